@@ -102,8 +102,7 @@ impl Mission {
             return Ok(None);
         }
         let (desk, paths) = (self.desks.spare().await?, self.changed_paths().await?);
-        desk.reset(commit).await?;
-        desk.workspace.prepare().await?;
+        desk.check_out(commit).await?;
         let scene = Scene { workspace: &desk.workspace, mission: self.folder.id.as_str(), agent: "" };
         let decision = match event {
             HookEvent::AfterApply => hooks.after_apply(&scene, &paths).await,

@@ -3,10 +3,10 @@
 //! They are reused, so `setup` runs once for each and not once a task. A lease on disk names the
 //! session whose half-done files a desk holds, so that they are found again after a crash.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::collections::BTreeMap;
 use std::fs;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 use tokio::sync::Mutex;
@@ -16,7 +16,7 @@ use crate::domain::Oid;
 use crate::domain::session::Session;
 use crate::domain::state::State;
 use crate::project::{Purpose, Site, Workspace};
-use crate::store::{self, Captured, Store, Worktree};
+use crate::store::{self, Captured, Change, Store, Worktree};
 
 pub(super) struct Desks {
     folder: Folder,
@@ -32,6 +32,8 @@ pub(super) struct Desk {
     pub worktree: Worktree,
     pub workspace: Workspace,
     slot: u32,
+    /// The commit that `setup` was last found to be done for.
+    prepared: Cell<Option<Oid>>,
 }
 
 impl Desks {
@@ -96,7 +98,7 @@ impl Desks {
         let worktree = Worktree::open(&self.store, &self.folder.worktrees().join(slot.to_string()))?;
         let own = self.folder.environments().join(slot.to_string());
         let workspace = self.site.workspace(worktree.path(), &own, slot, Purpose::Agents).await?;
-        let desk = Rc::new(Desk { worktree, workspace, slot });
+        let desk = Rc::new(Desk { worktree, workspace, slot, prepared: Cell::default() });
         self.open.borrow_mut().insert(slot, desk.clone());
         Ok(desk)
     }
@@ -107,12 +109,23 @@ impl Desks {
 }
 
 impl Desk {
-    /// Checks out `commit`, keeping build products.
-    pub async fn reset(&self, commit: &Oid) -> Result<(), store::Error> {
-        self.worktree.reset(commit, &self.workspace.never_commit().await).await
+    /// Checks out `commit`, keeping build products, and runs `setup` if it is due.
+    pub async fn check_out(&self, commit: &Oid) -> Result<()> {
+        let (before, products) = (self.prepared.take(), self.workspace.products());
+        let changed = async {
+            let Some(before) = before else { return Ok(None) };
+            let changes = self.worktree.store().changes(&before, commit).await?;
+            Ok(Some(changes.into_iter().flat_map(Change::paths).collect::<Vec<_>>()))
+        };
+        let is_product = |path: &Path, is_folder| products.contains(path, is_folder);
+        let ((), changed) = tokio::try_join!(self.worktree.reset(commit, &is_product), changed)?;
+        self.workspace.prepare_after(changed.as_deref()).await?;
+        self.prepared.set(Some(commit.clone()));
+        Ok(())
     }
 
     pub async fn capture(&self) -> Result<Captured, store::Error> {
-        self.worktree.capture(&self.workspace.never_commit().await).await
+        let products = self.workspace.products();
+        self.worktree.capture(&|path, is_folder| products.contains(path, is_folder)).await
     }
 }

@@ -136,25 +136,25 @@ impl Mission {
     /// A spare desk with the session's files, and how much of its conversation matches them.
     async fn furnish(&self, session: &Session, from: &Oid, job: &mut Job<'_>) -> Result<(Rc<Desk>, usize)> {
         let desk = self.desks.spare().await?;
-        desk.reset(from).await?;
-        match desk.workspace.prepare().await {
+        match desk.check_out(from).await {
             // The team's own change broke it, so the team can mend it.
-            Err(error @ project::Error::Setup { .. }) if *from != self.state().charter.base => {
+            Err(error @ Error::Project(project::Error::Setup { .. }))
+                if *from != self.state().charter.base =>
+            {
                 let warning = format!(
                     "`setup` failed in your worktree:\n{}",
                     frame("setup-output", "", &error.to_string())
                 );
                 job.order.briefing = context::paragraphs([&job.order.briefing, &warning]);
             }
-            prepared => drop(prepared?),
+            prepared => prepared?,
         }
         let saved = self.state().sessions.get(session).and_then(|record| record.saved.clone());
         match (&saved, job.merging) {
-            (Some((snapshot, _)), _) => {
-                desk.worktree.restore(from, snapshot, &desk.workspace.never_commit().await).await?
-            }
+            (Some((snapshot, _)), _) => desk.worktree.restore(from, snapshot).await?,
             (None, Some(theirs)) => {
-                drop(desk.worktree.begin_merge(from, theirs, &desk.workspace.never_commit().await).await?)
+                let (with_markers, _) = self.store.merge_trees(from, theirs).await?;
+                desk.worktree.restore(from, &with_markers).await?;
             }
             (None, None) => {}
         }

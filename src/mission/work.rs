@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use super::proposal::{Proposal, Work};
 use super::seat::{Job, accept};
-use super::{Mission, Result};
+use super::{Error, Mission, Result};
 use crate::context::briefing;
 use crate::domain::event::Event;
 use crate::domain::graph::{Task, TaskId};
@@ -41,12 +41,13 @@ impl Mission {
     async fn run_codemod(&self, work: &Work<'_>, command: &str) -> Result<Outcome> {
         let failed = |cause, reason| Ok(Outcome::Failed(Setback { cause, reason, tried: Vec::new() }));
         let workspace = &work.desk.workspace;
-        work.desk.reset(work.from).await?;
-        match workspace.prepare().await {
-            Err(error @ project::Error::Setup { .. }) if *work.from != self.state().charter.base => {
+        match work.desk.check_out(work.from).await {
+            Err(error @ Error::Project(project::Error::Setup { .. }))
+                if *work.from != self.state().charter.base =>
+            {
                 return failed(Cause::Command, error.to_string());
             }
-            prepared => drop(prepared?),
+            prepared => prepared?,
         }
         let shell = workspace.shell(command).merge_stderr().capture(Capture::Ends(OUTPUT_BYTES));
         let output = shell.timeout(CODEMOD_TIMEOUT).run().await?;

@@ -7,10 +7,11 @@ mod denial;
 mod detect;
 mod home;
 mod include;
+mod manifests;
 mod prepare;
+mod products;
 mod reach;
 mod site;
-mod survey;
 #[cfg(test)]
 pub mod testing;
 #[cfg(test)]
@@ -18,14 +19,14 @@ mod tests;
 mod variables;
 mod workspace;
 
-use std::io;
+use std::fs::File;
+use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
 pub use denial::Refusal;
 pub use detect::Project;
-pub use prepare::blocking;
+pub use products::{Products, walk};
 pub use site::{Containment, Places, Purpose, Site};
-pub use survey::walk;
 pub use workspace::Workspace;
 
 use crate::process::{self, Exit};
@@ -61,6 +62,22 @@ impl Error {
 pub fn read_text(path: &Path) -> Option<String> {
     path.symlink_metadata().ok().filter(|found| found.is_file() && found.len() <= 4 << 20)?;
     std::fs::read(path).ok().map(|bytes| crate::text::decode(&bytes))
+}
+
+/// Empty for anything but a regular file that can be read.
+fn start_of(path: &Path, length: u64) -> Vec<u8> {
+    let mut bytes = Vec::new();
+    if path.symlink_metadata().is_ok_and(|found| found.is_file()) {
+        File::open(path).and_then(|file| file.take(length).read_to_end(&mut bytes)).ok();
+    }
+    bytes
+}
+
+/// Runs disk work off the runtime's one thread.
+pub async fn blocking<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> T {
+    tokio::task::spawn_blocking(work)
+        .await
+        .unwrap_or_else(|error| std::panic::resume_unwind(error.into_panic()))
 }
 
 /// Whether a folder between `root` and `path` is a symlink.

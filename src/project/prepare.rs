@@ -1,6 +1,6 @@
-//! Runs `setup` in a worktree when its dependencies have changed, and knows what must not be committed.
+//! Runs `setup` in a worktree when its dependencies have changed.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashSet};
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -8,8 +8,8 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use super::detect::Python;
-use super::survey::{Survey, pattern_for};
-use super::{Error, Workspace};
+use super::manifests::{Manifests, is_manifest};
+use super::{Error, Products, Workspace, blocking};
 use crate::process::Capture;
 
 const SETUP_TIMEOUT: Duration = Duration::from_secs(30 * 60);
@@ -33,17 +33,28 @@ struct Stamp {
 }
 
 impl Workspace {
-    /// Makes the worktree ready for commands. Call it after each checkout; it is cheap when nothing changed.
+    /// Makes the worktree ready for commands. Call it after each checkout.
     pub async fn prepare(&self) -> Result<Prepared, Error> {
+        self.prepare_after(None).await
+    }
+
+    /// As [`prepare`](Self::prepare). Knowing the paths that have `changed` since it last succeeded mostly
+    /// spares it a walk of the worktree.
+    pub async fn prepare_after(&self, changed: Option<&[String]>) -> Result<Prepared, Error> {
         let (site, worktree) = (self.site.clone(), self.path().to_owned());
         blocking(move || site.includes.copy_to(&worktree)).await?;
         let Some(setup) = &self.site.project.setup else { return Ok(Prepared::Unchanged) };
-        let mut stamp = self.stamp();
-        let before = self.survey().await;
-        let folders = root_folders(self.path());
-        let manifests = before.manifests(self.path(), setup, &stamp.left);
+        let (mut stamp, folders) = (self.stamp(), root_folders(self.path()));
+        let is_installed = stamp.installed.is_subset(&folders);
+        // A folder among the changes is a submodule, which may hold manifests.
+        let matters = |path: &String| is_manifest(path.as_ref(), setup) || self.path().join(path).is_dir();
+        if is_installed && changed.is_some_and(|paths| !paths.iter().any(matters)) {
+            return Ok(Prepared::Unchanged);
+        }
+        let before = self.sources().await;
+        let manifests = Manifests::read(self.path(), before.iter(), setup);
         let fingerprint = manifests.fingerprint(setup);
-        if stamp.fingerprint == fingerprint && stamp.installed.is_subset(&folders) {
+        if is_installed && stamp.fingerprint == fingerprint {
             return Ok(Prepared::Unchanged);
         }
         // A setup that is cut short may have removed what the last one installed.
@@ -51,9 +62,9 @@ impl Workspace {
         self.save(&stamp)?;
         let result = self.run_setup(setup).await;
         manifests.restore(self.path()).map_err(Error::at(self.path()))?;
-        let after = self.survey().await;
-        let made = after.sources.difference(&before.sources);
-        stamp.left.extend(made.filter(|path| path.to_str().is_some()).cloned());
+        let known: HashSet<_> = before.iter().collect();
+        let made = self.sources().await.into_iter().filter(|path| !known.contains(path));
+        stamp.left.extend(made.filter(|path| path.to_str().is_some()));
         stamp.installed.retain(|name| folders.contains(name));
         stamp.installed.extend(root_folders(self.path()).difference(&folders).cloned());
         if result.is_ok() {
@@ -63,13 +74,11 @@ impl Workspace {
         result.map(|()| Prepared::Ran)
     }
 
-    /// Gitignore patterns for the untracked files that are no part of an agent's work: what
-    /// `.worktreeinclude` lists, what `setup` left, caches and build products.
-    pub async fn never_commit(&self) -> Vec<String> {
-        let mut patterns = self.site.includes.patterns.clone();
-        patterns.extend(self.stamp().left.iter().map(|path| pattern_for(path)));
-        patterns.extend(self.survey().await.product_patterns());
-        patterns
+    /// The untracked files that are no part of an agent's work: what `.worktreeinclude` lists, what `setup`
+    /// left, caches and build products.
+    pub fn products(&self) -> Products {
+        let (trusted, included) = (&self.site.project.root, &self.site.includes.patterns);
+        Products::new(self.path(), trusted, included, self.stamp().left.iter())
     }
 
     async fn run_setup(&self, setup: &str) -> Result<(), Error> {
@@ -92,9 +101,10 @@ impl Workspace {
         Err(Error::Setup { command: command.into(), exit: done.exit, output })
     }
 
-    async fn survey(&self) -> Survey {
-        let (site, worktree) = (self.site.clone(), self.path().to_owned());
-        blocking(move || Survey::take(&worktree, &site.project.root)).await
+    /// The worktree's files that are neither ignored nor products, relative to it and in a fixed order.
+    async fn sources(&self) -> Vec<PathBuf> {
+        let products = self.products();
+        blocking(move || products.others()).await
     }
 
     /// A stamp that is missing or torn means that `setup` has not run.
@@ -118,11 +128,4 @@ fn root_folders(worktree: &Path) -> BTreeSet<PathBuf> {
     let entries = fs::read_dir(worktree).into_iter().flatten().flatten();
     let folders = entries.filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_dir()));
     folders.filter_map(|entry| entry.file_name().to_str().map(PathBuf::from)).collect()
-}
-
-/// Runs disk work off the runtime's one thread.
-pub async fn blocking<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> T {
-    tokio::task::spawn_blocking(work)
-        .await
-        .unwrap_or_else(|error| std::panic::resume_unwind(error.into_panic()))
 }

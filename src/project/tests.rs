@@ -1,8 +1,6 @@
 use std::fs;
 use std::os::unix::fs::{PermissionsExt, symlink};
 
-use ignore::gitignore::GitignoreBuilder;
-
 use super::prepare::Prepared;
 use super::testing::Bench;
 use super::*;
@@ -84,16 +82,35 @@ async fn products_are_told_from_source() {
         output(&workspace, &format!("mkdir -p $(dirname {file}); touch {file}")).await;
     }
     fs::write(workspace.path().join("app"), b"\x7fELF").unwrap();
-    let mut patterns = GitignoreBuilder::new(workspace.path());
-    for pattern in workspace.never_commit().await {
-        patterns.add_line(None, &pattern).unwrap();
+    let found = workspace.products();
+    let is_product = |file: &&&str| {
+        Path::new(file).ancestors().enumerate().any(|(above, path)| found.contains(path, above > 0))
+    };
+    assert_eq!(products.iter().chain(&sources).filter(is_product).copied().collect::<Vec<_>>(), products);
+}
+
+#[tokio::test]
+async fn known_changes_spare_setup_unless_one_may_be_a_manifest() {
+    let bench = Bench::new(&[("worktree/package.json", "1"), ("worktree/module/Cargo.toml", "1")]);
+    let workspace = bench.open("setup: mkdir -p deps").await;
+    workspace.prepare().await.unwrap();
+    for (change, said, expected) in [
+        ("echo 2 > package.json", "main.js", Prepared::Unchanged),
+        ("true", "package.json", Prepared::Ran),
+        ("echo 2 > module/Cargo.toml", "module", Prepared::Ran),
+        ("rmdir deps", "main.js", Prepared::Ran),
+    ] {
+        output(&workspace, change).await;
+        assert_eq!(workspace.prepare_after(Some(&[said.into()])).await.unwrap(), expected, "{change}");
     }
-    let patterns = patterns.build().unwrap();
-    let left_out = products
-        .iter()
-        .chain(&sources)
-        .filter(|file| patterns.matched_path_or_any_parents(file, false).is_ignore());
-    assert_eq!(left_out.copied().collect::<Vec<_>>(), products);
+}
+
+#[tokio::test]
+async fn only_caches_stay_between_test_runs() {
+    let bench = Bench::new(&[("worktree/package.json", ""), ("worktree/target/CACHEDIR.TAG", "")]);
+    let products = bench.open("").await.products();
+    let stays = ["target", "dist", "a/node_modules"].map(|path| products.is_reusable(path.as_ref(), true));
+    assert_eq!(stays, [true, false, true]);
 }
 
 #[tokio::test]

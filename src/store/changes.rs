@@ -1,10 +1,13 @@
 //! What differs between two commits or trees of a store.
 
-use git2::{Delta, DiffFile, DiffFindOptions, DiffOptions, FileMode, Repository};
+use git2::{DiffOptions, Odb, Repository};
 use tokio::task::spawn_blocking;
 
-use super::{Result, Store, tree_at};
+use super::git::fields;
+use super::{Error, Result, Store, tree_at};
 use crate::domain::Oid;
+
+const SUBMODULE_MODE: &str = "160000";
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Change {
@@ -24,13 +27,18 @@ pub enum Status {
 }
 
 impl Store {
+    /// By the git program, which skips the folders that are the same. libgit2 visits every file.
     pub async fn changes(&self, from: &Oid, to: &Oid) -> Result<Vec<Change>> {
-        let (store, from, to) = (self.clone(), from.clone(), to.clone());
+        let raw = ["diff-tree", "-r", "-z", "--raw", "--find-renames", from.as_str(), to.as_str()];
+        let (store, listing) = (self.clone(), self.git().run(&raw).await?);
         spawn_blocking(move || {
             let repository = store.repository()?;
-            let mut diff = compare(&repository, &from, &to)?;
-            diff.find_similar(Some(DiffFindOptions::new().renames(true)))?;
-            diff.deltas().map(|delta| describe(&repository, &delta)).collect()
+            let (objects, mut changes) = (repository.odb()?, Vec::new());
+            let mut fields = fields(&listing).map(|field| String::from_utf8_lossy(field).into_owned());
+            while let Some(line) = fields.next() {
+                changes.push(Change::read(&line, &mut fields, &objects)?);
+            }
+            Ok(changes)
         })
         .await?
     }
@@ -77,18 +85,30 @@ pub(super) fn compare<'r>(repository: &'r Repository, from: &Oid, to: &Oid) -> R
     Ok(repository.diff_tree_to_tree(Some(&from), Some(&to), Some(&mut options))?)
 }
 
-fn describe(repository: &Repository, delta: &git2::DiffDelta) -> Result<Change> {
-    let name = |file: &DiffFile| String::from_utf8_lossy(file.path_bytes().unwrap_or_default()).into_owned();
-    let (old, new) = (delta.old_file(), delta.new_file());
-    let is_blob = new.exists() && new.mode() != FileMode::Commit;
-    Ok(Change {
-        path: name(&new),
-        status: match delta.status() {
-            Delta::Added => Status::Added,
-            Delta::Deleted => Status::Deleted,
-            Delta::Renamed => Status::Renamed { from: name(&old) },
+impl Change {
+    /// The path, and the one that it had before a rename.
+    pub fn paths(self) -> impl Iterator<Item = String> {
+        let before = match self.status {
+            Status::Renamed { from } => Some(from),
+            _ => None,
+        };
+        before.into_iter().chain([self.path])
+    }
+
+    /// `line` is one of `diff-tree --raw`, and is followed by one or two `paths`.
+    fn read(line: &str, paths: &mut impl Iterator<Item = String>, objects: &Odb) -> Result<Self> {
+        let unreadable = || Error::Unexpected(line.to_owned());
+        let words: Vec<_> = line.split(' ').collect();
+        let [_, mode, _, blob, letter] = words[..] else { return Err(unreadable()) };
+        let mut path = || paths.next().ok_or_else(unreadable);
+        let status = match letter {
+            "A" => Status::Added,
+            "D" => Status::Deleted,
+            _ if letter.starts_with('R') => Status::Renamed { from: path()? },
             _ => Status::Modified,
-        },
-        size: if is_blob { repository.odb()?.read_header(new.id())?.0 as u64 } else { 0 },
-    })
+        };
+        let is_blob = status != Status::Deleted && mode != SUBMODULE_MODE;
+        let size = if is_blob { objects.read_header(blob.parse()?)?.0 as u64 } else { 0 };
+        Ok(Self { path: path()?, status, size })
+    }
 }

@@ -24,12 +24,12 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 pub use bundle::Bundle;
-pub use changes::Status;
+pub use changes::{Change, Status};
 pub use checkout::Checkout;
 pub use history::Merge;
 pub use private::Store;
 pub use remote::{Push, Remote};
-pub use worktree::{Captured, NOTES, Worktree};
+pub use worktree::{Captured, IsProduct, NOTES, Worktree};
 
 use crate::domain::Oid;
 use crate::process;

@@ -6,10 +6,8 @@ use std::ffi::OsStr;
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 
-use ignore::gitignore::{Gitignore, GitignoreBuilder};
-
 use super::git::{Git, as_path, fields};
-use super::{At, Result, shown};
+use super::{At, IsProduct, Result, shown};
 use crate::domain::Oid;
 
 #[derive(Default)]
@@ -56,27 +54,32 @@ impl Survey {
         Ok(survey)
     }
 
-    /// Takes out the new files that match gitignore `patterns`, and names them, a whole folder at once.
+    /// Finds only what is untracked, in half the time.
+    pub async fn untracked(git: Git) -> Result<Self> {
+        let listing = git.run(&["ls-files", "-z", "--others", "--exclude-standard"]).await?;
+        let (nested, new): (Vec<_>, _) = fields(&listing).partition(|path| path.ends_with(b"/"));
+        let paths = |list: Vec<&[u8]>| list.into_iter().map(|path| as_path(path).to_owned()).collect();
+        Ok(Self { new: paths(new), nested: paths(nested), ..Self::default() })
+    }
+
+    /// Takes the products out of the new files, and names them, a whole folder at once.
     ///
     /// A folder that `tracked` has is source whatever its name, so a new file in `src/build/` stays.
-    pub fn leave_out(&mut self, patterns: &[String], tracked: &git2::Tree) -> Vec<String> {
-        if self.new.is_empty() {
-            return Vec::new();
-        }
-        let matcher = matcher(patterns);
-        let mut names = Vec::new();
+    pub fn leave_out(&mut self, is_product: IsProduct<'_>, tracked: &git2::Tree) -> Vec<String> {
+        let (mut names, mut latest) = (Vec::new(), None::<PathBuf>);
         self.new.retain(|file| {
+            if latest.as_ref().is_some_and(|folder| file.starts_with(folder)) {
+                return false;
+            }
             let folders = file.ancestors().skip(1).filter(|folder| !folder.as_os_str().is_empty());
-            let product = folders
-                .filter(|folder| {
-                    matcher.matched(folder, true).is_ignore() && tracked.get_path(folder).is_err()
-                })
-                .last()
-                .map(|folder| format!("{}/", shown(folder)))
-                .or_else(|| matcher.matched(file, false).is_ignore().then(|| shown(file)));
-            let stays = product.is_none();
-            names.extend(product.filter(|name| names.last() != Some(name)));
-            stays
+            let outermost =
+                folders.filter(|folder| is_product(folder, true) && tracked.get_path(folder).is_err()).last();
+            match outermost {
+                Some(folder) => names.push(format!("{}/", shown(latest.insert(folder.to_owned())))),
+                None if is_product(file, false) => names.push(shown(file)),
+                None => return true,
+            }
+            false
         });
         names
     }
@@ -92,7 +95,8 @@ impl Survey {
         if let Ok(written) = index.metadata().and_then(|found| found.modified()) {
             fs::copy(index, &copy).and_then(|_| File::open(&copy)?.set_modified(written)).at(index)?;
         }
-        let git = git.index(&copy);
+        // Only this git reads the copy, and its checksum would be half the work.
+        let git = git.index(&copy).config("index.skipHash", "true");
         if !self.deleted.is_empty() {
             git.clone()
                 .paths(&self.deleted)
@@ -103,13 +107,4 @@ impl Survey {
         present.run(&["update-index", "--add", "--remove", "--replace", "-z", "--stdin"]).await?;
         git.oid(&["write-tree", "--missing-ok"]).await.map(Some)
     }
-}
-
-/// As in a `.gitignore`, a pattern that makes no sense matches nothing.
-pub fn matcher(patterns: &[String]) -> Gitignore {
-    let mut builder = GitignoreBuilder::new("");
-    for pattern in patterns {
-        builder.add_line(None, pattern).ok();
-    }
-    builder.build().unwrap_or_else(|_| Gitignore::empty())
 }

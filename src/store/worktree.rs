@@ -7,11 +7,11 @@ use std::fs;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
-use git2::{FileMode, ObjectType};
+use git2::{FileMode, ObjectType, TreeEntry};
 
 use super::changes::compare;
 use super::git::{Git, as_path, fields};
-use super::survey::{Survey, matcher};
+use super::survey::Survey;
 use super::{At, Error, Result, Store, parse_oid, prune_folders, remove, shown, tree_at};
 use crate::domain::Oid;
 
@@ -19,6 +19,9 @@ use crate::domain::Oid;
 pub const NOTES: &str = ".ai/memory";
 const INDEX: &str = "index";
 const SUBMODULE_INDEX: &str = "submodules";
+
+/// Says of an untracked path, and whether it is a folder, if it is a build's product and so no part of the work.
+pub type IsProduct<'a> = &'a dyn Fn(&Path, bool) -> bool;
 
 #[derive(Clone)]
 pub struct Worktree {
@@ -57,21 +60,24 @@ impl Worktree {
         &self.path
     }
 
+    pub fn store(&self) -> &Store {
+        &self.store
+    }
+
     /// The commit that it was last reset to, if any.
-    pub fn head(&self) -> Option<Oid> {
+    fn head(&self) -> Option<Oid> {
         parse_oid(&fs::read_to_string(self.git_dir.join("HEAD")).ok()?).ok()
     }
 
-    /// Checks out `commit` and drops all other files, except ignored ones and those that
-    /// [`capture`](Self::capture) would leave out for matching `products`.
-    pub async fn reset(&self, commit: &Oid, products: &[String]) -> Result<()> {
+    /// Checks out `commit` and drops all other files, except ignored ones and products.
+    pub async fn reset(&self, commit: &Oid, is_product: IsProduct<'_>) -> Result<()> {
         let was_empty = super::objects::names(&self.path)?.len() <= 1;
         self.check_out(commit).await?;
         if was_empty {
             return Ok(());
         }
-        let (own, _) = self.survey(commit, products).await?;
-        let inner = self.survey_submodules(commit, products).await?;
+        let (own, _) = self.narrow(Survey::untracked(self.git(INDEX)).await?, commit, is_product).await?;
+        let inner = self.survey_submodules(commit, is_product).await?;
         for stray in [own.new, own.nested, inner.new, inner.nested].concat() {
             remove(&self.path.join(&stray))?;
             prune_folders(&self.path, &stray);
@@ -85,51 +91,53 @@ impl Worktree {
         Ok(fields(&self.git(INDEX).run(&list).await?).map(|path| as_path(path).to_owned()).collect())
     }
 
-    /// Removes what is [`ignored`](Self::ignored) now and was not `before`, except `products`.
-    pub async fn sweep(&self, before: &HashSet<PathBuf>, products: &[String]) -> Result<()> {
-        let products = matcher(products);
+    /// Removes what is [`ignored`](Self::ignored) now and was not `before`, except what `stays`.
+    pub async fn sweep(&self, before: &HashSet<PathBuf>, stays: IsProduct<'_>) -> Result<()> {
         for path in self.ignored().await?.difference(before) {
             let file = self.path.join(path);
             let holds_more = file.is_dir() && before.iter().any(|kept| kept.starts_with(path));
-            if !holds_more && !products.matched_path_or_any_parents(path, file.is_dir()).is_ignore() {
+            if !holds_more && !stays(path, file.is_dir()) {
                 remove(&file)?;
             }
         }
         Ok(())
     }
 
-    /// The files as they are now, without new ones that match the gitignore patterns `products`. HEAD and the
-    /// index stay, so an agent's `git diff` still shows its work.
-    pub async fn capture(&self, products: &[String]) -> Result<Captured> {
+    /// The files as they are now, without products. HEAD and the index stay, so an agent's `git diff` still
+    /// shows its work.
+    pub async fn capture(&self, is_product: IsProduct<'_>) -> Result<Captured> {
         let head = match self.head() {
             Some(head) => head,
             None => self.git(INDEX).oid(&["rev-parse", "HEAD"]).await?,
         };
-        let ((survey, mut left_out), inner) =
-            tokio::try_join!(self.survey(&head, products), self.survey_submodules(&head, products))?;
+        let (survey, inner) =
+            tokio::try_join!(Survey::take(self.git(INDEX), &[]), self.survey_submodules(&head, is_product))?;
+        let (survey, mut left_out) = self.narrow(survey, &head, is_product).await?;
         left_out.extend(survey.nested.iter().map(|path| shown(path)));
         let tree = survey.tree(self.git(INDEX), &self.git_dir.join(INDEX), &self.git_dir).await?;
         let tree = tree.map_or_else(|| self.store.tree_of(&head), Ok)?;
 
         let mut forbidden = [inner.edited, inner.deleted, inner.new].concat();
+        let repository = self.store.repository()?;
+        let trees = [tree_at(&repository, &head)?, tree_at(&repository, &tree)?];
+        let moves_a_submodule = |path: &PathBuf| {
+            let link = |entry: TreeEntry| (entry.kind() == Some(ObjectType::Commit)).then(|| entry.id());
+            let [before, after] = trees.each_ref().map(|tree| tree.get_path(path).ok().and_then(link));
+            before != after
+        };
         // What is staged came from `restore`, and a merge may well move a submodule.
-        let unstaged = |path: &&Path| survey.edited.iter().chain(&survey.deleted).any(|other| other == path);
-        for delta in compare(&self.store.repository()?, &head, &tree)?.deltas() {
-            if [delta.old_file().mode(), delta.new_file().mode()].contains(&FileMode::Commit) {
-                forbidden.extend(delta.new_file().path().filter(unstaged).map(Path::to_owned));
-            }
-        }
+        forbidden.extend(survey.edited.into_iter().chain(survey.deleted).filter(moves_a_submodule));
         if !forbidden.is_empty() {
             return Err(Error::SubmoduleEdited(forbidden.iter().map(|path| shown(path)).collect()));
         }
         Ok(Captured { tree, left_out })
     }
 
-    /// Resets to `start`, with the files of the commit or tree `snapshot` as uncommitted changes.
-    pub async fn restore(&self, start: &Oid, snapshot: &Oid, products: &[String]) -> Result<()> {
-        self.reset(start, products).await?;
+    /// Puts the files of the commit or tree `snapshot` into a worktree that was just reset to `start`, as
+    /// uncommitted changes.
+    pub async fn restore(&self, start: &Oid, snapshot: &Oid) -> Result<()> {
         self.read_tree(INDEX, snapshot).await?;
-        // Staged, a new file is safe from `products` and ignore rules. Unstaged, an edit shows in `git diff`.
+        // Staged, a new file is never taken for a product or ignored. Unstaged, an edit shows in `git diff`.
         let edited: Vec<PathBuf> = compare(&self.store.repository()?, start, snapshot)?
             .deltas()
             .filter(|delta| delta.old_file().exists() && delta.old_file().mode() != FileMode::Commit)
@@ -142,13 +150,6 @@ impl Worktree {
             self.git(INDEX).env("GIT_LITERAL_PATHSPECS", "1").paths(edited).run(&unstage).await?;
         }
         Ok(())
-    }
-
-    /// Resets to `ours` and merges `theirs` as uncommitted changes, with markers in the paths it returns.
-    pub async fn begin_merge(&self, ours: &Oid, theirs: &Oid, products: &[String]) -> Result<Vec<String>> {
-        let (tree, conflicts) = self.store.merge_trees(ours, theirs).await?;
-        self.restore(ours, &tree, products).await?;
-        Ok(conflicts.unwrap_or_default())
     }
 
     async fn check_out(&self, commit: &Oid) -> Result<()> {
@@ -166,22 +167,27 @@ impl Worktree {
         self.git(index).run(&["read-tree", "--reset", "-u", tree.as_str()]).await.map(drop)
     }
 
-    async fn survey(&self, head: &Oid, products: &[String]) -> Result<(Survey, Vec<String>)> {
-        let mut survey = Survey::take(self.git(INDEX), &[]).await?;
+    /// `survey` with the ignored notes and without the products, and the names of those.
+    async fn narrow(
+        &self,
+        mut survey: Survey,
+        head: &Oid,
+        is_product: IsProduct<'_>,
+    ) -> Result<(Survey, Vec<String>)> {
         if self.path.join(NOTES).is_dir() {
             let list = ["ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--", NOTES];
             survey
                 .new
                 .extend(fields(&self.git(INDEX).run(&list).await?).map(|path| as_path(path).to_owned()));
         }
-        let left_out = survey.leave_out(products, &tree_at(&self.store.repository()?, head)?);
+        let left_out = survey.leave_out(is_product, &tree_at(&self.store.repository()?, head)?);
         Ok((survey, left_out))
     }
 
-    async fn survey_submodules(&self, head: &Oid, products: &[String]) -> Result<Survey> {
+    async fn survey_submodules(&self, head: &Oid, is_product: IsProduct<'_>) -> Result<Survey> {
         let Some(submodules) = self.store.submodules(head)? else { return Ok(Survey::default()) };
         let mut survey = Survey::take(self.git(SUBMODULE_INDEX), &submodules.folders).await?;
-        survey.leave_out(products, &tree_at(&self.store.repository()?, &submodules.tree)?);
+        survey.leave_out(is_product, &tree_at(&self.store.repository()?, &submodules.tree)?);
         Ok(survey)
     }
 

@@ -141,11 +141,11 @@ impl Bench {
     ) -> Result<Result<&Workspace, SetupFailed>, Error> {
         let Place { worktree, workspace, ignored } =
             self.sides[side as usize].get_or_try_init(|| self.open(side)).await?;
-        let products = workspace.never_commit().await;
+        let products = workspace.products();
         if let Some(before) = ignored.take() {
-            worktree.sweep(&before, &products).await?;
+            worktree.sweep(&before, &|path, is_folder| products.is_reusable(path, is_folder)).await?;
         }
-        worktree.reset(commit, &products).await?;
+        worktree.reset(commit, &|path, is_folder| products.contains(path, is_folder)).await?;
         let prepared = workspace.prepare().await;
         ignored.replace(Some(worktree.ignored().await?));
         match prepared {

@@ -120,7 +120,7 @@ impl Trial {
         let mut decision = Decision::ALLOW;
         if hooks.has(event) {
             store.export(&snapshot, &trusted).await?;
-            Worktree::open(&store, &copy)?.reset(&snapshot, &[]).await?;
+            Worktree::open(&store, &copy)?.reset(&snapshot, &|_, _| false).await?;
             let site = site(invocation, settings, &trusted, [repository].into_iter().chain(hooks.folders()))?;
             let workspace = site.workspace(&copy, &own, 0, Purpose::Agents).await?;
             if let Err(error) = workspace.prepare().await {

@@ -7,10 +7,12 @@ mod worktree;
 
 use std::path::PathBuf;
 
-use super::{Checkout, Store, Worktree};
+use super::{Checkout, IsProduct, Store, Worktree};
 use crate::domain::Oid;
 use crate::process::Command;
 use crate::settings::Environment;
+
+const NOTHING: IsProduct<'static> = &|_, _| false;
 
 /// A folder with a home, and a repository `origin` of two commits.
 pub struct Yard {
@@ -68,7 +70,7 @@ impl Yard {
     /// The worktree `desk`, at `commit`.
     pub async fn desk(&self, store: &Store, commit: &Oid) -> Worktree {
         let worktree = Worktree::open(store, &self.path("desk")).unwrap();
-        worktree.reset(commit, &[]).await.unwrap();
+        worktree.reset(commit, NOTHING).await.unwrap();
         worktree
     }
 
@@ -76,6 +78,6 @@ impl Yard {
     pub async fn work(&self, store: &Store, commit: &Oid, script: &str) -> Oid {
         let worktree = self.desk(store, commit).await;
         self.sh("desk", script).await;
-        store.commit_tree(&worktree.capture(&[]).await.unwrap().tree, &[commit], "Work").unwrap()
+        store.commit_tree(&worktree.capture(NOTHING).await.unwrap().tree, &[commit], "Work").unwrap()
     }
 }

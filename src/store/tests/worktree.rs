@@ -1,8 +1,10 @@
-use super::Yard;
+use std::path::Path;
+
+use super::{NOTHING, Yard};
 use crate::store::{Error, Merge, Status, Worktree};
 
-fn products() -> Vec<String> {
-    ["build/", "*.pyc"].map(Into::into).into()
+fn is_product(path: &Path, is_folder: bool) -> bool {
+    if is_folder { path.ends_with("build") } else { path.extension().is_some_and(|end| end == "pyc") }
 }
 
 #[tokio::test]
@@ -13,7 +15,7 @@ async fn build_products_are_named_left_out_and_kept_for_the_next_task() {
     let desk = yard.desk(&store, &base).await;
     yard.sh("desk", "mkdir -p build/x new; touch build/x/1 build/2 src/c.pyc src/build/new new/file run.log; echo b >> src/a").await;
 
-    let captured = desk.capture(&products()).await.unwrap();
+    let captured = desk.capture(&is_product).await.unwrap();
     assert_eq!(captured.left_out, ["build/", "src/c.pyc"]);
     let paths: Vec<_> =
         store.changes(&base, &captured.tree).await.unwrap().into_iter().map(|change| change.path).collect();
@@ -21,7 +23,7 @@ async fn build_products_are_named_left_out_and_kept_for_the_next_task() {
     assert_eq!(yard.sh("desk", "git diff --name-only").await, "src/a");
 
     let untracked = "git diff --exit-code; git ls-files --others --directory | xargs";
-    desk.reset(&base, &products()).await.unwrap();
+    desk.reset(&base, &is_product).await.unwrap();
     assert_eq!(yard.sh("desk", untracked).await, "build/ run.log src/c.pyc");
 }
 
@@ -34,9 +36,10 @@ async fn half_done_work_is_restored_uncommitted_after_a_crash() {
 
     store.clear_locks().unwrap();
     let desk = Worktree::open(&store, &yard.path("desk")).unwrap();
-    desk.restore(&base, &snapshot, &[]).await.unwrap();
+    desk.reset(&base, NOTHING).await.unwrap();
+    desk.restore(&base, &snapshot).await.unwrap();
     assert_eq!(yard.sh("desk", "git status --short").await, "D  docs/b\nA  new\n M src/a");
-    assert_eq!(desk.capture(&[]).await.unwrap().tree, store.tree_of(&snapshot).unwrap());
+    assert_eq!(desk.capture(NOTHING).await.unwrap().tree, store.tree_of(&snapshot).unwrap());
 }
 
 #[tokio::test]
@@ -52,7 +55,8 @@ async fn merges_go_forward_join_or_leave_markers() {
     let Merge::Clean(joined) = store.merge(&one, &moved, "m").await.unwrap() else { panic!("a conflict") };
     assert_eq!(store.read(&joined, "src/z").unwrap().unwrap(), b"one\n");
     assert_eq!(store.merge(&one, &two, "m").await.unwrap(), Merge::Conflict(vec!["src/a".into()]));
-    assert_eq!(yard.desk(&store, &base).await.begin_merge(&one, &two, &[]).await.unwrap(), ["src/a"]);
+    let (with_markers, _) = store.merge_trees(&one, &two).await.unwrap();
+    yard.desk(&store, &one).await.restore(&one, &with_markers).await.unwrap();
     assert_eq!(yard.sh("desk", "cut -c1-3 src/a | xargs").await, "<<< one === two >>>");
 
     let changes = store.changes(&base, &moved).await.unwrap();
@@ -69,8 +73,8 @@ async fn nothing_in_a_worktree_makes_our_git_run_code() {
                  git config core.fsmonitor 'touch ~/ran'; git config filter.x.clean 'touch ~/ran'); }
                rm .git; rig nested; rig docs; rig .";
     yard.sh("desk", rig).await;
-    assert_eq!(desk.capture(&[]).await.unwrap().left_out, ["nested/"]);
-    desk.reset(&base, &[]).await.unwrap();
+    assert_eq!(desk.capture(NOTHING).await.unwrap().left_out, ["nested/"]);
+    desk.reset(&base, NOTHING).await.unwrap();
     yard.sh("desk", "test ! -e ~/ran -a ! -e nested -a -f .git").await;
 }
 
@@ -88,8 +92,8 @@ async fn submodules_are_filled_and_may_not_be_edited() {
             yard.sh("desk", "touch lib/sub/x.log lib/sub/x.pyc; cat lib/sub/src/a lib/sub/deep/src/a").await,
             "a\na"
         );
-        assert_eq!(desk.capture(&products()).await.unwrap().tree, store.tree_of(&base).unwrap());
+        assert_eq!(desk.capture(&is_product).await.unwrap().tree, store.tree_of(&base).unwrap());
         yard.sh("desk", edit).await;
-        assert!(matches!(desk.capture(&products()).await, Err(Error::SubmoduleEdited(_))), "{edit}");
+        assert!(matches!(desk.capture(&is_product).await, Err(Error::SubmoduleEdited(_))), "{edit}");
     }
 }
