@@ -14,13 +14,12 @@ use rustix::io::{Errno, retry_on_intr};
 use rustix::process::{self as sys, Pid, Signal, WaitId, WaitIdOptions, WaitOptions};
 use tokio::process::{Child, Command};
 
-use super::ledger;
+use super::ledger::{self, Ledger};
 
 /// Dropping this kills every member.
 pub struct Family {
     leader: Child,
     pid: Pid,
-    _entry: Option<ledger::Entry>,
 }
 
 impl Family {
@@ -28,9 +27,13 @@ impl Family {
         adopt_orphans()?;
         // SAFETY: the closure makes system calls and allocates nothing.
         unsafe { command.pre_exec(adopt_orphans) };
-        command.envs(ledger::mark());
+        let ledger = ledger::current();
+        command.envs(ledger.as_deref().map(Ledger::mark));
         let (leader, pid) = lead(command)?;
-        Ok(Self { leader, pid, _entry: ledger::Entry::write(pid) })
+        if let Some(ledger) = ledger {
+            ledger.add(pid);
+        }
+        Ok(Self { leader, pid })
     }
 
     pub fn leader(&mut self) -> &mut Child {

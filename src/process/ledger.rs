@@ -1,13 +1,14 @@
-//! Lists running commands on disk, so that the next run can end those that outlived a `kill -9`.
+//! Lists commands on disk, so that the next run can end those that outlived a `kill -9`.
 //!
 //! A process id is only believed together with the boot and the moment at which the process started.
 //! Both come from `/proc`; without it nothing is listed.
 
 use std::collections::HashSet;
+use std::fs::{self, File};
+use std::io::{self, Write};
 use std::os::unix::ffi::OsStrExt;
-use std::path::{Path, PathBuf};
-use std::sync::{LazyLock, Mutex, PoisonError};
-use std::{fs, io};
+use std::path::Path;
+use std::sync::{Arc, LazyLock, Mutex, PoisonError};
 
 use rustix::process::{self as sys, Pid, Signal};
 
@@ -18,83 +19,73 @@ use crate::text::digest;
 /// Every command inherits this variable, which gives away the descendants of a leader that has exited.
 const MARK: &str = "_NIGHTCREW_RUN";
 
-static LEDGER: Mutex<Option<Ledger>> = Mutex::new(None);
+static LEDGER: Mutex<Option<Arc<Ledger>>> = Mutex::new(None);
 
-/// From now on, lists every command that this program starts in `folder`.
-pub fn record_in(folder: &Path) -> Result<(), Error> {
-    fs::create_dir_all(folder).map_err(|source| Error::Ledger { folder: folder.into(), source })?;
-    *LEDGER.lock().unwrap_or_else(PoisonError::into_inner) = Some(Ledger::at(folder));
+/// From now on, lists every command that this program starts in the file `path`.
+pub fn record_in(path: &Path) -> Result<(), Error> {
+    *LEDGER.lock().unwrap_or_else(PoisonError::into_inner) = Some(Arc::new(Ledger::open(path)?));
     Ok(())
 }
 
-/// Kills what a dead run that recorded in `folder` left running, and counts the processes. The caller must
+/// Kills what a dead run that recorded in `path` left running, and counts the processes. The caller must
 /// know that the run is dead, and not be recording there itself yet.
-pub fn end_leftovers(folder: &Path) -> Result<usize, Error> {
-    match Ledger::at(folder).end_all() {
-        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(0),
-        result => result.map_err(|source| Error::Ledger { folder: folder.into(), source }),
+pub fn end_leftovers(path: &Path) -> Result<usize, Error> {
+    if !path.exists() {
+        return Ok(0);
     }
+    Ledger::open(path)?.end_all().map_err(|source| Error::Ledger { path: path.into(), source })
 }
 
-/// A running command's line in the ledger, removed on drop.
-pub struct Entry(PathBuf);
-
-impl Entry {
-    /// A failure, such as a full disk, is no reason to stop the command: the mark still finds it.
-    pub fn write(leader: Pid) -> Option<Self> {
-        let folder = current()?.folder;
-        let path = folder.join(Process::read(leader)?.identity);
-        fs::File::create(&path).ok().map(|_| Self(path))
-    }
-}
-
-impl Drop for Entry {
-    fn drop(&mut self) {
-        fs::remove_file(&self.0).ok();
-    }
-}
-
-pub fn mark() -> Option<(&'static str, String)> {
-    current().map(|ledger| (MARK, ledger.mark))
-}
-
-fn current() -> Option<Ledger> {
+pub fn current() -> Option<Arc<Ledger>> {
     LEDGER.lock().unwrap_or_else(PoisonError::into_inner).clone()
 }
 
-#[derive(Clone)]
-struct Ledger {
-    folder: PathBuf,
+/// A line for each command that was started. One that has ended matches no process, so it can stay.
+pub struct Ledger {
+    file: File,
     mark: String,
 }
 
 impl Ledger {
-    fn at(folder: &Path) -> Self {
-        Self { folder: folder.into(), mark: digest(folder.as_os_str().as_bytes()) }
+    /// The variable that commands are to be given.
+    pub fn mark(&self) -> (&str, &str) {
+        (MARK, &self.mark)
+    }
+
+    /// A failure, such as a full disk, is no reason to stop the command: the mark still finds it.
+    pub fn add(&self, leader: Pid) {
+        if let Some(process) = Process::read(leader) {
+            (&self.file).write_all(format!("{}\n", process.identity).as_bytes()).ok();
+        }
+    }
+
+    fn open(path: &Path) -> Result<Self, Error> {
+        let file = File::options().create(true).read(true).append(true).open(path);
+        let file = file.map_err(|source| Error::Ledger { path: path.into(), source })?;
+        Ok(Self { file, mark: digest(path.as_os_str().as_bytes()) })
     }
 
     fn end_all(&self) -> io::Result<usize> {
-        let entries = fs::read_dir(&self.folder)?;
-        let entries = entries.map(|entry| Ok(Entry(entry?.path()))).collect::<io::Result<Vec<_>>>()?;
+        let lines = io::read_to_string(&self.file)?;
+        let listed: HashSet<_> = lines.lines().collect();
         let mut doomed = HashSet::new();
         // Each is stopped when found and killed only at the end, so none forks or is orphaned unseen.
         loop {
             let known = doomed.len();
             for process in processes().filter(|&pid| pid != sys::getpid()).filter_map(Process::read) {
                 let ours = process.parent.is_some_and(|parent| doomed.contains(&parent))
-                    || entries.iter().any(|entry| entry.0.ends_with(&process.identity))
+                    || listed.contains(&*process.identity)
                     || self.has_marked(process.pid);
                 if ours && doomed.insert(process.pid) {
                     sys::kill_process(process.pid, Signal::STOP).ok();
                 }
             }
             if doomed.len() == known {
-                return Ok(doomed
-                    .iter()
-                    .filter(|&&pid| sys::kill_process(pid, Signal::KILL).is_ok())
-                    .count());
+                break;
             }
         }
+        let killed = doomed.into_iter().filter(|&pid| sys::kill_process(pid, Signal::KILL).is_ok()).count();
+        self.file.set_len(0).map(|()| killed)
     }
 
     fn has_marked(&self, pid: Pid) -> bool {
@@ -139,22 +130,23 @@ mod tests {
 
     #[test]
     fn ends_listed_and_marked_processes_and_spares_a_reused_id() {
-        let folder = tempfile::tempdir().unwrap();
+        let file = tempfile::NamedTempFile::new().unwrap();
+        let ledger = Ledger::open(file.path()).unwrap();
         let mut listed = sleeper(&[]);
-        let mut marked = sleeper(&[(MARK, &Ledger::at(folder.path()).mark)]);
+        let mut marked = sleeper(&[ledger.mark()]);
         let mut stranger = sleeper(&[(MARK, "another run")]);
-        let identity = |child: &Child| Process::read(Pid::from_child(child)).unwrap().identity;
-        fs::write(folder.path().join(identity(&listed)), "").unwrap();
-        fs::write(folder.path().join(identity(&stranger).replacen('-', "-1", 1)), "").unwrap();
-        while !Ledger::at(folder.path()).has_marked(Pid::from_child(&marked)) {
+        let earlier = Process::read(Pid::from_child(&stranger)).unwrap().identity.replacen('-', "-1", 1);
+        fs::write(&file, earlier + "\n").unwrap();
+        ledger.add(Pid::from_child(&listed));
+        while !ledger.has_marked(Pid::from_child(&marked)) {
             std::thread::yield_now();
         }
 
-        assert_eq!(end_leftovers(folder.path()).unwrap(), 2);
+        assert_eq!(end_leftovers(file.path()).unwrap(), 2);
 
         assert_eq!(listed.wait().unwrap().signal(), Some(9));
         assert_eq!(marked.wait().unwrap().signal(), Some(9));
-        assert_eq!(fs::read_dir(folder.path()).unwrap().count(), 0);
+        assert_eq!(fs::read(&file).unwrap(), b"");
         sys::kill_process(Pid::from_child(&stranger), Signal::TERM).unwrap();
         assert_eq!(stranger.wait().unwrap().signal(), Some(15));
     }

@@ -52,8 +52,8 @@ pub enum Error {
     NoFolder { program: String, folder: PathBuf },
     #[error("lost track of `{program}`: {source}")]
     Lost { program: String, source: io::Error },
-    #[error("cannot keep the list of running commands in {}: {source}", folder.display())]
-    Ledger { folder: PathBuf, source: io::Error },
+    #[error("cannot keep the list of commands in {}: {source}", path.display())]
+    Ledger { path: PathBuf, source: io::Error },
 }
 
 impl Output {
