@@ -42,7 +42,8 @@ impl Appender {
     }
 
     pub fn append(&mut self, value: &impl Serialize) -> Result<(), Error> {
-        self.try_append(value).map_err(|source| Error::Write { path: self.path.clone(), source })
+        let line = serde_json::to_vec(value).map_err(|error| self.unwritable(error))?;
+        self.write(line).map_err(|error| self.unwritable(error))
     }
 
     /// Appends `value` with its secrets taken out, and returns it as a reader will find it.
@@ -51,17 +52,23 @@ impl Appender {
         value: T,
         redactor: &Redactor,
     ) -> Result<T, Error> {
+        let line = serde_json::to_vec(&value).map_err(|error| self.unwritable(error))?;
+        if !redactor.suspects(&line) {
+            return self.write(line).map(|()| value).map_err(|error| self.unwritable(error));
+        }
         let redacted = serde_json::to_value(value).and_then(|mut json| {
             redactor.apply_to_json(&mut json);
             serde_json::from_value(json)
         });
-        let value =
-            redacted.map_err(|error| Error::Write { path: self.path.clone(), source: error.into() })?;
+        let value = redacted.map_err(|error| self.unwritable(error))?;
         self.append(&value).map(|()| value)
     }
 
-    fn try_append(&mut self, value: &impl Serialize) -> io::Result<()> {
-        let mut line = serde_json::to_vec(value)?;
+    fn unwritable(&self, source: impl Into<io::Error>) -> Error {
+        Error::Write { path: self.path.clone(), source: source.into() }
+    }
+
+    fn write(&mut self, mut line: Vec<u8>) -> io::Result<()> {
         line.push(b'\n');
         if let Err(error) = self.file.write_all(&line) {
             // Half a line would spoil the next one.

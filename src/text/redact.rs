@@ -9,7 +9,11 @@ const PLACEHOLDER: &str = "[redacted]";
 const SHORTEST_SECRET: usize = 8;
 
 #[derive(Clone, Debug, Default)]
-pub struct Redactor(Option<AhoCorasick>);
+pub struct Redactor {
+    secrets: Option<AhoCorasick>,
+    /// Whether JSON writes some secret with escapes.
+    escaped: bool,
+}
 
 impl Redactor {
     /// Each line of a secret counts as a secret, since output is often cut or indented by line.
@@ -17,22 +21,29 @@ impl Redactor {
         let lines = |secret: &str| secret.lines().map(|line| line.trim().to_owned()).collect::<Vec<_>>();
         let mut values: Vec<String> = secrets.into_iter().flat_map(|secret| lines(secret.as_ref())).collect();
         values.retain(|value| value.len() >= SHORTEST_SECRET);
-        AhoCorasick::builder().match_kind(MatchKind::LeftmostLongest).build(values).map(Some).map(Self)
+        let escaped = values.iter().any(|value| value.contains(|c| matches!(c, '"' | '\\' | ..' ')));
+        let secrets = AhoCorasick::builder().match_kind(MatchKind::LeftmostLongest).build(values)?;
+        Ok(Self { secrets: Some(secrets), escaped })
     }
 
     pub fn finds_secret(&self, bytes: &[u8]) -> bool {
-        self.0.as_ref().is_some_and(|secrets| secrets.is_match(bytes))
+        self.secrets.as_ref().is_some_and(|secrets| secrets.is_match(bytes))
+    }
+
+    /// Whether the text `json` may hold a secret, and so needs [`apply_to_json`](Self::apply_to_json).
+    pub fn suspects(&self, json: &[u8]) -> bool {
+        self.escaped || self.finds_secret(json)
     }
 
     pub fn apply<'t>(&self, text: &'t str) -> Cow<'t, str> {
-        let Some(secrets) = self.0.as_ref().filter(|secrets| secrets.is_match(text)) else {
+        let Some(secrets) = self.secrets.as_ref().filter(|secrets| secrets.is_match(text)) else {
             return text.into();
         };
         secrets.replace_all(text, &vec![PLACEHOLDER; secrets.patterns_len()]).into()
     }
 
     pub fn apply_to_bytes<'b>(&self, bytes: &'b [u8]) -> Cow<'b, [u8]> {
-        let Some(secrets) = self.0.as_ref().filter(|secrets| secrets.is_match(bytes)) else {
+        let Some(secrets) = self.secrets.as_ref().filter(|secrets| secrets.is_match(bytes)) else {
             return bytes.into();
         };
         secrets.replace_all_bytes(bytes, &vec![PLACEHOLDER; secrets.patterns_len()]).into()
@@ -71,7 +82,9 @@ mod tests {
     #[test]
     fn finds_a_secret_that_json_would_escape() {
         let mut value = serde_json::json!({"a": ["x pass\"word\\1 y"]});
-        Redactor::new(["pass\"word\\1"]).unwrap().apply_to_json(&mut value);
+        let redactor = Redactor::new(["pass\"word\\1"]).unwrap();
+        assert!(redactor.suspects(value.to_string().as_bytes()));
+        redactor.apply_to_json(&mut value);
         assert_eq!(value["a"][0], "x [redacted] y");
     }
 }
