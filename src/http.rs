@@ -62,9 +62,7 @@ impl Route {
             .connect_timeout(CONNECT_TIMEOUT)
             .redirect(redirect::Policy::custom(within_origin));
         if !self.tls {
-            // With no handshake to save, reuse only risks a lost request: llama.cpp closes its connection
-            // after a stream without saying so.
-            builder = builder.tls_certs_only([]).pool_max_idle_per_host(0);
+            builder = builder.tls_certs_only([]);
         }
         if self.loopback {
             builder = builder.no_proxy();

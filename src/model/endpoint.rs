@@ -1,12 +1,13 @@
 //! One try over HTTP: post the request, watch the stream for silence, and feed it to the protocol's reader.
 
+use std::cell::Cell;
 use std::pin::pin;
 use std::time::Duration;
 
 use bytes::Bytes;
 use futures_util::{Stream, StreamExt, stream};
 use reqwest::Response;
-use reqwest::header::{AUTHORIZATION, CONTENT_TYPE, HeaderValue};
+use reqwest::header::{AUTHORIZATION, CONNECTION, CONTENT_TYPE, HeaderValue, SERVER};
 use tokio::time::timeout;
 use url::Url;
 
@@ -32,6 +33,9 @@ pub struct Endpoint {
     url: Url,
     key: Option<HeaderValue>,
     stall: Duration,
+    /// Whether the server is known to keep its connections. llama.cpp closes its own after a stream without
+    /// saying so, and a request sent down it meanwhile would be lost.
+    keeps_connections: Cell<bool>,
 }
 
 impl Endpoint {
@@ -50,7 +54,7 @@ impl Endpoint {
         let url = provider.url(base).ok_or_else(|| Error::MissingUrl(name.clone()))?;
         let key = provider.key(&name, environment)?;
         let target = Target { protocol: provider.protocol, name, id: id.to_owned(), effort: settings.effort };
-        Ok(Self { target, url, key, stall })
+        Ok(Self { target, url, key, stall, keeps_connections: Cell::new(false) })
     }
 
     pub async fn send(&self, request: &Request<'_>) -> Result<Reply, Failure> {
@@ -94,7 +98,12 @@ impl Endpoint {
         if let Some(key) = &self.key {
             post = post.header(if anthropic { "x-api-key" } else { AUTHORIZATION.as_str() }, key);
         }
-        self.unless_stalled(post.send()).await
+        if self.url.scheme() == "http" && !self.keeps_connections.get() {
+            post = post.header(CONNECTION, "close");
+        }
+        let response = self.unless_stalled(post.send()).await?;
+        self.keeps_connections.set(response.headers().get(SERVER).is_none_or(|server| server != "llama.cpp"));
+        Ok(response)
     }
 
     /// The body, in pieces. Any bytes count as life, the comments that keep a stream open too.

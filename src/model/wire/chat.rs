@@ -6,8 +6,8 @@ use serde::Serialize;
 use serde_json::{Map, Value, json};
 
 use super::{
-    Body, Gather, Part, Target, append, arguments_object, or_empty_object, or_nothing, result_text, sendable,
-    take, text_of, usage,
+    Body, Function, Gather, Part, Target, append, arguments_object, or_empty_object, or_nothing, result_text,
+    sendable, take, text_of, usage,
 };
 use crate::domain::money::Usage;
 use crate::model::{Failure, Message, Reply, Request, Stop, ToolCall};
@@ -22,15 +22,9 @@ pub enum Dialect {
 }
 
 pub fn body<'a>(target: &Target, dialect: Dialect, request: &Request<'a>) -> impl Serialize + use<'a> {
-    let tools = request.tools.iter().map(|tool| {
-        let function = json!({"name": tool.name, "description": tool.description, "parameters": tool.schema});
-        json!({"type": "function", "function": function})
-    });
+    let tools = request.tools.iter().map(|tool| Tool::Function { function: Function::of(tool) }).collect();
     let mut head = json!({"model": target.id, "stream": true, "stream_options": {"include_usage": true}});
     head[cap_field(&target.id)] = request.max_output.into();
-    if !request.tools.is_empty() {
-        head["tools"] = tools.collect();
-    }
     match (&target.effort, dialect) {
         (Some(effort), Dialect::OpenRouter) => head["reasoning"] = json!({"effort": effort}),
         (Some(effort), _) => head["reasoning_effort"] = json!(effort),
@@ -51,7 +45,7 @@ pub fn body<'a>(target: &Target, dialect: Dialect, request: &Request<'a>) -> imp
     });
     let messages =
         [Part::Own(Entry::System { content: request.system })].into_iter().chain(history).collect();
-    Body { head, history: History { messages } }
+    Body { head, tools, history: History { messages } }
 }
 
 /// OpenAI's reasoning models, reached through Azure or a gateway, refuse the older name; many other servers
@@ -59,6 +53,12 @@ pub fn body<'a>(target: &Target, dialect: Dialect, request: &Request<'a>) -> imp
 fn cap_field(id: &str) -> &'static str {
     let openai = matches!(id.as_bytes(), [b'g', b'p', b't', b'-', b'5'..=b'9', ..] | [b'o', b'1'..=b'9', ..]);
     if openai { "max_completion_tokens" } else { "max_tokens" }
+}
+
+#[derive(Serialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+enum Tool<'a> {
+    Function { function: Function<'a> },
 }
 
 #[derive(Serialize)]

@@ -10,14 +10,15 @@ use super::{
     Body, Gather, Part, Target, append, arguments_object, count, or_empty_object, or_nothing, take, text_of,
 };
 use crate::domain::money::Usage;
-use crate::model::{Failure, Message, Reply, Request, Stop, ToolCall};
+use crate::model::{Failure, Message, Reply, Request, Stop, ToolCall, ToolSpec};
 use crate::settings::Effort;
 
 pub fn body<'a>(target: &Target, request: &Request<'a>) -> impl Serialize + use<'a> {
-    let tools = request
-        .tools
-        .iter()
-        .map(|tool| json!({"name": tool.name, "description": tool.description, "input_schema": tool.schema}));
+    let tool = |tool: &'a ToolSpec| Tool {
+        name: &tool.name,
+        description: &tool.description,
+        input_schema: &tool.schema,
+    };
     // The mark on the system prompt serves other agents of the same role. The one at the top stands for the
     // end of the conversation, so no mark moves through the history.
     let mark = json!({"type": "ephemeral"});
@@ -28,9 +29,6 @@ pub fn body<'a>(target: &Target, request: &Request<'a>) -> impl Serialize + use<
         "cache_control": mark,
         "system": [{"type": "text", "text": or_nothing(request.system), "cache_control": mark}],
     });
-    if !request.tools.is_empty() {
-        head["tools"] = tools.collect();
-    }
     if let Some(effort) = target.effort {
         // There is no level below `low`, and newer models refuse to have thinking turned off.
         let effort = if matches!(effort, Effort::None | Effort::Minimal) { Effort::Low } else { effort };
@@ -46,7 +44,14 @@ pub fn body<'a>(target: &Target, request: &Request<'a>) -> impl Serialize + use<
             _ => messages.push(turn),
         }
     }
-    Body { head, history: History { messages } }
+    Body { head, tools: request.tools.iter().map(tool).collect(), history: History { messages } }
+}
+
+#[derive(Serialize)]
+struct Tool<'a> {
+    name: &'a str,
+    description: &'a str,
+    input_schema: &'a Value,
 }
 
 #[derive(Serialize)]

@@ -18,7 +18,7 @@ use sse_stream::SseByteStream;
 
 pub use self::chat::Dialect;
 use super::message::Raw;
-use super::{Failure, Reply, Request};
+use super::{Failure, Reply, Request, ToolSpec};
 use crate::domain::money::Usage;
 use crate::settings::Effort;
 
@@ -131,13 +131,29 @@ enum Part<'a, T> {
     Own(T),
 }
 
-/// A request's small members beside its history, which is too large to copy into a `Value`.
+/// A request's small members beside its tools and history, which are too large to copy into a `Value`.
 #[derive(Serialize)]
-struct Body<H> {
+struct Body<T, H> {
     #[serde(flatten)]
     head: Value,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    tools: Vec<T>,
     #[serde(flatten)]
     history: H,
+}
+
+/// A tool in OpenAI's two protocols.
+#[derive(Serialize)]
+struct Function<'a> {
+    name: &'a str,
+    description: &'a str,
+    parameters: &'a Value,
+}
+
+impl<'a> Function<'a> {
+    fn of(tool: &'a ToolSpec) -> Self {
+        Self { name: &tool.name, description: &tool.description, parameters: &tool.schema }
+    }
 }
 
 fn or_nothing(text: &str) -> &str {

@@ -6,7 +6,8 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::{
-    Body, Gather, Part, Target, or_empty_object, or_nothing, result_text, sendable, take, text_of, usage,
+    Body, Function, Gather, Part, Target, or_empty_object, or_nothing, result_text, sendable, take, text_of,
+    usage,
 };
 use crate::model::{Failure, Message, Reply, Request, Stop, ToolCall};
 
@@ -14,15 +15,7 @@ const MAX_CACHE_KEY_CHARS: usize = 64;
 
 pub fn body<'a>(target: &Target, request: &Request<'a>) -> impl Serialize + use<'a> {
     // Strict mode, the default here, would make every optional argument required.
-    let tools = request.tools.iter().map(|tool| {
-        json!({
-            "type": "function",
-            "name": tool.name,
-            "description": tool.description,
-            "parameters": tool.schema,
-            "strict": false,
-        })
-    });
+    let tool = |tool| Tool::Function { function: Function::of(tool), strict: false };
     let mut head = json!({
         "model": target.id,
         "stream": true,
@@ -32,9 +25,6 @@ pub fn body<'a>(target: &Target, request: &Request<'a>) -> impl Serialize + use<
         "prompt_cache_key": request.cache_key.chars().take(MAX_CACHE_KEY_CHARS).collect::<String>(),
         "instructions": request.system,
     });
-    if !request.tools.is_empty() {
-        head["tools"] = tools.collect();
-    }
     if let Some(effort) = &target.effort {
         head["reasoning"] = json!({"effort": effort});
     }
@@ -56,7 +46,17 @@ pub fn body<'a>(target: &Target, request: &Request<'a>) -> impl Serialize + use<
             },
         }
     }
-    Body { head, history: History { input } }
+    Body { head, tools: request.tools.iter().map(tool).collect(), history: History { input } }
+}
+
+#[derive(Serialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+enum Tool<'a> {
+    Function {
+        #[serde(flatten)]
+        function: Function<'a>,
+        strict: bool,
+    },
 }
 
 #[derive(Serialize)]
