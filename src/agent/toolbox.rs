@@ -9,7 +9,7 @@ use crate::knowledge::{Given, Knowledge, Warning};
 use crate::model::ToolCall;
 use crate::plugins::Servers;
 use crate::text::one_line;
-use crate::tools::{self, Outcome};
+use crate::tools::{self, Outcome, Tools};
 
 pub(super) const SKILL: &str = "Skill";
 const MEMORY: &str = "Memory";
@@ -18,6 +18,7 @@ const WORDS_CHECKED: usize = 40;
 
 pub struct Toolbox<'a> {
     pub scene: Scene<'a>,
+    pub tools: Tools<'a>,
     pub hooks: &'a Hooks,
     pub knowledge: &'a Knowledge,
     pub servers: &'a Servers,
@@ -52,7 +53,7 @@ impl Toolbox<'_> {
         outcome
     }
 
-    async fn run(&self, name: &str, input: &Value) -> Outcome {
+    async fn run(&mut self, name: &str, input: &Value) -> Outcome {
         let workspace = self.scene.workspace;
         let result = match name {
             SKILL => self.knowledge.skills.call(input).map_err(|error| error.to_string()),
@@ -62,7 +63,7 @@ impl Toolbox<'_> {
             }
             _ => match self.servers.call(name, input).await {
                 Some(result) => result,
-                None => return tools::call(workspace, name, input).await,
+                None => return self.tools.call(name, input).await,
             },
         };
         Outcome { is_error: result.is_err(), text: result.unwrap_or_else(|message| message) }

@@ -21,6 +21,7 @@ use crate::journal::Tail;
 use crate::knowledge::Given;
 use crate::model::ToolCall;
 use crate::text::escape::frame;
+use crate::tools::Tools;
 use crate::tools::ending::Ending;
 use crate::{project, store};
 
@@ -91,6 +92,7 @@ impl Mission {
             },
             toolbox: Toolbox {
                 scene,
+                tools: Tools::new(&desk.workspace),
                 hooks,
                 knowledge,
                 servers,

@@ -1,7 +1,6 @@
-//! Describes a child, starts it and sees it to its end.
+//! Describes a child, and starts it.
 
 use std::collections::BTreeMap;
-use std::convert::Infallible;
 use std::ffi::{OsStr, OsString};
 use std::fs::File;
 use std::io;
@@ -10,20 +9,18 @@ use std::process::Stdio;
 use std::sync::Arc;
 use std::time::Duration;
 
-use tokio::io::AsyncWriteExt;
 use tokio::process::{Child, ChildStdin, ChildStdout};
-use tokio::task::JoinHandle;
-use tokio::time::timeout;
 
-use super::capture::{Capture, Flood, Sink, Stream, Streams};
+use super::capture::{Capture, Sink, Stream, Streams};
 use super::family::{self, Family};
+use super::running::{Service, Started};
 use super::sandbox::{Network, Sandbox};
-use super::{Error, Exit, Output};
+use super::{Error, Output};
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(30 * 60);
 const DEFAULT_CAPTURE: Capture = Capture::Ends(32 * 1024);
-/// The time between TERM and KILL, and the longest wait for a pipe that an outsider holds open.
-const GRACE: Duration = Duration::from_secs(2);
+/// With a trap set a shell does not exec its last command, so it stays to reap adopted orphans.
+pub(super) const STAY: &str = "trap : EXIT";
 
 /// A child to start. By default it has no variables, no input and 30 minutes, and 32 KiB of each of its
 /// streams are kept.
@@ -39,12 +36,6 @@ pub struct Command {
     merge_stderr: bool,
     spill_folder: Option<PathBuf>,
     sandbox: Option<(Arc<Sandbox>, Network)>,
-}
-
-/// A long-lived child. Dropping this kills it and all that it started.
-pub struct Service {
-    family: Family,
-    stderr: JoinHandle<Vec<u8>>,
 }
 
 impl Command {
@@ -66,10 +57,14 @@ impl Command {
 
     /// Runs `text` with bash, or with sh on a machine that has no bash.
     pub fn shell(text: &str) -> Self {
+        Self::bare_shell().arg("-c").arg(format!("{STAY}; {text}"))
+    }
+
+    /// The same shell with nothing to run yet, for a [`Standby`](super::Standby).
+    pub fn bare_shell() -> Self {
         let shell = if Path::new("/bin/bash").exists() { "/bin/bash" } else { "/bin/sh" };
-        // With a trap set the shell does not exec its last command, so it stays to reap adopted orphans.
         // Without SHELL, bash looks the user up on every start.
-        Self::new(shell).env("SHELL", shell).arg("-c").arg(format!("trap : EXIT; {text}"))
+        Self::new(shell).env("SHELL", shell)
     }
 
     pub fn arg(self, arg: impl AsRef<OsStr>) -> Self {
@@ -129,28 +124,8 @@ impl Command {
 
     /// Runs the command to its end. Dropping the future kills it and all that it started.
     pub async fn run(mut self) -> Result<Output, Error> {
-        let (mut family, mut streams) = self.start().map_err(|error| self.cannot_start(error))?;
-        let input = family.leader().stdin.take().zip(self.stdin.take());
-        let watch = async {
-            tokio::select! {
-                status = family.leader().wait() => status.map(Exit::from),
-                Err(Flood) = streams.drain() => Ok(Exit::Flooded),
-                never = feed(input) => match never {},
-            }
-        };
-        let exit = timeout(self.timeout, watch).await.unwrap_or(Ok(Exit::TimedOut));
-        let mut exit = exit.map_err(|source| Error::Lost { program: self.name(), source })?;
-        if exit == Exit::TimedOut {
-            family.terminate();
-            timeout(GRACE, async { tokio::join!(family.leader().wait(), streams.drain()) }).await.ok();
-        }
-        drop(family);
-        if let Ok(Err(Flood)) = timeout(GRACE, streams.drain()).await {
-            exit = Exit::Flooded;
-        }
-        let (stdout, spill) = streams.stdout.sink.finish();
-        let stderr = streams.stderr.map(|stream| stream.sink.finish().0).unwrap_or_default();
-        Ok(Output { exit, stdout, stderr, spill })
+        let input = self.stdin.take();
+        self.start(input.is_some())?.finish(input.unwrap_or_default(), self.timeout).await
     }
 
     /// Starts a child that is spoken to over its standard streams, with no deadline.
@@ -183,18 +158,25 @@ impl Command {
         start().map_err(|error| self.cannot_start(error))
     }
 
-    fn start(&self) -> io::Result<(Family, Streams)> {
-        let mut command = self.build();
-        command.stdin(if self.stdin.is_some() { Stdio::piped() } else { Stdio::null() });
-        let (stdout, writer) = Stream::open(Sink::new(self.capture, self.spill_folder.clone()))?;
-        let (stderr, stderr_writer) = if self.merge_stderr {
-            (None, writer.try_clone()?)
-        } else {
-            let (stream, writer) = Stream::open(Sink::new(self.capture, None))?;
-            (Some(stream), writer)
+    pub(super) fn start(&self, takes_input: bool) -> Result<Started, Error> {
+        let start = || {
+            let mut command = self.build();
+            command.stdin(if takes_input { Stdio::piped() } else { Stdio::null() });
+            let (stdout, writer) = Stream::open(Sink::new(self.capture, self.spill_folder.clone()))?;
+            let (stderr, stderr_writer) = if self.merge_stderr {
+                (None, writer.try_clone()?)
+            } else {
+                let (stream, writer) = Stream::open(Sink::new(self.capture, None))?;
+                (Some(stream), writer)
+            };
+            command.stdout(writer).stderr(stderr_writer);
+            Ok(Started {
+                program: self.name(),
+                family: Family::start(command)?,
+                streams: Streams { stdout, stderr },
+            })
         };
-        command.stdout(writer).stderr(stderr_writer);
-        Ok((Family::start(command)?, Streams { stdout, stderr }))
+        start().map_err(|error| self.cannot_start(error))
     }
 
     fn build(&self) -> tokio::process::Command {
@@ -221,23 +203,4 @@ impl Command {
     fn name(&self) -> String {
         self.program.to_string_lossy().into_owned()
     }
-}
-
-impl Service {
-    /// Ends the child, TERM first, and returns what it wrote to standard error.
-    pub async fn stop(mut self) -> String {
-        self.family.terminate();
-        timeout(GRACE, self.family.leader().wait()).await.ok();
-        drop(self.family);
-        let stderr = timeout(GRACE, self.stderr).await.ok().and_then(Result::ok).unwrap_or_default();
-        String::from_utf8_lossy(&stderr).into_owned()
-    }
-}
-
-async fn feed(input: Option<(ChildStdin, Vec<u8>)>) -> Infallible {
-    if let Some((mut pipe, bytes)) = input {
-        // A child is free to leave its input unread.
-        pipe.write_all(&bytes).await.ok();
-    }
-    std::future::pending().await
 }

@@ -8,7 +8,9 @@ mod capture;
 mod command;
 mod family;
 mod ledger;
+mod running;
 pub mod sandbox;
+mod standby;
 #[cfg(test)]
 mod tests;
 
@@ -19,8 +21,10 @@ use std::process::ExitStatus;
 use std::{fmt, io};
 
 pub use capture::Capture;
-pub use command::{Command, Service};
+pub use command::Command;
 pub use ledger::{end_leftovers, record_in};
+pub use running::Service;
+pub use standby::Standby;
 
 /// What a command did.
 #[derive(Debug)]

@@ -82,6 +82,11 @@ impl Workspace {
         self.place(Command::shell(text), self.site.containment.network)
     }
 
+    /// As [`Workspace::shell`], for a [`Standby`](crate::process::Standby).
+    pub fn bare_shell(&self) -> Command {
+        self.place(Command::bare_shell(), self.site.containment.network)
+    }
+
     /// As [`Workspace::shell`], for a program.
     pub fn command(&self, program: impl Into<OsString>) -> Command {
         self.place(Command::new(program), self.site.containment.network)

@@ -5,12 +5,11 @@ use std::time::Duration;
 use serde::Deserialize;
 
 use super::Failure;
-use crate::process::{Capture, Exit};
+use crate::process::{Capture, Exit, Standby};
 use crate::project::Workspace;
 
 const DEFAULT_TIMEOUT_MS: u64 = 300_000;
 const MAX_TIMEOUT_MS: u64 = 1_800_000;
-/// Linux takes 128 KiB in one argument.
 const MAX_COMMAND: usize = 100 * 1024;
 const KEPT_OUTPUT: usize = 24 * 1024;
 
@@ -20,7 +19,12 @@ pub struct Bash {
     timeout: Option<u64>,
 }
 
-pub async fn run(workspace: &Workspace, call: Bash) -> Result<String, Failure> {
+pub fn shell(workspace: &Workspace) -> Standby {
+    let shell = workspace.bare_shell().merge_stderr();
+    Standby::new(shell.capture(Capture::Ends(KEPT_OUTPUT)).spill_into(workspace.temp()))
+}
+
+pub async fn run(workspace: &Workspace, shell: &mut Standby, call: Bash) -> Result<String, Failure> {
     if call.command.len() > MAX_COMMAND {
         return Err(Failure::LongCommand);
     }
@@ -28,8 +32,7 @@ pub async fn run(workspace: &Workspace, call: Bash) -> Result<String, Failure> {
         return Err(Failure::Nul);
     }
     let limit = call.timeout.filter(|&limit| limit > 0).unwrap_or(DEFAULT_TIMEOUT_MS).min(MAX_TIMEOUT_MS);
-    let command = workspace.shell(&call.command).timeout(Duration::from_millis(limit)).merge_stderr();
-    let output = command.capture(Capture::Ends(KEPT_OUTPUT)).spill_into(workspace.temp()).run().await?;
+    let output = shell.run(&call.command, Duration::from_millis(limit)).await?;
     let text = output.stdout_text();
     let mut notes =
         Vec::from_iter(output.spill.iter().map(|path| format!("The whole output is in {}.", path.display())));

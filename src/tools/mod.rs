@@ -16,10 +16,17 @@ use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
 use crate::model::ToolSpec;
+use crate::process::Standby;
 use crate::project::{Refusal, Workspace};
 
 /// The most that one answer holds.
 const MAX_ANSWER: usize = 48 * 1024;
+
+/// One agent's tools in one workspace.
+pub struct Tools<'a> {
+    workspace: &'a Workspace,
+    shell: Standby,
+}
 
 /// What the model is answered.
 #[derive(Debug, PartialEq, Eq)]
@@ -75,10 +82,29 @@ pub fn definitions() -> Vec<ToolSpec> {
     ]
 }
 
-pub async fn call(workspace: &Workspace, name: &str, arguments: &Value) -> Outcome {
-    match dispatch(workspace, name, arguments).await {
-        Ok(text) => Outcome { text, is_error: false },
-        Err(failure) => Outcome { text: failure.to_string(), is_error: true },
+impl<'a> Tools<'a> {
+    pub fn new(workspace: &'a Workspace) -> Self {
+        Self { workspace, shell: bash::shell(workspace) }
+    }
+
+    pub async fn call(&mut self, name: &str, arguments: &Value) -> Outcome {
+        match self.dispatch(name, arguments).await {
+            Ok(text) => Outcome { text, is_error: false },
+            Err(failure) => Outcome { text: failure.to_string(), is_error: true },
+        }
+    }
+
+    async fn dispatch(&mut self, name: &str, arguments: &Value) -> Result<String, Failure> {
+        let workspace = self.workspace;
+        match name {
+            "Bash" => bash::run(workspace, &mut self.shell, parse(arguments)?).await,
+            "Read" => files::read(workspace, &parse(arguments)?),
+            "Write" => files::write(workspace, &parse(arguments)?),
+            "Edit" => files::edit(workspace, &parse(arguments)?),
+            "Grep" => search::grep(workspace, parse(arguments)?).await,
+            "Glob" => search::glob(workspace, parse(arguments)?).await,
+            _ => Err(Failure::Unknown(name.into())),
+        }
     }
 }
 
@@ -129,18 +155,6 @@ enum Failure {
     Regex(#[from] grep_regex::Error),
     #[error("{0}")]
     Glob(#[from] globset::Error),
-}
-
-async fn dispatch(workspace: &Workspace, name: &str, arguments: &Value) -> Result<String, Failure> {
-    match name {
-        "Bash" => bash::run(workspace, parse(arguments)?).await,
-        "Read" => files::read(workspace, &parse(arguments)?),
-        "Write" => files::write(workspace, &parse(arguments)?),
-        "Edit" => files::edit(workspace, &parse(arguments)?),
-        "Grep" => search::grep(workspace, parse(arguments)?).await,
-        "Glob" => search::glob(workspace, parse(arguments)?).await,
-        _ => Err(Failure::Unknown(name.into())),
-    }
 }
 
 fn parse<T: DeserializeOwned>(arguments: &Value) -> serde_json::Result<T> {

@@ -5,7 +5,7 @@ use crate::process::sandbox::Means;
 use crate::project::testing::Bench;
 
 async fn answer(workspace: &Workspace, name: &str, arguments: Value) -> Result<String, String> {
-    let Outcome { text, is_error } = call(workspace, name, &arguments).await;
+    let Outcome { text, is_error } = Tools::new(workspace).call(name, &arguments).await;
     if is_error { Err(text) } else { Ok(text) }
 }
 
@@ -99,6 +99,24 @@ async fn searches_skip_what_is_ignored() {
     ] {
         assert_eq!(answer(&workspace, name, arguments.clone()).await.unwrap(), expected, "{arguments}");
     }
+}
+
+#[tokio::test]
+async fn each_command_has_a_new_shell_and_its_text_as_written() {
+    let bench = Bench::new(&[]);
+    let workspace = bench.open("").await;
+    let mut tools = Tools::new(&workspace);
+    for (command, expected) in [
+        ("cd /; a=1; set -e; echo \"it's\" 'a \"b\"' \\\\ # }", "it's a \"b\" \\"),
+        ("echo [$a]; false; test $PWD != / && cat <<'END'\n$a 'é'\nEND", "[]\n$a 'é'"),
+        ("cat; test /dev/stdin -ef /dev/null && echo none", "none"),
+        ("grep -c needle /proc/$$/cmdline || true", "0"),
+    ] {
+        let outcome = tools.call("Bash", &json!({"command": command})).await;
+        assert_eq!(outcome, Outcome { text: expected.into(), is_error: false }, "{command}");
+    }
+    let unclosed = tools.call("Bash", &json!({"command": "echo '; }"})).await;
+    assert!(unclosed.is_error && unclosed.text.contains("unexpected EOF"), "{unclosed:?}");
 }
 
 #[tokio::test]

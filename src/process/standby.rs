@@ -1,0 +1,46 @@
+//! Runs shell text in a shell that was started beforehand.
+//!
+//! Starting a shell in the sandbox is most of what a turn costs the runner, and can be done while the model
+//! thinks. Each shell still runs one text. That text is on no command line, so its `pkill -f` spares it.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use tokio::task::{JoinHandle, spawn_blocking};
+
+use super::command::STAY;
+use super::running::Started;
+use super::{Command, Error, Output};
+
+/// Dropping this kills the shell that waits.
+pub struct Standby {
+    shell: Arc<Command>,
+    next: Option<JoinHandle<Result<Started, Error>>>,
+}
+
+impl Standby {
+    /// `shell` is a [`Command::bare_shell`]. None is started until the first text comes.
+    pub fn new(shell: Command) -> Self {
+        Self { shell: Arc::new(shell), next: None }
+    }
+
+    /// Runs `text`, which must hold no NUL, with no input.
+    pub async fn run(&mut self, text: &str, limit: Duration) -> Result<Output, Error> {
+        let shell = match self.waiting().await {
+            Some(shell) => shell,
+            None => self.shell.start(true)?,
+        };
+        // The braces keep a script that was cut short from running at all.
+        let script = format!("{{ {STAY}; exec </dev/null; eval '{}'; }}\n", text.replace('\'', r"'\''"));
+        let output = shell.finish(script.into(), limit).await;
+        let command = Arc::clone(&self.shell);
+        self.next = Some(spawn_blocking(move || command.start(true)));
+        output
+    }
+
+    /// The shell that was started ahead, unless something has ended it meanwhile.
+    async fn waiting(&mut self) -> Option<Started> {
+        let mut shell = self.next.take()?.await.ok()?.ok()?;
+        matches!(shell.family.leader().try_wait(), Ok(None)).then_some(shell)
+    }
+}
