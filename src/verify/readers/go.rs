@@ -91,14 +91,9 @@ fn summary(line: &str) -> Option<(&str, bool)> {
 }
 
 fn verdict(line: &str) -> Option<(&str, Status)> {
-    let (word, rest) = line.rsplit_once("--- ")?.1.split_once(": ")?;
-    let status = match word {
-        "PASS" => Status::Passed,
-        "FAIL" => Status::Failed,
-        "SKIP" => Status::Skipped,
-        _ => return None,
-    };
-    Some((rest.rsplit_once(" (")?.0, status))
+    let signs =
+        [("--- PASS: ", Status::Passed), ("--- FAIL: ", Status::Failed), ("--- SKIP: ", Status::Skipped)];
+    signs.into_iter().find_map(|(sign, status)| Some((line.split_once(sign)?.1.rsplit_once(" (")?.0, status)))
 }
 
 /// The test that the next lines come from.

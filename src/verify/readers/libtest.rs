@@ -3,6 +3,8 @@
 //! A test's children may print into the middle of this, even whole test runs of their own. So a
 //! block is closed only by the summary that adds up to the number it announced.
 
+use std::collections::HashSet;
+
 use super::Recognised;
 use crate::verify::results::{Results, Status};
 
@@ -10,9 +12,15 @@ pub fn read(output: &str, results: &mut Results) -> Recognised {
     let (mut target, mut recognised) = ("", false);
     let mut lines = output.lines();
     let mut named = Vec::new();
+    // Whether a test has failed since cargo last reported a failing target.
+    let mut blamed = false;
     while let Some(line) = lines.next() {
         if let Some(next) = target_of(line) {
             target = next;
+        } else if let Some(options) = failed_target(line) {
+            if !std::mem::take(&mut blamed) {
+                results.cut_short(format!("the target {options} failed and named no failing test"));
+            }
         } else if let Some(announced) = announcement(line) {
             let block = Block::read(&mut lines, announced, target, results);
             if !block.closed {
@@ -25,9 +33,11 @@ pub fn read(output: &str, results: &mut Results) -> Recognised {
                 }
                 return failed.into();
             }
-            named.extend(block.tests.iter().filter_map(|(name, status)| {
-                Some((full_name(target, name), status.or_else(|| block.status_from_summary(name))?))
-            }));
+            for &(name, printed) in &block.tests {
+                let status = block.status(name, printed);
+                blamed |= status == Some(Status::Failed);
+                named.extend(status.map(|status| (full_name(target, name), status)));
+            }
             recognised = true;
         }
     }
@@ -45,7 +55,7 @@ pub fn read(output: &str, results: &mut Results) -> Recognised {
 struct Block<'a> {
     /// Without a status where a test's own output pushed it off the line.
     tests: Vec<(&'a str, Option<Status>)>,
-    failures: Vec<&'a str>,
+    failures: HashSet<&'a str>,
     closed: bool,
 }
 
@@ -76,8 +86,13 @@ impl<'a> Block<'a> {
         block
     }
 
-    fn status_from_summary(&self, name: &str) -> Option<Status> {
-        self.closed.then(|| if self.failures.contains(&name) { Status::Failed } else { Status::Passed })
+    /// The closing list of failures outranks the test's own line, where `ok` may be the test's output.
+    fn status(&self, name: &str, printed: Option<Status>) -> Option<Status> {
+        if self.failures.contains(name) {
+            Some(Status::Failed)
+        } else {
+            printed.or(self.closed.then_some(Status::Passed))
+        }
     }
 }
 
@@ -85,6 +100,12 @@ impl<'a> Block<'a> {
 fn target_of(line: &str) -> Option<&str> {
     let binary = || line.strip_prefix("     Running ")?.rsplit_once("/deps/")?.1.split('-').next();
     line.strip_prefix("   Doc-tests ").or_else(binary)
+}
+
+/// The options by which cargo names a target that has just failed.
+fn failed_target(line: &str) -> Option<&str> {
+    let (what, options) = line.strip_prefix("error: ")?.split_once(" failed, to rerun pass ")?;
+    matches!(what, "test" | "doctest").then_some(options)
 }
 
 fn announcement(line: &str) -> Option<usize> {

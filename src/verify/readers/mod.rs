@@ -8,6 +8,8 @@ mod libtest;
 mod nextest;
 mod node;
 #[cfg(test)]
+mod round_trips;
+#[cfg(test)]
 mod tests;
 
 use super::results::Results;
@@ -27,11 +29,27 @@ pub fn console(output: &str, results: &mut Results) -> Recognised {
             recognised = Recognised::Yes;
         }
     }
-    // pytest's results come from its JUnit file, which does not say this.
-    if output.lines().any(|line| line.starts_with("!!!") && line.contains(" stopping after ")) {
-        results.cut_short("pytest stopped at a failure; take `-x` or `--maxfail` off the command");
+    if let Some(reason) = output.lines().find_map(early_stop) {
+        results.cut_short(reason);
     }
     recognised
+}
+
+/// The results of pytest and Maven come from JUnit files, which do not say this.
+fn early_stop(line: &str) -> Option<&'static str> {
+    let banner = |words| line.starts_with('!') && line.ends_with('!') && line.contains(words);
+    if banner("! stopping after ") {
+        Some("pytest stopped at a failure; take `-x` or `--maxfail` off the command")
+    } else if banner("! Interrupted: ")
+        || banner("! KeyboardInterrupt")
+        || banner("! _pytest.outcomes.Exit: ")
+    {
+        Some("pytest was interrupted")
+    } else if line.starts_with("[INFO] ") && line.ends_with(". SKIPPED") {
+        Some("Maven skipped the modules after a failing one; give it `-Dmaven.test.failure.ignore`")
+    } else {
+        None
+    }
 }
 
 impl From<bool> for Recognised {

@@ -1,6 +1,8 @@
 //! The output of node's own runner: TAP up to node 22, and `spec` since. Tests are named
 //! `SUITE > TEST`. What has tests inside it counts only when it fails and none of them does.
 
+use std::collections::HashMap;
+
 use super::Recognised;
 use crate::verify::results::{Results, Status};
 
@@ -20,18 +22,20 @@ pub fn read(output: &str, results: &mut Results) -> Recognised {
     let mut open: Vec<Group> = Vec::new();
     let mut failing: Option<String> = None;
     let mut recap = false;
+    let mut full_names = HashMap::new();
     for line in output.lines() {
         let body = line.trim_start_matches(' ');
         let depth = line.len() - body.len();
         match parse(body) {
             Some(Mark::Open(name)) => open.push(Group { name, depth, has_tests: false, has_failures: false }),
             // `spec` ends by naming each failure again, without its suites, to give its details.
-            Some(Mark::Close(name, _)) if recap => {
-                let within = format!(" > {name}");
-                failing =
-                    results.failures().find(|full| *full == name || full.ends_with(&within)).map(Into::into);
+            Some(Mark::Close(name, _)) if recap => failing = full_names.get(&name).cloned(),
+            Some(Mark::Close(name, status)) => {
+                failing = close(&mut open, depth, &name, status, results);
+                if let Some(full) = &failing {
+                    full_names.entry(name).or_insert_with(|| full.clone());
+                }
             }
-            Some(Mark::Close(name, status)) => failing = close(&mut open, depth, &name, status, results),
             None => {
                 if let Some(name) = failing.as_ref().filter(|_| !body.contains("node:internal")) {
                     results.explain(name, &format!("{body}\n"));
@@ -88,11 +92,14 @@ fn tap(line: &str) -> Option<Mark> {
     }
     let (number, name) = line.trim_start_matches("not ").strip_prefix("ok ")?.split_once(" - ")?;
     number.parse::<u32>().ok()?;
-    Some(match name.split_once(" # ") {
-        Some((name, _skip_or_todo)) => Mark::Close(unescape(name), Status::Skipped),
-        None if line.starts_with("ok") => Mark::Close(unescape(name), Status::Passed),
-        None => Mark::Close(unescape(name), Status::Failed),
-    })
+    // Other writers of TAP put remarks such as `# time=3ms` where a directive stands.
+    let (name, remark) = name.split_once(" # ").unwrap_or((name, ""));
+    let status = match remark.to_uppercase().get(..4) {
+        Some("SKIP" | "TODO") => Status::Skipped,
+        _ if line.starts_with("ok") => Status::Passed,
+        _ => Status::Failed,
+    };
+    Some(Mark::Close(unescape(name), status))
 }
 
 fn spec(line: &str) -> Option<Mark> {

@@ -92,7 +92,7 @@ fn samples() -> [((&'static str, &'static str), &'static [&'static str], &'stati
     ]
 }
 
-fn read(name: &str, input: &[u8]) -> Option<Results> {
+pub fn read(name: &str, input: &[u8]) -> Option<Results> {
     let mut results = Results::under("/work");
     let read = match name.rsplit('.').next() {
         Some("xml") => junit::read(input, &mut results).map_err(|error| error.to_string()),
@@ -123,14 +123,22 @@ fn a_run_that_ends_early_is_cut_short() {
     let cargo = "     Running tests/api.rs (target/debug/deps/api-1)\n\nrunning 2 tests\ntest a ... ok\n";
     let next = "   Doc-tests calc\n\nrunning 0 tests\n\ntest result: ok. 0 passed; 0 failed; 0 ignored; 0 measured\n";
     let failed = "test b ... FAILED\ntest result: FAILED. 1 passed; 1 failed; 0 ignored; 0 measured\n";
+    let red = |target| format!("error: test failed, to rerun pass `--test {target}`\n");
     for (output, reason) in [
         (format!("{cargo}{next}"), "the tests of `api` ended before their summary"),
-        (format!("{cargo}{failed}error: test failed, to rerun pass `--test api`\n"), "--no-fail-fast"),
+        (format!("{cargo}{failed}{}", red("api")), "--no-fail-fast"),
         (
             "    Starting 2 tests across 1 binary\n     Summary [ 0.1s] 1/2 tests run\n".to_owned(),
             "--no-fail-fast",
         ),
         ("TAP version 13\n# Subtest: a\nok 1 - a\n".to_owned(), "before its summary"),
+        (
+            format!("{cargo}{failed}{}{}error: 2 targets failed:\n", red("api"), red("own")),
+            "`--test own` failed",
+        ),
+        (format!("{next}!!!!!!! stopping after 1 failures !!!!!!!\n"), "--maxfail"),
+        (format!("{next}!!!!!!! _pytest.outcomes.Exit: enough !!!!!!!\n"), "interrupted"),
+        (format!("{next}[INFO] web ........................ SKIPPED\n"), "Maven skipped"),
     ] {
         let results = read("output", output.as_bytes()).unwrap();
         assert!(results.why_cut_short().unwrap().contains(reason), "{output}");
@@ -143,6 +151,12 @@ fn output_that_does_not_name_every_test_gives_no_results() {
     for output in ["", "all good\nok 1 - fine\n✔ built (3ms)\n", dots, "ok  \texample.test/m\t0.1s\n"] {
         assert_eq!(read("output", output.as_bytes()), None, "{output}");
     }
+}
+
+#[test]
+fn a_remark_in_tap_is_no_directive() {
+    let output = "# Subtest: a\nnot ok 1 - a # time=3ms\nok 2 - b # skip slow\n1..2\n";
+    assert_eq!(read("output", output.as_bytes()).unwrap().listing(), ["-a", "~b"]);
 }
 
 #[test]
@@ -191,12 +205,6 @@ proptest! {
         for test in read(name, &input).map(|results| results.listing()).unwrap_or_default() {
             prop_assert!(!test.contains(char::is_control));
         }
-    }
-
-    #[test]
-    fn any_name_survives_junit(name in "[!-~é]+( [!-~]+){0,3}") {
-        let xml = format!("<testsuite><testcase name=\"{}\"/></testsuite>", quick_xml::escape::escape(&name));
-        prop_assert_eq!(read("a.xml", xml.as_bytes()).unwrap().listing(), [format!("+{name}")]);
     }
 }
 
