@@ -5,6 +5,9 @@ use std::ops::RangeInclusive;
 use crate::domain::finding::{Finding, REVIEWER_EDIT, Severity};
 use crate::text::diff::{Change, Diff, Hunk, LineKind};
 
+/// A formatter that the reviewer ran must not become thousands of comments.
+const MAX_FINDINGS: usize = 200;
+
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Misfit {
     #[error("its lines are not in the file")]
@@ -42,8 +45,9 @@ pub fn suggest<'a>(edits: &'a Diff, findings: &mut Vec<Finding>) -> Vec<&'a str>
     let mut inexpressible = Vec::new();
     for file in &edits.files {
         let replacements = file.hunks.iter().map(replacement).collect::<Option<Vec<_>>>();
+        let room = MAX_FINDINGS.saturating_sub(findings.len());
         let Some(replacements) =
-            replacements.filter(|all| file.change == Change::Modified && !all.is_empty())
+            replacements.filter(|all| file.change == Change::Modified && (1..=room).contains(&all.len()))
         else {
             inexpressible.push(file.path.as_str());
             continue;
@@ -140,6 +144,13 @@ mod tests {
         suggest(&diff("a\nb\nc\n", "a\nB\nC\n"), &mut findings);
         let fixed = Finding { line: 2, end_line: Some(3), suggestion: Some("B\nC".to_owned()), ..about(3) };
         assert_eq!(findings, [about(1), fixed]);
+    }
+
+    #[test]
+    fn a_file_with_too_many_edits_is_left_out() {
+        let before = format!("a\n{}", "kept\n".repeat(8)).repeat(MAX_FINDINGS + 1);
+        let (mut findings, diff) = (Vec::new(), diff(&before, &before.replace('a', "b")));
+        assert_eq!((suggest(&diff, &mut findings), findings.len()), (vec!["f"], 0));
     }
 
     proptest! {

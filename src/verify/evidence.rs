@@ -109,7 +109,7 @@ impl Bench {
         let mixed = self.store.commit_tree(&tree, &[&self.base()], "The new tests on the base's code")?;
         let tested = self.tested(suite, Side::Base, &mixed).await?;
         let red = tested.run.started && tested.run.exit != Exit::Code(0);
-        let sorted = sort(&new, &tested.run.results.clone().unwrap_or_default(), red, &source);
+        let sorted = sort(&new, tested.run.results.as_ref().unwrap_or(&Results::default()), red, &source);
         Ok((sorted != NewTests::default()).then_some(sorted))
     }
 }

@@ -1,6 +1,6 @@
 //! Reads what a `measure` command printed, and keeps of it only what the change introduced.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::path::Path;
 use std::sync::LazyLock;
 
@@ -8,6 +8,7 @@ use regex::Regex;
 use serde_json::Value;
 use url::Url;
 
+use super::bag::Bag;
 use super::{pattern, plain_text};
 use crate::domain::measure::{Diagnostic, Reading};
 use crate::process::{Exit, Output};
@@ -89,28 +90,23 @@ fn introduced(mut now: Vec<Diagnostic>, before: &[Diagnostic], diff: &Diff) -> V
     // Messages quote line numbers and lengths.
     let gist = |diagnostic: &Diagnostic| diagnostic.message.replace(|c: char| c.is_ascii_digit(), "");
     let files: HashMap<_, _> = diff.files.iter().filter_map(|file| Some((file.base_path()?, file))).collect();
-    let mut unclaimed = HashMap::<(String, String), Vec<Option<u32>>>::new();
-    for old in before {
-        let (path, line) = match files.get(old.path.as_str()) {
-            Some(file) => (&file.path, file.map_line(old.line)),
-            None => (&old.path, Some(old.line)),
-        };
-        unclaimed.entry((path.clone(), gist(old))).or_default().push(line);
-    }
-    for exactly in [true, false] {
-        now.retain(|new| {
-            let Some(lines) = unclaimed.get_mut(&(new.path.clone(), gist(new))) else { return true };
-            let claim = lines.iter().position(|line| !exactly || *line == Some(new.line));
-            claim.map(|at| lines.swap_remove(at)).is_none()
-        });
-    }
+    let expected = before.iter().map(|old| match files.get(old.path.as_str()) {
+        Some(file) => ((file.path.clone(), gist(old)), file.map_line(old.line)),
+        None => ((old.path.clone(), gist(old)), Some(old.line)),
+    });
+    let expected: Vec<_> = expected.collect();
+    let mut in_file: Bag<_> = expected.iter().map(|(kind, _)| kind.clone()).collect();
+    let mut on_line: Bag<_> = expected.into_iter().collect();
+    let kind = |new: &Diagnostic| (new.path.clone(), gist(new));
+    now.retain(|new| !(on_line.take(&(kind(new), Some(new.line))) && in_file.take(&kind(new))));
+    now.retain(|new| !in_file.take(&kind(new)));
     now
 }
 
 fn on_added_lines(mut now: Vec<Diagnostic>, diff: &Diff) -> Vec<Diagnostic> {
-    now.retain(|new| {
-        diff.file(&new.path).is_some_and(|file| file.added().any(|line| line.new == Some(new.line)))
-    });
+    let added = diff.files.iter().flat_map(|file| file.added().map(|line| (file.path.as_str(), line.new)));
+    let added: HashSet<_> = added.collect();
+    now.retain(|new| added.contains(&(new.path.as_str(), Some(new.line))));
     now
 }
 
@@ -164,6 +160,7 @@ fn locate(path: &Path, line: u32, message: &str, root: &Path) -> Diagnostic {
 mod tests {
     use proptest::prelude::*;
     use proptest::test_runner::RngSeed;
+    use serde_json::json;
 
     use super::*;
 
@@ -228,6 +225,28 @@ mod tests {
 
     proptest! {
         #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..ProptestConfig::default() })]
+
+        #[test]
+        fn a_number_reads_back(number in -1e12..1e12, label in "([a-z]{1,8}: )?", unit in "(%| ms| MB/s)?") {
+            prop_assert_eq!(sample(0, &format!("measuring\n{label}{number}{unit}\n"), ""), Sample::Number(number));
+        }
+
+        #[test]
+        fn diagnostics_read_back_from_lines_and_from_sarif(
+            rows in prop::collection::vec((r"([a-zé]{1,4}/)?[a-z][a-z ]{0,4}\.py", 1..9999u32, "[A-Z][!-~]{0,6}( [a-z:]{1,6}){0,2}"), 1..6),
+        ) {
+            let all: Vec<_> = rows.into_iter().map(|(path, line, message)| Diagnostic { path, line, message }).collect();
+            let lines: String = all.iter().map(|it| format!("/work/{}:{}:7: {}\n", it.path, it.line, it.message)).collect();
+            let results = all.iter().map(|it| {
+                let uri = Url::from_file_path(format!("/work/{}", it.path)).unwrap();
+                let place = json!({"artifactLocation": {"uri": uri.as_str()}, "region": {"startLine": it.line}});
+                json!({"message": {"text": it.message}, "locations": [{"physicalLocation": place}]})
+            });
+            let sarif = json!({"runs": [{"results": results.collect::<Value>()}]}).to_string();
+            for printed in [lines, sarif] {
+                prop_assert_eq!(sample(1, &printed, ""), Sample::Diagnostics(all.clone()));
+            }
+        }
 
         #[test]
         fn any_output_gives_a_reading_that_the_journal_can_hold(

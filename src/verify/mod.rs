@@ -4,6 +4,7 @@
 //! Everything that a command prints or writes here comes from the code under test, so it is bounded
 //! and trusted no further than the exit status allows. Callers redact what they keep.
 
+mod bag;
 mod bench;
 mod edits;
 mod evidence;
@@ -30,7 +31,7 @@ pub use proof::Reproduction;
 pub enum Error {
     #[error("{0}; correct the `junit` setting")]
     Glob(#[from] globset::Error),
-    #[error("cannot set up a folder for the test run's reports: {0}")]
+    #[error("cannot write the files that a test run needs: {0}")]
     Scratch(#[source] std::io::Error),
     #[error(transparent)]
     Process(#[from] crate::process::Error),

@@ -28,10 +28,10 @@ pub fn stray(task: &Task, touched: impl IntoIterator<Item = String>) -> Option<S
         return None;
     }
     // A name such as `pages/[id].js` is meant as it is, and one that is no glob can be nothing else.
-    let patterns: Vec<_> = declared.iter().filter_map(|file| globs([file]).ok()).collect();
-    let covers = |path: &Path| {
-        declared.iter().any(|file| path == Path::new(file)) || patterns.iter().any(|glob| glob.is_match(path))
-    };
+    let names: HashSet<_> = declared.iter().map(Path::new).collect();
+    let wild = declared.iter().filter(|file| file.contains(['*', '?', '[', '{']));
+    let patterns: Vec<_> = wild.filter_map(|file| globs([file]).ok()).collect();
+    let covers = |path: &Path| names.contains(path) || patterns.iter().any(|glob| glob.is_match(path));
     let outside = touched.into_iter().filter(|path| !Path::new(path).ancestors().any(covers));
     let paths: Vec<_> = outside.take(MAX_STRAYS_LISTED).collect();
     (!paths.is_empty()).then(|| Stray { task: task.id.clone(), paths })

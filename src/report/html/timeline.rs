@@ -1,5 +1,7 @@
 //! Who worked when. Time during which the mission stood still is left out.
 
+use std::collections::HashMap;
+
 use serde::Serialize;
 
 use crate::domain::event::{Entry, Event, Millis, Stage};
@@ -28,62 +30,57 @@ pub struct Bar {
     length: String,
 }
 
-#[derive(PartialEq)]
-enum Actor<'a> {
-    Agent(&'a Session),
-    Runner(Stage),
-}
-
-struct Span<'a> {
-    actor: Actor<'a>,
+struct Span {
+    name: String,
+    anchor: Option<String>,
     start: Millis,
     end: Option<(Millis, Tone)>,
 }
 
 pub fn timeline(entries: &[Entry]) -> Timeline {
     let (mut spans, mut resumes) = (Vec::<Span>::new(), Vec::new());
+    let mut open = HashMap::<String, usize>::new();
+    let agent = |session: &Session| (super::conversation::name(session), Some(session.slug()));
+    let runner = |name: &str| (name.to_owned(), None);
     let (mut clock, mut stopped): (Millis, _) = (0, false);
     for (previous, entry) in entries.iter().zip(entries.iter().skip(1)) {
         if !stopped && !matches!(entry.event, Event::Opened { .. }) {
             clock = clock.saturating_add(entry.at.saturating_sub(previous.at));
         }
-        let (actor, ending) = match &entry.event {
+        let ((name, anchor), ending) = match &entry.event {
             Event::Opened { .. } | Event::Stopped(_) => {
                 stopped = matches!(entry.event, Event::Stopped(_));
                 resumes.extend((!stopped && clock > 0).then_some(clock));
                 continue;
             }
-            Event::Began { session, .. } => (Actor::Agent(session), None),
-            Event::Entered { stage: stage @ (Stage::Verify | Stage::Measure) } => {
-                (Actor::Runner(*stage), None)
-            }
-            Event::Concluded { session, outcome } => (Actor::Agent(session), Some(tone_of(outcome))),
-            Event::Measured { .. } => (Actor::Runner(Stage::Measure), Some(Tone::Plain)),
+            Event::Began { session, .. } => (agent(session), None),
+            Event::Entered { stage: Stage::Verify } => (runner("verify"), None),
+            Event::Entered { stage: Stage::Measure } => (runner("measure"), None),
+            Event::Concluded { session, outcome } => (agent(session), Some(tone_of(outcome))),
+            Event::Measured { .. } => (runner("measure"), Some(Tone::Plain)),
             Event::Verified(verification) => {
                 let tone = match (fault(verification), verification.tests.outcome) {
                     (Some(_), _) => Tone::Bad,
                     (None, TestOutcome::Passed) => Tone::Good,
                     (None, _) => Tone::Caution,
                 };
-                (Actor::Runner(Stage::Verify), Some(tone))
+                (runner("verify"), Some(tone))
             }
             _ => continue,
         };
-        match (spans.iter_mut().rfind(|span| span.actor == actor && span.end.is_none()), ending) {
-            (Some(open), Some(tone)) => open.end = Some((clock, tone)),
-            (None, None) => spans.push(Span { actor, start: clock, end: None }),
-            _ => {}
+        if let Some(tone) = ending {
+            if let Some(at) = open.remove(&name) {
+                spans[at].end = Some((clock, tone));
+            }
+        } else if !open.contains_key(&name) {
+            open.insert(name.clone(), spans.len());
+            spans.push(Span { name, anchor, start: clock, end: None });
         }
     }
 
     let percent = |millis: Millis| (millis as f64 * 10_000.0 / clock.max(1) as f64).round() / 100.0;
-    let bar = |Span { actor, start, end }| {
+    let bar = |Span { name, anchor, start, end }| {
         let (end, tone) = end.unwrap_or((clock, Tone::Caution));
-        let (name, anchor) = match actor {
-            Actor::Agent(session) => (super::conversation::name(session), Some(session.slug())),
-            Actor::Runner(Stage::Measure) => ("measure".to_owned(), None),
-            Actor::Runner(_) => ("verify".to_owned(), None),
-        };
         Bar {
             name,
             anchor,

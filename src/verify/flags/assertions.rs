@@ -10,6 +10,7 @@ use super::{Subject, may_hold_tests, of_file, quote};
 use crate::domain::measure::{Flag, FlagKind};
 use crate::text::count;
 use crate::text::diff::{Change, FileDiff, Hunk, Line, LineKind};
+use crate::verify::bag::Bag;
 use crate::verify::names::{is_named_in, is_test_file};
 use crate::verify::{Error, pattern};
 
@@ -142,23 +143,17 @@ impl<'a> Edit<'a> {
 }
 
 /// How often each assertion occurs on one side of the whole change.
-struct Moves(HashMap<String, usize>);
+struct Moves(Bag<String>);
 
 impl Moves {
     fn of<'a>(lines: impl Iterator<Item = &'a Line>) -> Self {
-        let mut counts = HashMap::new();
-        for line in lines.filter(|line| is_assertion(&line.text)) {
-            *counts.entry(squeezed(&line.text)).or_default() += 1;
-        }
-        Self(counts)
+        Self(lines.filter(|line| is_assertion(&line.text)).map(|line| squeezed(&line.text)).collect())
     }
 
     /// The hunk's assertions of this `kind` that have no twin left on our side.
     fn without_match<'a>(&mut self, hunk: &'a Hunk, kind: LineKind) -> Vec<&'a str> {
         let lines = hunk.lines.iter().filter(|line| line.kind == kind && is_assertion(&line.text));
-        let mut take_twin =
-            |text: &str| self.0.get_mut(&squeezed(text)).filter(|left| **left > 0).map(|left| *left -= 1);
-        lines.map(|line| line.text.as_str()).filter(|text| take_twin(text).is_none()).collect()
+        lines.map(|line| line.text.as_str()).filter(|text| !self.0.take(&squeezed(text))).collect()
     }
 }
 
