@@ -111,3 +111,51 @@ fn tests(state: &State) -> Vec<TestCase> {
     }
     cases
 }
+
+#[cfg(test)]
+mod properties {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+    use quick_xml::events::Event;
+    use quick_xml::{Reader, XmlVersion};
+
+    use super::*;
+    use crate::report::sample::Sample;
+
+    /// The file's elements, and its attributes and texts as a parser gives them.
+    fn parsed(text: &str) -> (Vec<String>, Vec<String>) {
+        let file = String::from_utf8(junit(&Sample::reviewed(text, false).state()).unwrap()).unwrap();
+        assert!(file.chars().all(|c| matches!(c, '\t' | '\n' | ' '..='\u{fffd}' | '\u{10000}'..)), "{file}");
+        let (mut reader, mut elements, mut values) = (Reader::from_str(&file), Vec::new(), Vec::new());
+        loop {
+            match reader.read_event().unwrap() {
+                Event::Start(tag) | Event::Empty(tag) => {
+                    elements.push(tag.name().into_inner().to_owned());
+                    for attribute in tag.attributes() {
+                        values.push(
+                            attribute.unwrap().normalized_value(XmlVersion::Explicit1_0).unwrap().into(),
+                        );
+                    }
+                }
+                Event::CData(text) => values.push(text.into_inner().into()),
+                Event::Decl(_) | Event::End(_) => {}
+                Event::Eof => return (elements, values),
+                other => panic!("{other:?} in {file}"),
+            }
+        }
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), cases: 64, ..ProptestConfig::default() })]
+
+        #[test]
+        fn foreign_text_adds_no_element_and_reads_back(
+            text in r#"x(]]>|</failure>|<!--|<a/>|&amp;|\x00|\x1b|\u{ffff}|[\]>"'&\n é]){1,8}"#,
+        ) {
+            let (elements, values) = parsed(&text);
+            prop_assert_eq!(elements, parsed("x").0);
+            prop_assert!(values.contains(&one_line(&xml(&text), 500)), "as a test's name: {values:?}");
+            prop_assert!(values.iter().any(|value| value.starts_with(&xml(&text))), "as a failure: {values:?}");
+        }
+    }
+}

@@ -2,12 +2,12 @@
 
 use serde::Serialize;
 
-use super::outline::{branch, findings, tests};
+use super::outline::{branch, findings, role, tests};
 use crate::domain::Oid;
 use crate::domain::charter::MissionId;
 use crate::domain::event::{Pause, Problem, StopKind};
 use crate::domain::finding::Finding;
-use crate::domain::graph::{Role, TaskId};
+use crate::domain::graph::TaskId;
 use crate::domain::session::Agent;
 use crate::domain::state::{Phase, State, TaskState};
 use crate::domain::tests::TestOutcome;
@@ -41,7 +41,7 @@ enum Reason {
 #[derive(Debug, Serialize)]
 struct TaskSummary<'a> {
     id: &'a TaskId,
-    role: Role,
+    role: &'static str,
     state: TaskState,
     attempts: usize,
     cost_usd: f64,
@@ -68,7 +68,7 @@ impl<'a> Summary<'a> {
             let agent = Agent::Task(task.id.clone());
             TaskSummary {
                 id: &task.id,
-                role: task.role,
+                role: role(task),
                 state: progress.task_state(),
                 attempts: state.sessions_of(&agent).count(),
                 cost_usd: state.cost_of(&agent).dollars(),

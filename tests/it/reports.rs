@@ -109,6 +109,38 @@ fn a_paused_mission_leaves_every_file_and_says_how_to_go_on() {
 }
 
 #[test]
+fn a_finished_mission_gives_scripts_these_shapes() {
+    let test = r"printf '# Subtest: a\nok 1 - a\n1..1\n'";
+    let world = World::new().file("README.md", "Hello\n").commit();
+    world.write("../mission.yml", "goal: greet\ntasks:\n  - {id: greet, run: echo Hi > README.md}\n");
+    let run = world.run(["run", "--mission", "../mission.yml", "--test", test, "--json", "--out", "../out"]);
+
+    let result = run.ok().json();
+    let (id, git) = (result["id"].as_str().unwrap(), |name: &str| world.git(["rev-parse", name]));
+    let branch = format!("nightcrew/{id}");
+    let tree = git(&format!("{branch}^{{tree}}"));
+    assert_eq!(
+        result,
+        json!({
+            "version": 1, "id": id, "state": "finished", "reason": null, "message": "The work is done.",
+            "base": git("HEAD"), "commit": git(&branch), "tree": tree, "branch": branch, "cost_usd": 0.0,
+            "tasks": [{"id": "greet", "role": "codemod", "state": "done", "attempts": 1, "cost_usd": 0.0}],
+            "tests": {"outcome": "passed", "tree": tree, "new_failures": [], "fixed": [], "removed": [],
+                      "newly_skipped": []},
+            "findings": [],
+        })
+    );
+    assert_eq!(world.read_json("../out/result.json"), result);
+    assert_eq!(junit_cases(&world.read("../out/junit.xml")), ["mission", "tests", "review", "greet"]);
+    let scan = &world.read_json("../out/findings.sarif")["runs"][0];
+    assert_eq!(
+        (&scan["results"], &scan["invocations"][0]["executionSuccessful"]),
+        (&json!([]), &json!(false))
+    );
+    assert_eq!(world.read_json("../out/codequality.json"), json!([]));
+}
+
+#[test]
 fn a_file_that_cannot_be_written_costs_no_other_and_no_link_is_followed() {
     let model = ModelServer::new().agent("lead", [done("It is already so.")]);
     let world =

@@ -57,11 +57,13 @@ pub fn markdown(state: &State, layout: &Layout) -> String {
     failures(&mut page, state);
     page.section("#### Flagged test changes\n\n", flags(state), "");
     let findings = outline::ranked_findings(state);
-    page.section("#### Findings\n\n", findings.iter().map(|(_, finding)| finding_line(finding)), "");
+    page.section(
+        "#### Findings\n\n",
+        findings.iter().map(|(_, finding)| format!("- {}", finding_line(finding))),
+        "",
+    );
     let in_full = findings.iter().filter(|(index, _)| !layout.inline.contains(index));
-    let located = |finding: &Finding| {
-        format!("{}\n\n{}", finding_line(finding).split_off(2), finding_body(finding, None))
-    };
+    let located = |finding: &Finding| format!("{}\n\n{}", finding_line(finding), finding_body(finding, None));
     page.folded("Findings in full", in_full.map(|(_, finding)| located(finding)));
     page.block(&graph(state).unwrap_or_default());
     let notices = state.warnings.iter().map(|notice| format!("- {}", line(&notice.text, SENTENCE)));
@@ -144,7 +146,7 @@ fn labels(finding: &Finding) -> String {
 }
 
 fn finding_line(finding: &Finding) -> String {
-    format!("- {} · {}{}", title(finding), code(&clip(&outline::place(finding), NAME)), labels(finding))
+    format!("{} · {}{}", title(finding), code(&clip(&outline::place(finding), NAME)), labels(finding))
 }
 
 fn finding_body(finding: &Finding, suggestion_tag: Option<&str>) -> String {

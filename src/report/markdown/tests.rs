@@ -54,13 +54,28 @@ fn the_first_line_names_every_check_that_showed_nothing() {
         (json!({"review": false}), counts(1, 0), "1 test passed, review off"),
         (json!({"model": null}), json!({}), "tests passed, review off (no model)"),
         (json!({"test": null, "review": false}), not_run.clone(), "tests off or not found, review off"),
-        (json!({"sandbox": null}), not_run, "the test command ran no test, not reviewed, sandbox off"),
-        (json!({"review": false}), counts(5, 2), "no new test failures (2 already failing), review off"),
+        (json!({"sandbox": null}), not_run, "the test command reported no test, not reviewed, sandbox off"),
         (json!({}), json!({"tree": oid('b')}), "nothing changed, tests passed, not reviewed"),
     ] {
         let sample = solo(terms).verified(tests).stopped("finished", None, "");
         assert_eq!(headline(&sample.state()), format!("Finished: {expected}"));
         assert!(!whole(&sample).starts_with("### ✅"), "{expected}");
+    }
+}
+
+#[test]
+fn an_approved_pass_is_green_only_if_no_test_failed_on_the_way() {
+    for (failed, flaky, expected) in [
+        (0, json!([]), "✅ Finished: 5 tests passed"),
+        (2, json!([]), "⚠️ Finished: 5 tests passed (2 more already failing)"),
+        (0, json!(["moody"]), "⚠️ Finished: 5 tests passed (1 only on a rerun)"),
+    ] {
+        let verdict = json!({"approve": true, "summary": ""});
+        let sample = solo(json!({}))
+            .verified(json!({"counts": {"passed": 5, "failed": failed, "skipped": 0}, "flaky": flaky}))
+            .session("reviewer", json!({"result": "judged", "verdict": verdict, "commit": oid('c')}))
+            .stopped("finished", None, "");
+        assert_eq!(whole(&sample).lines().next().unwrap(), format!("### {expected}, review approved"));
     }
 }
 

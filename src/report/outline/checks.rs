@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use super::{Tone, acceptance, duration, flags, tests};
+use super::{Tone, acceptance, duration, flags, tally, test_tone, tests};
 use crate::domain::finding::Severity;
 use crate::domain::measure::{Measure, NewTests, Reading, Size};
 use crate::domain::session::{Agent, Outcome};
@@ -35,12 +35,6 @@ fn check(tone: Tone, name: &str, text: String) -> Check {
     Check { tone, name: name.to_owned(), text }
 }
 
-/// `2 passed, 1 failed`, without the figures that are zero.
-fn tally<'a>(figures: impl IntoIterator<Item = (usize, &'a str)>) -> String {
-    let parts = figures.into_iter().filter(|(number, _)| *number > 0);
-    parts.map(|(number, what)| format!("{number} {what}")).collect::<Vec<_>>().join(", ")
-}
-
 fn test_run(state: &State) -> Option<Check> {
     let report = tests(state)?;
     let Some(command) = &state.terms.test else {
@@ -50,10 +44,11 @@ fn test_run(state: &State) -> Option<Check> {
             "none were run; the `test` setting names the command".into(),
         ));
     };
-    let (mut tone, verb) = match report.outcome {
-        TestOutcome::Passed => (Tone::Good, "passed"),
-        TestOutcome::Failed => (Tone::Bad, "failed"),
-        TestOutcome::NotRun => (Tone::Caution, "ran no test"),
+    let verb = match report.outcome {
+        TestOutcome::Passed => "passed",
+        TestOutcome::Failed => "failed",
+        TestOutcome::NotRun if report.counts.is_none() => "reported no test",
+        TestOutcome::NotRun => "ran no test",
     };
     let command = code(&one_line(command, 80));
     let mut text = format!("{command} {verb}");
@@ -63,9 +58,6 @@ fn test_run(state: &State) -> Option<Check> {
         // A run can fail with no failing test, as when part of it does not build.
         let unexplained = report.outcome != TestOutcome::Passed && counts.failed == 0;
         text = if unexplained { format!("{text}; {figures}") } else { format!("{figures} in {command}") };
-        if tone == Tone::Good && counts.failed + report.flaky.len() > 0 {
-            tone = Tone::Caution;
-        }
     }
     let compared = report.comparison.iter().flat_map(|names| {
         [
@@ -84,7 +76,7 @@ fn test_run(state: &State) -> Option<Check> {
     if !report.notes.is_empty() {
         text += &format!(". {}", report.notes.join(" "));
     }
-    Some(check(tone, "Tests", text))
+    Some(check(test_tone(report), "Tests", text))
 }
 
 fn new_tests(new: &NewTests) -> Option<Check> {

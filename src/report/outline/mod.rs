@@ -63,11 +63,14 @@ pub fn headline(state: &State) -> String {
 pub fn test_result(state: &State, report: &TestReport) -> String {
     match (report.outcome, report.counts) {
         (TestOutcome::NotRun, _) if state.terms.test.is_none() => "tests off or not found".to_owned(),
-        (TestOutcome::NotRun, _) => "the test command ran no test".to_owned(),
-        (TestOutcome::Passed, Some(counts)) if counts.failed > 0 => {
-            format!("no new test failures ({} already failing)", counts.failed)
+        (TestOutcome::NotRun, None) => "the test command reported no test".to_owned(),
+        (TestOutcome::NotRun, Some(_)) => "the test command ran no test".to_owned(),
+        (TestOutcome::Passed, Some(counts)) => {
+            let passed = format!("{} passed", count(counts.passed, "test"));
+            let caveats =
+                tally([(report.flaky.len(), "only on a rerun"), (counts.failed, "more already failing")]);
+            if caveats.is_empty() { passed } else { format!("{passed} ({caveats})") }
         }
-        (TestOutcome::Passed, Some(counts)) => format!("{} passed", count(counts.passed, "test")),
         (TestOutcome::Passed, None) => "tests passed".to_owned(),
         (TestOutcome::Failed, Some(counts)) if counts.failed > 0 => {
             format!("{} failed", count(counts.failed, "test"))
@@ -119,7 +122,7 @@ pub fn duration(millis: Millis) -> String {
 
 /// Green only when the mission finished and its checks had something to show.
 pub fn tone(state: &State) -> Tone {
-    let tested = tests(state).is_some_and(|report| report.outcome == TestOutcome::Passed);
+    let tested = tests(state).is_some_and(|report| test_tone(report) == Tone::Good);
     match state.phase() {
         Phase::Finished if state.changed_nothing() => Tone::Plain,
         Phase::Finished if tested && state.verdict.is_some() && flags(state).is_empty() => Tone::Good,
@@ -127,6 +130,21 @@ pub fn tone(state: &State) -> Tone {
         Phase::WithProblems => Tone::Bad,
         _ => Tone::Plain,
     }
+}
+
+fn test_tone(report: &TestReport) -> Tone {
+    let clean = report.flaky.is_empty() && report.counts.is_none_or(|counts| counts.failed == 0);
+    match report.outcome {
+        TestOutcome::Passed if clean => Tone::Good,
+        TestOutcome::Passed | TestOutcome::NotRun => Tone::Caution,
+        TestOutcome::Failed => Tone::Bad,
+    }
+}
+
+/// `2 passed, 1 failed`, without the figures that are zero.
+fn tally<'a>(figures: impl IntoIterator<Item = (usize, &'a str)>) -> String {
+    let parts = figures.into_iter().filter(|(number, _)| *number > 0);
+    parts.map(|(number, what)| format!("{number} {what}")).collect::<Vec<_>>().join(", ")
 }
 
 /// The test run of the tree that is delivered. A run of an earlier tree says nothing about it.
