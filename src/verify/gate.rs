@@ -8,7 +8,7 @@ use crate::domain::tests::{Comparison, Gate, TestOutcome, TestReport};
 use crate::process::Exit;
 
 /// The most names in each list of a report, which goes into the journal.
-const MAX_LISTED: usize = 1000;
+pub const MAX_LISTED: usize = 1000;
 
 /// pytest's exit status when it found no test.
 const NOTHING_COLLECTED: Exit = Exit::Code(5);
@@ -24,7 +24,11 @@ impl<'a> Judge<'a> {
     pub fn outcome(self, run: &Run) -> TestOutcome {
         let exited_well = run.exit == Exit::Code(0);
         let Some(results) = &run.results else {
-            return if exited_well { TestOutcome::Passed } else { TestOutcome::Failed };
+            return match (exited_well, self.base_ran_tests()) {
+                (true, false) => TestOutcome::Passed,
+                (true, true) => TestOutcome::NotRun,
+                (false, _) => TestOutcome::Failed,
+            };
         };
         let counts = results.counts();
         if results.why_cut_short().is_some() || !self.blocking(run).is_empty() {
@@ -33,7 +37,7 @@ impl<'a> Judge<'a> {
             let never_had_any = self.base.is_some_and(|base| base.exit == NOTHING_COLLECTED);
             let excused = exited_well || run.exit == NOTHING_COLLECTED && never_had_any;
             if excused { TestOutcome::NotRun } else { TestOutcome::Failed }
-        } else if exited_well || counts.failed > 0 && self.exited_no_worse(run) {
+        } else if counts.passed > 0 && (exited_well || counts.failed > 0 && self.exited_no_worse(run)) {
             TestOutcome::Passed
         } else {
             TestOutcome::Failed
@@ -79,6 +83,11 @@ impl<'a> Judge<'a> {
             if !run.started {
                 return vec![format!("No test was run, because {}.", run.ending())];
             }
+            if self.outcome(run) == TestOutcome::NotRun {
+                return vec![
+                    "It exited with status 0 and named no test, though it does on the base.".to_owned(),
+                ];
+            }
             notes.push("There were no per-test results, so the exit status decided.".to_owned());
             if let Some(base) = self.base.filter(|base| base.exit != Exit::Code(0)) {
                 notes.push(format!("On the base {}.", base.ending()));
@@ -91,8 +100,12 @@ impl<'a> Judge<'a> {
             return notes;
         };
         notes.extend(results.why_cut_short().map(|reason| format!("The results are incomplete: {reason}.")));
-        if run.exit == Exit::Code(0) && results.counts().failed > 0 {
+        let counts = results.counts();
+        if run.exit == Exit::Code(0) && counts.failed > 0 {
             notes.push("The test command exited with status 0 although tests failed.".to_owned());
+        }
+        if self.gate == Gate::NoNewFailures && counts.failed > 0 && counts.passed == 0 {
+            notes.push("Old failures are excused only in a run where some test passes.".to_owned());
         }
         notes.extend(self.base.and_then(|base| match &base.results {
             Some(results) => {
@@ -101,6 +114,10 @@ impl<'a> Judge<'a> {
             None => Some(format!("On the base {} with no per-test results.", base.ending())),
         }));
         notes
+    }
+
+    fn base_ran_tests(self) -> bool {
+        self.base_results().is_some_and(|base| base.counts().executed() > 0)
     }
 
     fn base_results(self) -> Option<&'a Results> {
@@ -146,6 +163,7 @@ mod tests {
             (run(0, Some("+a")), run(1, Some("+a")), Failed, Failed),
             (run(0, Some("+a")), run(0, Some("+a truncated")), Failed, Failed),
             (run(0, Some("+a")), run(0, Some("~a")), NotRun, NotRun),
+            (run(0, Some("+a")), run(0, None), NotRun, NotRun),
             (run(0, Some("+a")), run(5, Some("")), Failed, Failed),
             (run(5, Some("")), run(5, Some("")), NotRun, NotRun),
             (run(1, Some("+a -b")), run(1, Some("+a -b")), Failed, Passed),
@@ -157,6 +175,7 @@ mod tests {
             (run(1, Some("+a -b")), run(137, Some("+a -b")), Failed, Failed),
             (run(1, Some("+a -b")), timed_out, Failed, Failed),
             (run(1, None), run(1, Some("-b")), Failed, Failed),
+            (run(1, Some("!file ~a")), run(1, Some("!file ~a")), Failed, Failed),
         ] {
             let outcome = |gate| Judge { gate, base: Some(&base) }.outcome(&result);
             assert_eq!(

@@ -6,11 +6,12 @@ mod config;
 #[cfg(test)]
 mod tests;
 
-use std::collections::HashSet;
 use std::sync::LazyLock;
 
 use regex::Regex;
 
+use super::bag::Bag;
+use super::gate::MAX_LISTED;
 use super::names::{is_test_file, own_name};
 use super::suite::Suite;
 use super::{Error, pattern};
@@ -53,15 +54,18 @@ fn nothing_ran(report: &TestReport) -> Option<Flag> {
     let now = match report.counts {
         _ if before == 0 => return None,
         Some(counts) if counts.executed() == 0 => "executed no test",
-        None if report.outcome == TestOutcome::Passed => "reported no test and exited with status 0",
+        None if report.outcome == TestOutcome::NotRun => "reported no test and exited with status 0",
         _ => return None,
     };
     Some(of_run(FlagKind::NoTestsRan, format!("The test run {now}; on the base it executed {before}.")))
 }
 
 fn by_comparison(comparison: &Comparison) -> impl Iterator<Item = Flag> {
-    let moved: HashSet<_> = comparison.added.iter().map(|name| own_name(name)).collect();
-    let removed = comparison.removed.iter().filter(|name| !moved.contains(own_name(name))).collect();
+    // A list that was cut cannot show that all of its tests only moved.
+    let is_whole = comparison.removed.len() < MAX_LISTED;
+    let mut moved: Bag<_> = comparison.added.iter().map(|name| own_name(name)).collect();
+    let removed =
+        comparison.removed.iter().filter(|name| !(is_whole && moved.take(&own_name(name)))).collect();
     let lists: [(_, _, Vec<_>); 2] = [
         (FlagKind::RemovedTests, "removed or no longer run", removed),
         (FlagKind::SkippedTests, "newly skipped", comparison.newly_skipped.iter().collect()),

@@ -45,6 +45,7 @@ fn ids(flags: &[Flag]) -> String {
 
 #[test]
 fn the_runs_show_removed_and_skipped_tests() {
+    let many = |module| (0..MAX_LISTED).map(|n| format!("+{module}.t{n} ")).collect::<String>();
     for (base, result, expected) in [
         (Some("+a +b"), Some("+a"), "removed-tests"),
         (Some("+a +b"), Some("+a ~b"), "skipped-tests"),
@@ -52,6 +53,8 @@ fn the_runs_show_removed_and_skipped_tests() {
         (Some("+a"), None, "no-tests-ran"),
         (Some("+t[1] +t[2]"), Some("+t[1] +t[3]"), "removed-tests"),
         (Some("+old.a"), Some("+new.a +b"), ""),
+        (Some("+one.a +two.a"), Some("+new.a"), "removed-tests"),
+        (Some(&format!("{} +z", many("old"))), Some(&many("new")), "removed-tests"),
         (Some(""), Some(""), ""),
     ] {
         assert_eq!(ids(&flags("pytest", (base, result), &[])), expected, "{base:?} {result:?}");
