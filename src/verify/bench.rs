@@ -5,6 +5,8 @@
 
 use std::cell::RefCell;
 use std::collections::{HashMap, HashSet};
+use std::ffi::OsString;
+use std::fs;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
@@ -45,8 +47,24 @@ pub(super) enum Side {
 struct Place {
     worktree: Worktree,
     workspace: Workspace,
-    /// The ignored files that were there once it was prepared. Later ones are a command's leftovers.
-    ignored: RefCell<Option<HashSet<PathBuf>>>,
+    /// Lists the ignored files that were there once it was prepared. Later ones are a command's leftovers.
+    /// It is a file because the worktree outlives a pause.
+    inventory: PathBuf,
+}
+
+impl Place {
+    /// `None` for a new worktree, and for one whose preparation was cut short.
+    fn take_inventory(&self) -> Option<HashSet<PathBuf>> {
+        let paths: Vec<OsString> = serde_json::from_slice(&fs::read(&self.inventory).ok()?).ok()?;
+        fs::remove_file(&self.inventory).ok();
+        Some(paths.into_iter().map(PathBuf::from).collect())
+    }
+
+    async fn write_inventory(&self) -> Result<(), Error> {
+        let paths: Vec<_> = self.worktree.ignored().await?.into_iter().map(OsString::from).collect();
+        let json = serde_json::to_vec(&paths).map_err(Into::into);
+        json.and_then(|json| fs::write(&self.inventory, json)).map_err(Error::Scratch)
+    }
 }
 
 /// A tree's latest run.
@@ -109,6 +127,7 @@ impl Bench {
         let base = if comparable { Some(self.tested(suite, base.0, base.1).await?) } else { None };
         let judge = Judge { gate, base: base.as_ref().map(|base| &base.run) };
 
+        // Only a failure with a name is tried again: one that passed with none could not be reported as flaky.
         let finished = matches!(tested.run.exit, Exit::Code(_));
         if tested.flaky.is_none() && finished && !judge.blocking(&tested.run).is_empty() {
             let again = self.run(suite, Side::Result, commit).await?;
@@ -119,6 +138,14 @@ impl Bench {
         let mut report = judge.report(&tested.run, tree, tested.flaky.clone().unwrap_or_default());
         if tested.run.started && tested.run.results.is_none() && !suite.junit.is_empty() {
             report.notes.push("The run wrote no report that `junit` matches.".to_owned());
+        }
+        if report.outcome == TestOutcome::Passed
+            && tested.run.exit != Exit::Code(0)
+            && suite.may_stop_halfway()
+        {
+            report
+                .notes
+                .push("Whatever the command has after the `&&` of a failing part did not run.".to_owned());
         }
         Ok(report)
     }
@@ -139,15 +166,15 @@ impl Bench {
         side: Side,
         commit: &Oid,
     ) -> Result<Result<&Workspace, SetupFailed>, Error> {
-        let Place { worktree, workspace, ignored } =
-            self.sides[side as usize].get_or_try_init(|| self.open(side)).await?;
+        let place = self.sides[side as usize].get_or_try_init(|| self.open(side)).await?;
+        let Place { worktree, workspace, .. } = place;
         let products = workspace.never_commit().await;
-        if let Some(before) = ignored.take() {
+        if let Some(before) = place.take_inventory() {
             worktree.sweep(&before, &products).await?;
         }
         worktree.reset(commit, &products).await?;
         let prepared = workspace.prepare().await;
-        ignored.replace(Some(worktree.ignored().await?));
+        place.write_inventory().await?;
         match prepared {
             Ok(_) => Ok(Ok(workspace)),
             Err(error @ project::Error::Setup { exit, .. }) => {
@@ -181,7 +208,7 @@ impl Bench {
         let worktree = Worktree::open(&self.store, &self.folder.join("worktrees").join(name))?;
         let own = self.folder.join("envs").join(name);
         let workspace = self.site.workspace(worktree.path(), &own, slot, Purpose::Verify).await?;
-        Ok(Place { worktree, workspace, ignored: RefCell::default() })
+        Ok(Place { worktree, workspace, inventory: own.with_extension("ignored") })
     }
 }
 

@@ -33,6 +33,19 @@ pub fn variables<'a>(
     ])
 }
 
+/// The commands to run for `command`. In a chain of nothing but test runners, as is detected for a project in
+/// several languages, `&&` would let a failure in one hide all the tests of the next.
+pub fn calls(command: &str) -> Vec<&str> {
+    static RUNNER: LazyLock<Regex> = LazyLock::new(|| {
+        pattern(concat!(
+            r"^(cargo (test|nextest run)|(go|npm|pnpm|yarn|bun)( run)? test|(python3? -m )?pytest",
+            r"|((ba)?sh )?(\./)?(mvnw?|gradlew?)( -[-A-Za-z]+)* test)( [-A-Za-z0-9_ ./=,:]*)?$",
+        ))
+    });
+    let calls: Vec<_> = command.split("&&").map(str::trim).collect();
+    if calls.iter().all(|call| RUNNER.is_match(call)) { calls } else { vec![command] }
+}
+
 /// `command` with what a variable cannot pass on, for the worktree at `root`.
 pub fn command(command: &str, root: &Path) -> String {
     let report = r#"--json --outputFile="$NIGHTCREW_REPORTS/jest.json""#;
@@ -54,8 +67,11 @@ fn hides_jest(root: &Path) -> bool {
 }
 
 fn with_cargo_flags(command: &str) -> String {
-    static CARGO: LazyLock<Regex> =
-        LazyLock::new(|| pattern(r"(?m)((?:^|&&|;) *cargo (?:\+[^ ]+ )?(?:test|nextest run))($| [^;&|\n]*)"));
+    static CARGO: LazyLock<Regex> = LazyLock::new(|| {
+        pattern(
+            r"(?m)((?:^|&&|;) *(?:[A-Z_]+=[^ ]* +)*cargo (?:\+[^ ]+ )?(?:test|nextest run))($| [^;&|\n]*)",
+        )
+    });
     let rewrite = |call: &Captures| {
         let (_, [start, rest]) = call.extract();
         let chosen = rest.contains("fail-fast") || rest.contains("--max-fail");
@@ -79,10 +95,24 @@ mod tests {
                 "cd a && cargo nextest run --no-fail-fast && grep -q x y",
             ),
             ("cargo nextest run --fail-fast", "cargo nextest run --fail-fast"),
+            ("RUST_BACKTRACE=1 cargo test", "RUST_BACKTRACE=1 cargo test --no-fail-fast"),
             ("cargo test-all", "cargo test-all"),
             ("grep -q 'cargo test' README.md", "grep -q 'cargo test' README.md"),
         ] {
             assert_eq!(with_cargo_flags(given), run);
+        }
+    }
+
+    #[test]
+    fn only_a_chain_of_runners_is_taken_apart() {
+        for (command, parts) in [
+            ("cargo test --workspace && yarn test && go test ./... && python -m pytest", 4),
+            ("sh ./mvnw -B test && bash ./gradlew --continue test", 2),
+            ("cd test && pytest", 1),
+            ("npm test && npm run lint", 1),
+            ("pytest -k 'a && pytest'", 1),
+        ] {
+            assert_eq!(calls(command).len(), parts, "{command}");
         }
     }
 

@@ -7,7 +7,8 @@ use crate::text;
 
 const MAX_TESTS: usize = 1_000_000;
 const MAX_NAME: usize = 500;
-const MAX_EXPLAINED: usize = 50;
+/// Far more than are shown, because a new failure may come after many old ones.
+const MAX_EXPLAINED: usize = 2000;
 const MAX_EXPLANATION: usize = 1500;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -27,7 +28,7 @@ pub struct Results {
     explanations: BTreeMap<String, String>,
     /// Why these are not all of the results. Such a run never passes.
     cut_short: Option<String>,
-    /// The worktree's path and a slash. It differs between base and result, so names lose it.
+    /// The worktree's path and a slash. It differs between base and result, so names and explanations lose it.
     root: String,
 }
 
@@ -56,13 +57,24 @@ impl Results {
         if self.explanations.len() < MAX_EXPLAINED || self.explanations.contains_key(&key) {
             let explanation = self.explanations.entry(key).or_default();
             if explanation.len() < MAX_EXPLANATION {
-                explanation.push_str(&text::clip(more, MAX_EXPLANATION));
+                explanation.push_str(&text::clip(&more.replace(&self.root, ""), MAX_EXPLANATION));
             }
         }
     }
 
     pub fn cut_short(&mut self, reason: impl Into<String>) {
         self.cut_short.get_or_insert_with(|| reason.into());
+    }
+
+    /// With those of a later command of the same run.
+    pub fn and(mut self, later: Self) -> Self {
+        for (name, counts) in later.tests {
+            let sum = self.tests.entry(name).or_default();
+            *sum = add(*sum, counts);
+        }
+        self.unloadable.extend(later.unloadable);
+        self.explanations.extend(later.explanations);
+        Self { cut_short: self.cut_short.or(later.cut_short), ..self }
     }
 
     pub fn why_cut_short(&self) -> Option<&str> {
@@ -78,11 +90,7 @@ impl Results {
     }
 
     pub fn counts(&self) -> Counts {
-        self.tests.values().fold(Counts::default(), |sum, counts| Counts {
-            passed: sum.passed + counts.passed,
-            failed: sum.failed + counts.failed,
-            skipped: sum.skipped + counts.skipped,
-        })
+        self.tests.values().copied().fold(Counts::default(), add)
     }
 
     pub fn failures(&self) -> impl Iterator<Item = &str> {
@@ -118,6 +126,10 @@ impl Results {
     fn key(&self, name: &str) -> String {
         text::one_line(&name.replace(&self.root, ""), MAX_NAME)
     }
+}
+
+fn add(a: Counts, b: Counts) -> Counts {
+    Counts { passed: a.passed + b.passed, failed: a.failed + b.failed, skipped: a.skipped + b.skipped }
 }
 
 #[cfg(test)]

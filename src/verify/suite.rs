@@ -46,14 +46,35 @@ impl Suite {
     }
 
     pub async fn run(&self, workspace: &Workspace) -> Result<Run, Error> {
+        let calls = self.calls();
+        if let [call] = calls[..] {
+            return self.run_call(call, workspace).await;
+        }
+        let mut parts = Vec::new();
+        for call in calls {
+            parts.push((call, self.run_call(call, workspace).await?));
+        }
+        Ok(Run::joined(parts))
+    }
+
+    /// Whether a failure keeps the shell from running the rest of the command.
+    pub fn may_stop_halfway(&self) -> bool {
+        self.calls().iter().any(|call| call.contains("&&"))
+    }
+
+    fn calls(&self) -> Vec<&str> {
+        if self.junit.is_empty() { instrument::calls(&self.command) } else { vec![&self.command] }
+    }
+
+    async fn run_call(&self, call: &str, workspace: &Workspace) -> Result<Run, Error> {
         let root = workspace.path().to_owned();
         let scratch = tempfile::tempdir_in(workspace.temp()).map_err(Error::Scratch)?;
         let (command, in_tree) = if self.junit.is_empty() {
             let variables = instrument::variables(scratch.path(), |name| workspace.var(name));
-            let command = workspace.shell(&instrument::command(&self.command, &root));
+            let command = workspace.shell(&instrument::command(call, &root));
             (command.envs(variables.map_err(Error::Scratch)?), self.usual_reports(&root)?)
         } else {
-            (workspace.shell(&self.command), self.junit.clone())
+            (workspace.shell(call), self.junit.clone())
         };
         let asked_for = Watch::start(scratch.path(), globs(["*.{xml,json}"])?);
         let in_tree = {
@@ -70,6 +91,13 @@ impl Suite {
             let mut seen = vec![asked_for.collect(&mut results), in_tree.collect(&mut results)];
             if !named || !seen.contains(&Recognised::Yes) {
                 seen.push(readers::console(&output, &mut results));
+            } else if results.failures().next().is_some() {
+                // A report does not say that its runner gave up at a failure.
+                let mut printed = Results::default();
+                readers::console(&output, &mut printed);
+                if let Some(reason) = printed.why_cut_short() {
+                    results.cut_short(reason);
+                }
             }
             let results = seen.contains(&Recognised::Yes).then_some(results);
             let output = excerpt::of_output(&output).replace(&format!("{}/", root.display()), "");
@@ -98,6 +126,22 @@ impl Suite {
 }
 
 impl Run {
+    /// The runs of several commands as one, which ends as the worst of them did.
+    fn joined(parts: Vec<(&str, Self)>) -> Self {
+        let gravity = |exit: &Exit| if let Exit::Code(code) = exit { *code } else { i32::MAX };
+        let exit = parts.iter().map(|(_, run)| run.exit).max_by_key(gravity).unwrap_or(Exit::Code(0));
+        let mut red = parts.iter().filter(|(_, run)| run.exit != Exit::Code(0));
+        let output = red.clone().map(|(_, run)| run.output.as_str()).collect::<Vec<_>>().join("\n");
+        let unexplained = red
+            .find(|(_, run)| run.results.as_ref().is_none_or(|results| results.counts().failed == 0))
+            .map(|(call, run)| format!("`{call}` {} and named no failure", run.exit));
+        let mut results = parts.into_iter().filter_map(|(_, run)| run.results).reduce(Results::and);
+        if let Some((results, reason)) = results.as_mut().zip(unexplained) {
+            results.cut_short(reason);
+        }
+        Self { exit, started: true, results, output }
+    }
+
     /// How it ended, as a sentence without its capital and full stop.
     pub fn ending(&self) -> String {
         format!("{} {}", if self.started { "the test command" } else { "`setup`" }, self.exit)

@@ -75,6 +75,59 @@ fn no_new_failures_excuses_only_what_the_base_fails() {
 }
 
 #[test]
+fn leftovers_do_not_outlast_a_pause() {
+    let repair = [bash("echo >> calc.sh").after([Fault::Quota]), done("Mended.")];
+    let model = lead("echo >> calc.sh").agent("integrator", repair);
+    let world = project().file(".gitignore", "*.log\n").commit().model(&model);
+    let second_time_lucky = "[ -e seen.log ] || { touch seen.log; exit 1; }";
+    mission(&world, &["--review", "off", "--attempts", "1", "--test", second_time_lucky]).exits(3);
+    assert_eq!(world.run(["resume", "--json"]).exits(1).json()["reason"], "tests-failed");
+}
+
+#[test]
+fn an_old_failure_does_not_hide_the_next_runner_of_a_chain() {
+    let old_failure = "printf '# Subtest: a\\nok 1 - a\\nnot ok 2 - old\\n1..2\\n'; exit 1";
+    for (change, status) in [("echo >> calc.sh", 0), ("echo > calc.sh", 1)] {
+        let world = project()
+            .file("nightcrew.yml", "test: npm test && go test\ngate: no-new-failures\n")
+            .executable("../bin/npm", format!("#!/bin/sh\n{old_failure}"))
+            .executable("../bin/go", "#!/bin/sh\nsh tests/adds.sh");
+        let bin = world.root().join("bin");
+        let path = format!("{}:{}", bin.display(), std::env::var("PATH").unwrap());
+        let world = world.env("NIGHTCREW_ALLOW_READ", bin).env("PATH", path);
+        review(&world, change, NO_REVIEW).exits(status);
+        let named =
+            world.read("../out/report.md").contains("`go test` exited with status 1 and named no failure");
+        assert_eq!(named, status == 1);
+    }
+}
+
+#[test]
+fn under_old_failures_a_run_that_stopped_halfway_fails_or_says_so() {
+    for (test, status, says) in [
+        (
+            "sh runner.sh || { echo '!!! stopping after 1 failures !!!'; exit 1; }",
+            1,
+            "pytest stopped at a failure",
+        ),
+        ("sh runner.sh && sh more.sh", 0, "of a failing part did not run"),
+    ] {
+        let world = project().file("tests/red.sh", "exit 1");
+        let options = ["--review", "off", "--gate", "no-new-failures", "--test", test];
+        review(&world, "echo >> calc.sh", &options).exits(status);
+        assert_has(&world.read("../out/report.md"), says);
+    }
+}
+
+#[test]
+fn a_run_that_falls_silent_has_not_passed() {
+    let world = project();
+    let result = review(&world, "echo 'exit 0' > runner.sh", NO_REVIEW).ok().json();
+    assert_eq!(result["tests"]["outcome"], "not-run");
+    assert_has(world.read("../out/report.md").lines().next().unwrap(), "the test command reported no test");
+}
+
+#[test]
 fn without_results_the_exit_status_decides_and_a_red_one_needs_no_base() {
     for (test, status, expected_runs) in [("true", 0, "verify base"), ("false", 1, "verify")] {
         let world = project();
