@@ -1,6 +1,7 @@
 //! Finds where a replay first parts from its recording.
 
 use std::borrow::Cow;
+use std::collections::BTreeMap;
 use std::fmt;
 use std::sync::LazyLock;
 
@@ -14,6 +15,7 @@ use crate::domain::event::{Event, StopKind};
 use crate::domain::money::Usage;
 use crate::domain::session::{Outcome, Session};
 use crate::domain::state::{Phase, State};
+use crate::domain::tests::TestOutcome;
 use crate::model::{Message, ToolCall};
 use crate::store::{self, Store};
 use crate::text::{clip, one_line, some_of};
@@ -65,10 +67,10 @@ struct Divergence {
 /// `store` holds the commits of both.
 pub async fn compare(recorded: &Tape, replayed: &Tape, store: &Store) -> Result<Comparison, store::Error> {
     let mut divergence = None;
-    let mut results: Vec<_> = recorded
+    let mut results: Pending = recorded
         .conversations
         .keys()
-        .filter_map(|session| first_other_result(session, recorded, replayed))
+        .filter_map(|session| Some((session, first_other_result(session, recorded, replayed)?)))
         .collect();
     let mut verifications = replayed.entries.iter().filter_map(|entry| match &entry.event {
         Event::Verified(verification) => Some(verification),
@@ -80,9 +82,9 @@ pub async fn compare(recorded: &Tape, replayed: &Tape, store: &Store) -> Result<
             Event::Settled { session, usage, .. } if *usage != Usage::default() => {
                 count_down(&mut results, session)
             }
-            Event::Concluded { session, outcome } => match take(&mut results, session) {
+            Event::Concluded { session, outcome } => match results.remove(session) {
+                Some((_, found)) => Some(found),
                 None => other_outcome(session, outcome, &replayed.state, store).await?,
-                found => found,
             },
             Event::Verified(before) => {
                 let now = verifications.next();
@@ -90,8 +92,8 @@ pub async fn compare(recorded: &Tape, replayed: &Tape, store: &Store) -> Result<
                     at: "the project's tests".to_owned(),
                     session: None,
                     turn: None,
-                    recorded: format!("{:?}", before.tests.outcome).to_lowercase(),
-                    replayed: format!("{:?}", now.tests.outcome).to_lowercase(),
+                    recorded: spelled(before.tests.outcome),
+                    replayed: spelled(now.tests.outcome),
                 })
             }
             _ => None,
@@ -104,22 +106,22 @@ pub async fn compare(recorded: &Tape, replayed: &Tape, store: &Store) -> Result<
     Ok(Comparison { same_result: recorded == replayed, recorded, replayed, divergence })
 }
 
-/// A divergence, and how many of its session's replies must still pass before it.
-type Pending = (usize, Divergence);
+/// Each session's first divergence, and how many of its replies must still pass before it.
+type Pending<'a> = BTreeMap<&'a Session, (usize, Divergence)>;
 
 /// Counts one reply of `session`, and gives the divergence that lies in that reply's calls.
-fn count_down(pending: &mut Vec<Pending>, session: &Session) -> Option<Divergence> {
-    let (left, _) = pending.iter_mut().find(|(_, found)| found.session.as_ref() == Some(session))?;
+fn count_down(pending: &mut Pending, session: &Session) -> Option<Divergence> {
+    let (left, _) = pending.get_mut(session)?;
     *left -= 1;
-    if *left == 0 { take(pending, session) } else { None }
+    if *left == 0 { pending.remove(session).map(|(_, found)| found) } else { None }
 }
 
-fn take(pending: &mut Vec<Pending>, session: &Session) -> Option<Divergence> {
-    let position = pending.iter().position(|(_, found)| found.session.as_ref() == Some(session))?;
-    Some(pending.swap_remove(position).1)
+/// As in `result.json`.
+fn spelled(outcome: TestOutcome) -> String {
+    serde_json::json!(outcome).as_str().unwrap_or_default().to_owned()
 }
 
-fn first_other_result(session: &Session, recorded: &Tape, replayed: &Tape) -> Option<Pending> {
+fn first_other_result(session: &Session, recorded: &Tape, replayed: &Tape) -> Option<(usize, Divergence)> {
     let mut again = results(replayed.lines(session)).into_iter();
     results(recorded.lines(session)).into_iter().find_map(|(turn, call, before)| {
         let (recorded, replayed) = first_other_line(before, again.next()?.2)?;

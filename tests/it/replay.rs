@@ -75,6 +75,15 @@ fn a_difference_that_no_tool_shows_is_found_in_the_files_or_the_tests() {
 }
 
 #[test]
+fn a_test_outcome_is_spelled_as_in_the_result() {
+    let model = ModelServer::new().agent("lead", [bash("echo > log"), done("Logged.")]);
+    let world = world(&model);
+    world.run(["run", "log the weather", "--test", "test $WEATHER = dry || echo '# suites 0\n1..0'"]).ok();
+    let replay = keyless(world).env("WEATHER", "wet").run(["replay", "--json"]).json();
+    assert_eq!([&replay["divergence"]["recorded"], &replay["divergence"]["replayed"]], ["passed", "not-run"]);
+}
+
+#[test]
 fn restarts_of_a_conversation_happen_at_the_same_turns() {
     let model = ModelServer::new().respond(|call| match (call.text().contains("first notes"), call.turn) {
         _ if call.agent != "lead" => None,
