@@ -39,9 +39,14 @@ struct Figures {
     test_runs: usize,
 }
 
+/// `cargo bench -- schedule` or `-- scale` runs one of them.
 fn main() {
-    schedule();
-    scale();
+    let chosen = std::env::args().skip(1).find(|argument| !argument.starts_with('-'));
+    for (name, bench) in [("schedule", schedule as fn()), ("scale", scale)] {
+        if chosen.as_ref().is_none_or(|chosen| chosen == name) {
+            bench();
+        }
+    }
 }
 
 fn schedule() {
@@ -67,11 +72,11 @@ fn scale() {
         "| files | tasks | turns | diff lines | skills | time | peak memory | record | bundle | `setup` runs | test runs |"
     );
     println!("|---|---|---|---|---|---|---|---|---|---|---|");
-    for times in [1, 10] {
+    for (repository, mission) in [(1, 1), (10, 1), (1, 10), (10, 10)] {
         let shape = Shape {
-            files: 5000 * times,
-            tasks: 20 * times,
-            skills: 100 * times,
+            files: 5000 * repository,
+            skills: 100 * repository,
+            tasks: 20 * mission,
             lines_per_task: 100,
             latency: Duration::ZERO,
         };
