@@ -1,7 +1,8 @@
-//! Two things about files that the standard library lacks.
+//! What the program needs of files and the standard library lacks.
 
-use std::fs::File;
-use std::io::{self, Read};
+use std::fs::{self, File, Permissions};
+use std::io::{self, Read, Write};
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Component, Path, PathBuf};
 
 /// The bytes of a file or a pipe, refused without reading on once they pass `limit`.
@@ -11,6 +12,25 @@ pub fn read_at_most(path: impl AsRef<Path>, limit: u64) -> io::Result<Vec<u8>> {
         return Err(io::Error::other(format!("it is larger than the limit of {} MiB", limit >> 20)));
     }
     Ok(bytes)
+}
+
+/// The mode that programs usually ask for a new file, which the umask then narrows.
+pub const SHARED: u32 = 0o666;
+pub const PRIVATE: u32 = 0o600;
+
+/// Writes `path` and its folders, so that a crash leaves the old file or the new one. A file keeps its
+/// mode, a new one gets `mode`, and a link is replaced, not followed.
+pub fn replace(path: &Path, bytes: &[u8], mode: u32) -> io::Result<()> {
+    let folder = path.parent().unwrap_or(path);
+    fs::create_dir_all(folder)?;
+    let mut builder = tempfile::Builder::new();
+    builder.prefix(".nightcrew-").suffix(".tmp").permissions(Permissions::from_mode(mode));
+    let mut file = builder.tempfile_in(folder)?;
+    if let Some(old) = path.symlink_metadata().ok().filter(fs::Metadata::is_file) {
+        file.as_file().set_permissions(Permissions::from_mode(old.permissions().mode() & 0o777))?;
+    }
+    file.write_all(bytes)?;
+    Ok(file.persist(path).map(drop)?)
 }
 
 /// `path` with each `..` worked out as it is written, since the file need not exist.

@@ -2,6 +2,7 @@
 
 use std::fs::{self, File};
 use std::io::{self, ErrorKind};
+use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
@@ -12,8 +13,8 @@ use super::{Error, Result};
 use crate::domain::charter::MissionId;
 use crate::domain::event::Millis;
 use crate::journal::{self, Record};
-use crate::process;
 use crate::settings::Layer;
+use crate::{files, process};
 
 const HOME: &str = "home.json";
 const LOCK: &str = "lock";
@@ -115,16 +116,17 @@ impl Folder {
 
     /// Makes this the latest mission of the checkout at `root`. Only then can it be found.
     pub fn settle(&self, root: &Path, operator: Layer) -> Result<()> {
-        let (path, partial) = (self.path.join(HOME), self.path.join("home.partial"));
+        let path = self.path.join(HOME);
         let home = Home { checkout: root.to_owned(), opened: journal::now(), operator };
-        let write =
-            || fs::write(&partial, serde_json::to_vec(&home)?).and_then(|()| fs::rename(&partial, &path));
+        let write = || files::replace(&path, &serde_json::to_vec(&home)?, files::PRIVATE);
         write().map_err(Error::at(&path))
     }
 
     pub async fn lock(&self) -> Result<Lock> {
         // Conversations hold the repository's code, so the folder is the user's alone.
-        std::os::unix::fs::DirBuilderExt::mode(fs::DirBuilder::new().recursive(true), 0o700)
+        fs::DirBuilder::new()
+            .recursive(true)
+            .mode(0o700)
             .create(&self.path)
             .map_err(Error::at(&self.path))?;
         // Someone who is only looking holds the lock for a moment.

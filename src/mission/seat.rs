@@ -244,11 +244,7 @@ impl<C: AsyncFnMut(&mut Ending, &Oid) -> Result<Objection>> Host for Seat<'_, C>
     }
 
     async fn footprint(&self) -> u64 {
-        let files = project::walk(self.work.desk.workspace.path()).build();
-        project::blocking(|| {
-            files.flatten().filter_map(|file| file.metadata().ok()).map(|file| file.len() + 1).sum()
-        })
-        .await
+        self.work.desk.workspace.footprint().await
     }
 
     fn forget(&mut self) {

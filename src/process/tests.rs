@@ -116,3 +116,28 @@ async fn names_what_is_missing() {
     assert!(matches!(Command::new("/no/such/program").run().await, Err(Error::Start { .. })));
     assert!(matches!(shell("true").cwd("/no/such/folder").run().await, Err(Error::NoFolder { .. })));
 }
+
+#[cfg(target_os = "linux")]
+#[tokio::test]
+async fn a_standby_that_was_ended_is_replaced() {
+    use rustix::process::{Signal, WaitId, WaitIdOptions, kill_process, waitid};
+
+    let folder = tempfile::tempdir().unwrap();
+    let mut standby = Standby::new(Command::bare_shell().cwd(folder.path()));
+    standby.run("true", Duration::MAX).await.unwrap();
+    let is_here =
+        |pid: &Pid| std::fs::read_link(format!("/proc/{pid}/cwd")).is_ok_and(|cwd| cwd == folder.path());
+    let is_shell = |pid: &Pid| {
+        std::fs::read(format!("/proc/{pid}/cmdline")).is_ok_and(|line| line.starts_with(b"/bin/"))
+    };
+    let waiting = loop {
+        match family::processes().filter(is_here).find(is_shell) {
+            Some(pid) => break pid,
+            None => std::thread::yield_now(),
+        }
+    };
+    kill_process(waiting, Signal::KILL).unwrap();
+    waitid(WaitId::Pid(waiting), WaitIdOptions::EXITED | WaitIdOptions::NOWAIT).unwrap();
+
+    assert_eq!(standby.run("echo ran", Duration::MAX).await.unwrap().stdout_text(), "ran\n");
+}

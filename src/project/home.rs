@@ -2,7 +2,7 @@
 //! managers' configuration that keep mirrors and proxies but no credentials.
 
 use std::fs;
-use std::io::{self, Write};
+use std::io;
 use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
@@ -11,6 +11,7 @@ use regex::Regex;
 
 use super::variables::without_passwords;
 use super::{is_behind_link, read_text};
+use crate::files;
 use crate::process::sandbox::{Access, Policy};
 use crate::settings::{Environment, Settings};
 
@@ -119,7 +120,9 @@ impl Furniture {
         let place = |name: &Path| Some(home.join(name)).filter(|path| !is_behind_link(path, home));
         for &(name, ..) in CONFIGS {
             match (place(name.as_ref()), self.config(name)) {
-                (Some(path), text) if !text.is_empty() || path.is_file() => write_config(&path, text)?,
+                (Some(path), text) if !text.is_empty() || path.is_file() => {
+                    files::replace(&path, text.as_bytes(), files::PRIVATE)?
+                }
                 _ => {}
             }
         }
@@ -131,15 +134,6 @@ impl Furniture {
         }
         Ok(())
     }
-}
-
-/// Replaces whatever is at `path` without following it, for a command may have put a link there.
-pub fn write_config(path: &Path, text: &str) -> io::Result<()> {
-    let folder = path.parent().unwrap_or(path);
-    fs::create_dir_all(folder)?;
-    let mut file = tempfile::NamedTempFile::new_in(folder)?;
-    file.write_all(text.as_bytes())?;
-    Ok(file.persist(path).map(drop)?)
 }
 
 impl Format {

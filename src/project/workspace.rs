@@ -8,10 +8,11 @@ use std::sync::Arc;
 
 use tempfile::TempDir;
 
-use super::home::{CARGO_CONFIG, GRADLE_CONFIG, write_config};
+use super::home::{CARGO_CONFIG, GRADLE_CONFIG};
 use super::site::Shared;
 use super::variables::{self, CACHES};
-use super::{Error, Purpose};
+use super::{Error, Purpose, blocking, walk};
+use crate::files;
 use crate::process::Command;
 use crate::process::sandbox::{Access, Network, Policy, Sandbox};
 
@@ -70,6 +71,13 @@ impl Workspace {
     /// The commands' `TMPDIR`, which has the same path outside the sandbox. It goes with the workspace.
     pub fn temp(&self) -> &Path {
         self.layout.temp()
+    }
+
+    /// A number that moves when the worktree's files grow or shrink.
+    pub async fn footprint(&self) -> u64 {
+        let files = walk(self.path()).build();
+        blocking(|| files.flatten().filter_map(|file| file.metadata().ok()).map(|file| file.len() + 1).sum())
+            .await
     }
 
     /// A variable as commands see it.
@@ -136,7 +144,8 @@ impl Layout {
         // These two read their configuration from the folder that holds their cache.
         for name in [CARGO_CONFIG, GRADLE_CONFIG] {
             let path = self.caches.join(name.trim_start_matches('.'));
-            write_config(&path, site.furniture.config(name)).map_err(Error::at(&path))?;
+            files::replace(&path, site.furniture.config(name).as_bytes(), files::PRIVATE)
+                .map_err(Error::at(&path))?;
         }
         Ok(())
     }

@@ -14,6 +14,7 @@ use super::git::Git;
 use super::survey::Survey;
 use super::{At, Checkout, Error, Result, objects, parse_oid, raw, remove, submodules, tree_at};
 use crate::domain::Oid;
+use crate::files;
 use crate::settings::Environment;
 
 /// Read by our git only. An agent's git cannot reach the checkout, where the filters run.
@@ -204,10 +205,9 @@ impl Store {
         Ok(())
     }
 
-    /// Writes a file whole or not at all.
     fn write(&self, name: &str, bytes: impl AsRef<[u8]>) -> Result<()> {
-        let (partial, path) = (self.dir.join(format!("{name}.partial")), self.dir.join(name));
-        fs::write(&partial, bytes).and_then(|()| fs::rename(&partial, &path)).at(&path)
+        let path = self.dir.join(name);
+        files::replace(&path, bytes.as_ref(), files::SHARED).at(&path)
     }
 }
 

@@ -1,14 +1,13 @@
 //! The `Read`, `Write` and `Edit` tools. An edit changes the bytes it matched and no others.
 
-use std::fs::{self, Permissions};
-use std::io::{self, Write as _};
-use std::os::unix::fs::PermissionsExt;
+use std::fs;
 use std::path::Path;
 
 use memchr::memmem;
 use serde::Deserialize;
 
 use super::{Failure, MAX_ANSWER};
+use crate::files;
 use crate::process::sandbox::Access;
 use crate::project::Workspace;
 use crate::text::{clip, count, decode};
@@ -69,7 +68,7 @@ pub fn write(workspace: &Workspace, call: &Write) -> Result<String, Failure> {
     if path.exists() && !path.is_file() {
         return Err(Failure::NotAFile(name.clone()));
     }
-    save(&path, call.content.as_bytes()).map_err(Failure::at(name))?;
+    files::replace(&path, call.content.as_bytes(), files::SHARED).map_err(Failure::at(name))?;
     Ok(format!("Wrote {} to {name}.", count(call.content.lines().count(), "line")))
 }
 
@@ -81,7 +80,7 @@ pub fn edit(workspace: &Workspace, call: &Edit) -> Result<String, Failure> {
         return Err(Failure::NotText(name.clone()));
     }
     let (after, replaced) = replace(&before, call)?;
-    save(&path, &after).map_err(Failure::at(name))?;
+    files::replace(&path, &after, files::SHARED).map_err(Failure::at(name))?;
     Ok(format!("Made {} in {name}.", count(replaced, "replacement")))
 }
 
@@ -146,21 +145,4 @@ fn load(path: &Path, name: &str) -> Result<Vec<u8>, Failure> {
         return Err(Failure::TooLarge(name.into()));
     }
     fs::read(path).map_err(Failure::at(name))
-}
-
-/// A crash leaves the old file or the new one, and the mode is kept.
-fn save(path: &Path, bytes: &[u8]) -> io::Result<()> {
-    let folder = path.parent().unwrap_or(path);
-    fs::create_dir_all(folder)?;
-    let mut builder = tempfile::Builder::new();
-    let mut file = builder
-        .prefix(".nightcrew-")
-        .suffix(".tmp")
-        .permissions(Permissions::from_mode(0o666))
-        .tempfile_in(folder)?;
-    if let Ok(old) = path.metadata() {
-        file.as_file().set_permissions(Permissions::from_mode(old.permissions().mode() & 0o777))?;
-    }
-    file.write_all(bytes)?;
-    Ok(file.persist(path).map(drop)?)
 }
