@@ -1,15 +1,11 @@
 //! A job's two lines to the repository, the forge's API and git, and the small steps taken over them.
 
-use std::time::Duration;
-
 use super::event::Request;
 use super::marker::Marker;
 use super::{Error, Job};
 use crate::domain::Oid;
 use crate::forge::{self, Forge, Kind};
 use crate::store::{self, Checkout, Push, Remote, Store};
-
-const GIT_TRIES: u32 = 5;
 
 pub struct Desk<'a> {
     pub job: &'a Job,
@@ -80,7 +76,7 @@ impl<'a> Desk<'a> {
 
     pub(super) async fn fetch_branch(&self, branch: &str) -> Result<Option<Oid>, Error> {
         let name = format!("refs/heads/{branch}");
-        Ok(patiently(async || self.store.fetch(&self.remote, &name).await).await?)
+        Ok(self.store.fetch(&self.remote, &name).await?)
     }
 
     pub(super) async fn tip(&self, branch: &str) -> Result<Oid, Error> {
@@ -89,20 +85,20 @@ impl<'a> Desk<'a> {
 
     pub(super) async fn fetch_commit(&self, commit: &Oid) -> Result<(), Error> {
         if !self.store.has(commit) {
-            patiently(async || self.store.fetch(&self.remote, commit.as_str()).await).await?;
+            self.store.fetch(&self.remote, commit.as_str()).await?;
         }
         Ok(())
     }
 
     /// Both commits must be on the remote.
     pub async fn merge_base(&self, one: &Oid, other: &Oid) -> Result<Oid, Error> {
-        Ok(patiently(async || self.store.true_merge_base(&self.remote, one, other).await).await?)
+        Ok(self.store.true_merge_base(&self.remote, one, other).await?)
     }
 
     /// Moves `branch` to `commit` if it is still at `lease`.
     pub(super) async fn push(&self, branch: &str, commit: &Oid, lease: Option<&Oid>) -> Result<(), Error> {
         let name = format!("refs/heads/{branch}");
-        match patiently(async || self.store.push(&self.remote, &name, Some(commit), lease).await).await {
+        match self.store.push(&self.remote, &name, Some(commit), lease).await {
             Ok(Push::Done) => Ok(()),
             Ok(Push::LeaseLost) => Err(Error::Overtaken(branch.to_owned())),
             Err(error) => Err(self.push_error(branch, error)),
@@ -111,7 +107,7 @@ impl<'a> Desk<'a> {
 
     pub(super) async fn probe_push(&self, branch: &str, commit: &Oid) -> Result<(), Error> {
         let name = format!("refs/heads/{branch}");
-        let probed = patiently(async || self.store.probe_push(&self.remote, &name, commit).await).await;
+        let probed = self.store.probe_push(&self.remote, &name, commit).await;
         probed.map_err(|error| self.push_error(branch, error))
     }
 
@@ -132,15 +128,4 @@ impl<'a> Desk<'a> {
         };
         Error::Push { branch: branch.to_owned(), remedy, said }
     }
-}
-
-/// Git does not tell a passing fault of the network from a lasting one, and every step here is safe to repeat.
-async fn patiently<T>(step: impl AsyncFn() -> Result<T, store::Error>) -> Result<T, store::Error> {
-    for tried in 1..GIT_TRIES {
-        match step().await {
-            Err(store::Error::Git { .. }) => tokio::time::sleep(Duration::from_millis(125 << tried)).await,
-            settled => return settled,
-        }
-    }
-    step().await
 }

@@ -1,10 +1,13 @@
 //! Fetching and pushing between a store and a remote. A login never reaches a file or a command line.
+//!
+//! Every command that reaches the remote is safe to repeat, and is repeated here when the network fails it.
 
 use std::collections::BTreeMap;
 use std::time::Duration;
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
+use tokio::time::{Instant, sleep};
 use url::Url;
 
 use super::git::{Git, failure};
@@ -14,12 +17,18 @@ use crate::domain::Oid;
 /// The name that a remote goes by for the length of one command.
 const NAME: &str = "nightcrew";
 const TIMEOUT: Duration = Duration::from_secs(10 * 60);
+const TRIES: u32 = 10;
+/// No try is begun after this long, so a remote that hangs is not waited for ten times.
+const PATIENCE: Duration = Duration::from_secs(5 * 60);
 /// How many commits to add to a shallow history, step by step. Git takes the last to mean all.
 const DEEPENINGS: [&str; 3] = ["--deepen=50", "--deepen=1000", "--depth=2147483647"];
 const LFS_POINTER: &[u8] = b"version https://git-lfs.github.com/spec/v1\noid sha256:";
 /// How git and the forges word a lack of rights, as against a fault of the network.
 const DENIALS: &[&str] =
     &["error: 401", "error: 403", "Authentication failed", "could not read Username", "denied", "not found"];
+const NO_SUCH_REF: &str = "couldn't find remote ref";
+/// How they word that what was asked for is not there.
+const ABSENCES: &[&str] = &[NO_SUCH_REF, "not our ref", "does not appear to be a git repository"];
 
 #[derive(Clone)]
 pub struct Remote {
@@ -72,7 +81,7 @@ impl Remote {
 impl Store {
     /// The remote's refs that match `pattern`: a full name, or one that ends in `*`.
     pub async fn list_remote(&self, remote: &Remote, pattern: &str) -> Result<BTreeMap<String, Oid>> {
-        let listing = self.reaching(remote).text(&["ls-remote", "--refs", "--", NAME, pattern]).await?;
+        let listing = self.ask(remote, &["ls-remote", "--refs", "--", NAME, pattern]).await?;
         let refs = listing.lines().filter_map(|line| line.split_once('\t'));
         // Git also matches the pattern against the ends of longer names.
         let refs = refs.filter(|(_, name)| name.starts_with(pattern.trim_end_matches('*')));
@@ -83,7 +92,7 @@ impl Store {
     pub async fn fetch(&self, remote: &Remote, source: &str) -> Result<Option<Oid>> {
         let landing = format!("refs/fetched/{:016x}", fastrand::u64(..));
         match self.fetch_with(remote, &[], &[&format!("+{source}:{landing}")]).await {
-            Err(Error::Git { message, .. }) if message.contains("couldn't find remote ref") => Ok(None),
+            Err(Error::Git { message, .. }) if message.contains(NO_SUCH_REF) => Ok(None),
             outcome => outcome.and_then(|()| self.get_ref(&landing)),
         }
     }
@@ -155,7 +164,11 @@ impl Store {
     }
 
     pub async fn delete_remote(&self, remote: &Remote, names: impl Iterator<Item = &str>) -> Result<()> {
-        self.push_with(remote, &[], &names.map(|name| format!(":{name}")).collect::<Vec<_>>()).await.map(drop)
+        match names.map(|name| format!(":{name}")).collect::<Vec<_>>() {
+            // Given no refspec, git would push whatever its configuration says.
+            refspecs if refspecs.is_empty() => Ok(()),
+            refspecs => self.push_with(remote, &[], &refspecs).await.map(drop),
+        }
     }
 
     /// Asks whether this login may push at all, and changes nothing. A branch's own protection is not seen.
@@ -183,7 +196,7 @@ impl Store {
                 .into_iter()
                 .chain(batch.iter().map(Oid::as_str))
                 .collect();
-            self.reaching(remote).run(&args).await?;
+            self.ask(remote, &args).await?;
         }
         self.remember(commit)
     }
@@ -200,10 +213,15 @@ impl Store {
     async fn fetch_with(&self, remote: &Remote, options: &[&str], refspecs: &[&str]) -> Result<()> {
         let fetch =
             ["fetch", "--quiet", "--no-tags", "--no-write-fetch-head", "--no-auto-gc", "--update-shallow"];
-        self.reaching(remote).run(&[&fetch, options, &["--", NAME], refspecs].concat()).await.map(drop)
+        self.ask(remote, &[&fetch, options, &["--", NAME], refspecs].concat()).await.map(drop)
     }
 
+    /// If a push arrived and its answer was lost, the next try finds the ref up to date, which keeps any lease.
     async fn push_with(&self, remote: &Remote, options: &[&str], refspecs: &[String]) -> Result<Push> {
+        patiently(async || self.push_once(remote, options, refspecs).await).await
+    }
+
+    async fn push_once(&self, remote: &Remote, options: &[&str], refspecs: &[String]) -> Result<Push> {
         let push = ["push", "--porcelain", "--no-follow-tags", "--no-signed", "--recurse-submodules=no"];
         let refspecs: Vec<&str> = refspecs.iter().map(String::as_str).collect();
         let output =
@@ -230,12 +248,32 @@ impl Store {
         }
     }
 
+    async fn ask(&self, remote: &Remote, args: &[&str]) -> Result<String> {
+        patiently(async || self.reaching(remote).text(args).await).await
+    }
+
     fn reaching(&self, remote: &Remote) -> Git {
         let git = self.git().timeout(TIMEOUT).config(format!("remote.{NAME}.url"), &remote.url);
         // A connection that has gone silent is given up after a minute.
         let git = git.config("http.lowSpeedLimit", "1").config("http.lowSpeedTime", "60");
         remote.config.iter().fold(git, |git, (key, value)| git.config(key, value))
     }
+}
+
+/// Git has no status for a passing fault, so every failure counts as one unless its words say otherwise.
+async fn patiently<T>(command: impl AsyncFn() -> Result<T>) -> Result<T> {
+    let is_lasting = |words: &str| DENIALS.iter().chain(ABSENCES).any(|sign| words.contains(sign));
+    let started = Instant::now();
+    for tried in 1..TRIES {
+        match command().await {
+            Err(Error::Git { message, .. }) if !is_lasting(&message) && started.elapsed() < PATIENCE => {
+                tracing::debug!(cause = message, "trying git again");
+                sleep(Duration::from_millis(50 << tried.min(4))).await;
+            }
+            settled => return settled,
+        }
+    }
+    command().await
 }
 
 fn lease_on(name: &str, commit: Option<&Oid>) -> String {
