@@ -22,6 +22,8 @@ pub struct Api {
     client: Client,
 }
 
+/// Octocrab only carries requests. Its typed calls would not serve the routes that Gitea shares with GitHub, and
+/// its own retries do not know which requests are safe to repeat.
 enum Client {
     Octocrab(Box<Octocrab>),
     Plain { client: reqwest::Client, authorization: HeaderValue },
@@ -138,24 +140,26 @@ impl Api {
         loop {
             tried += 1;
             let outcome = tokio::time::timeout(DEADLINE, self.client.exchange(&method, url, body)).await;
-            let (cause, limited) = match outcome {
+            let (cause, asked, may_have_worked) = match outcome {
                 Ok(Ok(answer)) if answer.status.is_success() => return Ok(answer),
                 Ok(Ok(Answer { status, headers, body })) => {
-                    let limited = rate_limit(status, &headers, &body, SystemTime::now());
-                    if limited.is_none() && !status.is_server_error() && status != StatusCode::REQUEST_TIMEOUT
-                    {
-                        return Err(Error::refusal(self.kind, request, status, &body));
+                    let (cause, now) = (format!("{status}: {body}"), SystemTime::now());
+                    match rate_limit(status, &headers, &body, now) {
+                        Some(wait) => (cause, Some(wait), false),
+                        None if status.is_server_error() || status == StatusCode::REQUEST_TIMEOUT => {
+                            (cause, crate::http::retry_after(&headers, now), true)
+                        }
+                        None => return Err(Error::refusal(self.kind, request, status, &body)),
                     }
-                    (format!("{status}: {body}"), limited)
                 }
-                Ok(Err(lost)) => (crate::http::describe(&*lost), None),
-                Err(_) => (format!("no answer within {} seconds", DEADLINE.as_secs()), None),
+                Ok(Err(lost)) => (crate::http::describe(&*lost), None, true),
+                Err(_) => (format!("no answer within {} seconds", DEADLINE.as_secs()), None, true),
             };
-            let wait = limited.unwrap_or_default().max(backoff(tried));
-            if limited.is_none() && repeat == Repeat::Harmful {
+            let wait = asked.unwrap_or_default().max(backoff(tried));
+            if may_have_worked && repeat == Repeat::Harmful {
                 return Err(Error::new(Fault::Unsure, request, cause));
             } else if wait > LONGEST_WAIT {
-                let cause = format!("the rate limit lasts another {} minutes: {cause}", wait.as_secs() / 60);
+                let cause = format!("the forge asks for a wait of {} minutes: {cause}", wait.as_secs() / 60);
                 return Err(Error::new(Fault::Unavailable, request, cause));
             } else if tried == TRIES {
                 return Err(Error::new(Fault::Unavailable, request, format!("after {TRIES} tries: {cause}")));

@@ -13,7 +13,6 @@ use super::{
 use crate::domain::Oid;
 
 const DRAFT_PREFIX: &str = "Draft: ";
-const DEVELOPER: u32 = 30;
 
 pub struct GitLab {
     api: Api,
@@ -24,8 +23,6 @@ pub struct GitLab {
 #[derive(Deserialize)]
 struct User {
     username: String,
-    #[serde(default)]
-    access_level: u32,
 }
 
 #[derive(Deserialize)]
@@ -96,10 +93,9 @@ impl GitLab {
 
 #[async_trait(?Send)]
 impl Forge for GitLab {
-    async fn can_write(&self, login: &str) -> Result<bool> {
-        let members: Vec<User> =
-            self.api.list(&with_query(self.url("members/all"), &[("query", login)])).await?;
-        Ok(members.iter().any(|member| member.username == login && member.access_level >= DEVELOPER))
+    /// No comment or label starts a pipeline, so there is nobody to take a command from.
+    async fn can_write(&self, _: &str) -> Result<bool> {
+        Ok(false)
     }
 
     async fn default_branch(&self) -> Result<String> {

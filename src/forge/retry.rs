@@ -41,8 +41,7 @@ pub fn rate_limit(status: StatusCode, headers: &HeaderMap, body: &str, now: Syst
         let reset = Duration::from_secs(number(&format!("{prefix}-reset"))?);
         Some(reset.saturating_sub(now.duration_since(UNIX_EPOCH).ok()?))
     });
-    number("retry-after")
-        .map(Duration::from_secs)
+    crate::http::retry_after(headers, now)
         .or(reset)
         .or_else(|| body.contains("secondary rate limit").then_some(Duration::from_secs(60)))
         .or_else(|| (status == StatusCode::TOO_MANY_REQUESTS).then_some(Duration::from_secs(1)))
@@ -55,8 +54,9 @@ mod tests {
     #[test]
     fn a_rate_limit_is_told_from_a_missing_right() {
         type Headers = &'static [(&'static str, &'static str)];
-        let cases: [(u16, Headers, &str, Option<u64>); 8] = [
+        let cases: [(u16, Headers, &str, Option<u64>); 9] = [
             (403, &[("retry-after", "7")], "", Some(7)),
+            (403, &[("retry-after", "Thu, 01 Jan 1970 00:17:00 GMT")], "", Some(20)),
             (403, &[("x-ratelimit-remaining", "0"), ("x-ratelimit-reset", "1030")], "", Some(30)),
             (429, &[("ratelimit-remaining", "0"), ("ratelimit-reset", "900")], "", Some(0)),
             (403, &[], "You have exceeded a secondary rate limit", Some(60)),

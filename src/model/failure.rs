@@ -5,7 +5,7 @@ use std::time::{Duration, SystemTime};
 use reqwest::header::HeaderMap;
 use serde_json::Value;
 
-use crate::text;
+use crate::{http, text};
 
 /// A failed try. Only a retryable one can have cost anything.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -126,7 +126,9 @@ impl Failure {
         };
         Self::lasting(status, retry, body, &message).unwrap_or(Self::Retryable {
             message,
-            wait: asked_wait(header("retry-after-ms"), header("retry-after")),
+            wait: header("retry-after-ms")
+                .and_then(milliseconds)
+                .or(http::retry_after(headers, SystemTime::now())),
             // A gateway that gave up waiting has not stopped the model.
             may_be_billed: matches!(status, 504 | 524),
         })
@@ -163,12 +165,8 @@ fn is_transient(status: u16) -> bool {
     matches!(status, 408 | 409 | 429 | 500..)
 }
 
-fn asked_wait(milliseconds: Option<&str>, seconds_or_date: Option<&str>) -> Option<Duration> {
-    let number = |text: &str, unit: f64| Duration::try_from_secs_f64(text.parse::<f64>().ok()? * unit).ok();
-    let date = |text| httpdate::parse_http_date(text).ok()?.duration_since(SystemTime::now()).ok();
-    milliseconds
-        .and_then(|text| number(text, 0.001))
-        .or_else(|| seconds_or_date.and_then(|text| number(text, 1.0).or_else(|| date(text))))
+fn milliseconds(text: &str) -> Option<Duration> {
+    Duration::try_from_secs_f64(text.parse::<f64>().ok()? / 1000.0).ok()
 }
 
 #[cfg(test)]
