@@ -92,15 +92,19 @@ pub fn how_to_resume(job: &Job, target: &Target, state: &State, pull: Option<u64
     let Some(StopKind::Paused(reason)) = state.stop.as_ref().map(|stop| stop.kind) else {
         return String::new();
     };
-    // Always named, since the job that resumes may belong to a workflow with a smaller one.
+    // Always named, since the job that resumes may belong to a workflow with smaller ones. Either may have run out.
     let factor = if reason == Pause::Budget { 2.0 } else { 1.0 };
-    let budget = state.terms.budget.map_or(0.0, |budget| (budget.dollars() * factor).ceil());
+    let [budget, task_budget] = [state.terms.budget, state.terms.task_budget]
+        .map(|limit| limit.map_or(0.0, |limit| (limit.dollars() * factor).ceil()));
     let how = match (job.kind(), pull.or(target.thread)) {
-        (Kind::GitLab, _) => {
-            format!("run a pipeline with `NIGHTCREW_RESUME={}` and `NIGHTCREW_BUDGET={budget}`", target.name)
-        }
+        (Kind::GitLab, _) => format!(
+            "run a pipeline with `NIGHTCREW_RESUME={}`, `NIGHTCREW_BUDGET={budget}` and `NIGHTCREW_TASK_BUDGET={task_budget}`",
+            target.name
+        ),
         (_, Some(_)) => format!("comment `/nightcrew resume {budget}`, which names the budget in dollars"),
-        (_, None) => format!("run the workflow again with a `budget` of {budget}"),
+        (_, None) => {
+            format!("run the workflow again with a `budget` of {budget} and a `task-budget` of {task_budget}")
+        }
     };
     format!(" Paused ({reason}) with {} spent. To continue, {how}.", state.spent)
 }
