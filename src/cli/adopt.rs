@@ -36,7 +36,7 @@ pub async fn resume(
     given: Layer,
     adjust: impl FnOnce(&mut Outfit),
 ) -> Result<Mission, Failure> {
-    let checkout = Checkout::discover(&invocation.directory, &invocation.environment).await?;
+    let checkout = invocation.checkout().await?;
     let mut state_dir = invocation.environment.state_dir()?;
     // Several shards may share a machine, and none of them is the mission itself.
     state_dir.extend(whence.shard.map(|shard| shard.slug()));
@@ -75,7 +75,7 @@ pub async fn whence(
             "the --from folders hold different missions, {one} and {other}; name those of one"
         )));
     }
-    let checkout = Checkout::discover(&invocation.directory, &invocation.environment).await?;
+    let checkout = invocation.checkout().await?;
     Ok((
         Whence { bundles, remote: remote(invocation, &checkout), may_push: true, ..Whence::default() },
         ids.pop(),
@@ -84,7 +84,7 @@ pub async fn whence(
 
 /// Asks that a mission on the checkout's remote be cancelled. Says whether there was one to cancel.
 pub async fn cancel_abroad(invocation: &Invocation, id: &MissionId) -> Result<bool, Failure> {
-    let checkout = Checkout::discover(&invocation.directory, &invocation.environment).await?;
+    let checkout = invocation.checkout().await?;
     let Some(remote) = remote(invocation, &checkout) else { return Ok(false) };
     let scratch = Draft::new(checkout, &invocation.environment).await?;
     Ok(Shelf { store: &scratch.store, remote: &remote }.cancel(id).await?)

@@ -10,7 +10,6 @@ use crate::domain::event::{Event, Stop};
 use crate::domain::state::Phase;
 use crate::mission::{Folder, Lock, Recorder};
 use crate::report::Summary;
-use crate::store::Checkout;
 use crate::text::redact::Redactor;
 
 /// How long a running job is given to stop.
@@ -52,7 +51,7 @@ pub async fn cancel(which: Which, invocation: &Invocation) -> Outcome {
 pub async fn discard(which: Which, invocation: &Invocation) -> Outcome {
     let folder = which.find(invocation)?;
     let (recorder, _lock) = end(&folder).await?;
-    let checkout = Checkout::discover(&invocation.directory, &invocation.environment).await?;
+    let checkout = invocation.checkout().await?;
     checkout.delete_branch(&folder.id.branch()).await?;
     recorder.record(Event::Discarded)?;
     let kept =

@@ -4,11 +4,12 @@ use std::time::{Duration, UNIX_EPOCH};
 
 use serde_json::json;
 
+use super::invocation::scratch_folder;
 use super::library::answer;
 use super::output::table;
 use super::{Failure, Invocation, Outcome};
 use crate::learn::{self, Candidate, Evidence, Learned, Ledger};
-use crate::store::{Checkout, Store};
+use crate::store::Store;
 use crate::text;
 
 pub async fn list(invocation: &Invocation) -> Outcome {
@@ -51,10 +52,10 @@ async fn evidence(invocation: &Invocation) -> Result<Evidence, Failure> {
     Ok(ledger.add(&shared)?)
 }
 
-async fn shared(invocation: &Invocation) -> Result<Evidence, Box<dyn std::error::Error>> {
-    let checkout = Checkout::discover(&invocation.directory, &invocation.environment).await?;
+async fn shared(invocation: &Invocation) -> Result<Evidence, Failure> {
+    let checkout = invocation.checkout().await?;
     let Some(remote) = checkout.remote() else { return Ok(Evidence::default()) };
-    let scratch = tempfile::tempdir()?;
+    let scratch = scratch_folder()?;
     Ok(learn::fetch(&Store::create(scratch.path(), &checkout).await?, &remote).await?)
 }
 

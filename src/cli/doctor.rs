@@ -6,12 +6,11 @@ use std::fs;
 use serde::Serialize;
 use serde_json::json;
 
-use super::{Exit, Failure, Invocation, Outcome, SettingFlags};
-use crate::hooks::{self, Hooks};
+use super::{Exit, Invocation, Outcome, SettingFlags};
+use crate::hooks;
 use crate::mission::Models;
 use crate::project::{self, Containment, Project, Purpose, Site};
 use crate::settings::Settings;
-use crate::store::Checkout;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -94,12 +93,12 @@ async fn with_settings(invocation: &Invocation, settings: &Settings) -> Vec<Chec
 
 /// Finding the repository also checks git's version.
 async fn repository(invocation: &Invocation) -> Check {
-    match Checkout::discover(&invocation.directory, &invocation.environment).await {
+    match invocation.checkout().await {
         Ok(checkout) => {
             let branch = checkout.branch().unwrap_or("a detached HEAD");
             Check::new("repository", Status::Ok, format!("{} on {branch}", checkout.root().display()))
         }
-        Err(error) => Check::new("repository", Status::Problem, Failure::from(error)),
+        Err(failure) => Check::new("repository", Status::Problem, failure),
     }
 }
 
@@ -136,11 +135,7 @@ async fn commands(
 }
 
 fn hooks(invocation: &Invocation, settings: &Settings) -> Check {
-    let config = invocation.environment.config_dir();
-    let hooks = Hooks::load(
-        settings,
-        hooks::Places { trusted: invocation.root_or_directory(), config: config.as_deref() },
-    );
+    let hooks = invocation.hooks(settings);
     let guards = format!("{} of {} built-in guards", hooks.guards.len(), hooks::Kind::ALL.len());
     let own = hooks.commands.iter().map(|hook| hook.name.clone());
     Check::new("hooks", Status::Ok, Vec::from_iter([guards].into_iter().chain(own)).join(", "))

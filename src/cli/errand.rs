@@ -1,28 +1,18 @@
 //! What `ci` and `publish` share: from the job's event to a checked request, and from a result to the forge.
 
-use std::path::{Path, PathBuf};
-
 use serde_json::json;
 
-use super::invocation::{read_mission_file, unreadable};
-use super::{Exit, Failure, Invocation, SettingFlags, job};
+use super::brief::Brief;
+use super::{Exit, Failure, Invocation, SettingFlags, sources};
 use crate::checkpoint::Shelf;
 use crate::ci::event::{self, Ask, Reading, Request};
-use crate::ci::{self, Desk, Ground, Job, Level, Name, Published, Runner, Target};
+use crate::ci::{self, Desk, Ground, Job, Level, Published, Runner, Target};
 use crate::domain::state::State;
 use crate::forge::Pull;
 use crate::hooks::{self, Hooks};
 use crate::learn::{self, Evidence, Ledger};
 use crate::mission::Draft;
-use crate::settings::{Environment, Layer, MissionFile, Settings};
-use crate::store::Checkout;
-use crate::text;
-
-/// The work that the workflow gives the job.
-pub struct Brief {
-    pub goal: Option<String>,
-    mission: Option<PathBuf>,
-}
+use crate::settings::{Layer, MissionFile, Settings};
 
 /// A request from someone who may make it.
 pub struct Errand<'a> {
@@ -44,44 +34,6 @@ pub enum Task {
     Mission(Target),
 }
 
-impl Brief {
-    pub fn new(goal: Option<String>, mission: Option<PathBuf>, environment: &Environment) -> Self {
-        let goal = goal.or_else(|| environment.var("NIGHTCREW_GOAL").map(str::to_owned));
-        let mission = mission.or_else(|| environment.var("NIGHTCREW_MISSION").map(PathBuf::from));
-        Self { goal: goal.filter(|goal| !goal.trim().is_empty()), mission }
-    }
-
-    /// The name of a mission that no thread asked for.
-    fn name(&self, file: &MissionFile, job: &Job) -> Name {
-        let stem = self.mission.as_deref().and_then(Path::file_stem).map(|stem| stem.to_string_lossy());
-        match (file.name.as_deref().or(stem.as_deref()), &self.goal) {
-            (Some(name), _) => Name::new(name),
-            (None, Some(goal)) => Name::of_goal(goal),
-            (None, None) => Name::new(job.title().unwrap_or("mission")),
-        }
-    }
-
-    /// A pull request's checkout may hold its own version of the file, so there only the trusted commit counts.
-    fn file(&self, checkout: &Checkout, desk: &Desk, ground: &Ground) -> Result<MissionFile, Failure> {
-        let Some(path) = &self.mission else { return Ok(MissionFile::default()) };
-        let absolute = std::path::absolute(path).map_err(|error| unreadable(path, &error))?;
-        let within = |path: PathBuf| {
-            let relative = path.strip_prefix(checkout.root()).ok().filter(|rest| !rest.starts_with(".."));
-            relative.map(|relative| relative.to_string_lossy().into_owned())
-        };
-        let inside = within(absolute).or_else(|| within(path.canonicalize().ok()?));
-        let committed = inside.as_ref().and_then(|inside| desk.store.read(&ground.trusted, inside).ok()?);
-        match committed {
-            Some(bytes) => Ok(MissionFile::parse(&path.to_string_lossy(), &text::decode(&bytes))?),
-            None if inside.is_some() && ground.pull().is_some() => Err(Failure::usage(format!(
-                "{} is not on the pull request's base branch, which is where a mission file is read from",
-                path.display()
-            ))),
-            None => read_mission_file(path),
-        }
-    }
-}
-
 impl<'a> Errand<'a> {
     /// `None`, once it is explained, when the event asks for nothing. The draft's store takes what is fetched.
     pub async fn open(
@@ -92,12 +44,12 @@ impl<'a> Errand<'a> {
         role: Role,
     ) -> Result<Option<(Self, Draft)>, Failure> {
         let given = invocation.given(flags)?;
-        let has_work = brief.goal.is_some() || brief.mission.is_some() || role == Role::Publish;
+        let has_work = !brief.is_empty() || role == Role::Publish;
         let request = match event::read(job, &job.payload()?, has_work)? {
             Reading::Request(request) => *request,
             Reading::Nothing(why) => return pass(invocation, job, &why).map(|_| None),
         };
-        let checkout = Checkout::discover(&invocation.directory, &invocation.environment).await?;
+        let checkout = invocation.checkout().await?;
         let draft = Draft::new(checkout.clone(), &invocation.environment).await?;
         let desk = Desk::open(job, &checkout, draft.store.clone())?;
         if let Some(login) = request.sender.as_deref()
@@ -117,7 +69,7 @@ impl<'a> Errand<'a> {
             }
         };
         let given = given.over(file.layer.clone());
-        let layer = job::layer_at(&desk.store, &ground.trusted, given.clone())?;
+        let layer = given.clone().over(sources::project_layer_at(&desk.store, &ground.trusted)?);
         if role != Role::Publish {
             let ledger = Ledger::new(&invocation.environment.state_dir()?, checkout.root());
             if let Err(error) =
@@ -130,7 +82,7 @@ impl<'a> Errand<'a> {
     }
 
     pub fn settings(&self) -> Result<Settings, Failure> {
-        self.invocation.settings_with(None, self.layer.clone())
+        self.invocation.resolve(self.layer.clone())
     }
 
     /// Tries the rights to push and to open a pull request, if this job will need them.
@@ -267,12 +219,4 @@ pub fn annotated(job: &Job, outcome: Result<Exit, Failure>) -> Result<Exit, Fail
 
 fn unspent(error: ci::Error) -> Failure {
     Failure::could_not_run(format!("the result could not be published, so nothing was spent: {error}"))
-}
-
-impl From<ci::Error> for Failure {
-    fn from(error: ci::Error) -> Self {
-        let is_usage =
-            matches!(error, ci::Error::NotInCi | ci::Error::Variable { .. } | ci::Error::Declined(_));
-        Self::caused_by(if is_usage { Exit::Usage } else { Exit::CouldNotRun }, &error)
-    }
 }

@@ -2,16 +2,15 @@
 
 use serde_json::json;
 
-use super::invocation::project_text;
 use super::library::{self, answer};
-use super::{Exit, Failure, Invocation, Outcome, SettingFlags, job};
+use super::sources::project_layer;
+use super::{Failure, Invocation, Outcome, SettingFlags, job};
 use crate::domain::charter::MissionId;
 use crate::domain::money::Usd;
 use crate::domain::state::State;
 use crate::knowledge::{Prompts, skills, slug};
 use crate::learn::evolve::{self, Evolution, Evolved, History};
 use crate::mission::{Folder, Models};
-use crate::settings::{Layer, PROJECT_FILE};
 use crate::text;
 
 #[derive(clap::Args)]
@@ -29,8 +28,7 @@ pub struct Args {
 impl Args {
     pub async fn run(self, invocation: &Invocation) -> Outcome {
         let (missions, mut history) = (self.missions(invocation)?, history(invocation)?);
-        let project = project_text(invocation.root()?)?.unwrap_or_default();
-        let layer = invocation.given(&self.flags)?.over(Layer::from_project_file(PROJECT_FILE, &project)?);
+        let layer = invocation.given(&self.flags)?.over(project_layer(invocation.root()?)?);
         let outfit = job::outfit(invocation, layer)?;
         let (settings, models) = (&outfit.settings, Models::new(&outfit.settings, &invocation.environment)?);
         models.warnings().for_each(|warning| invocation.output.warn(warning));
@@ -105,15 +103,4 @@ fn history(invocation: &Invocation) -> Result<History, Failure> {
 fn skill_name(name: &str) -> Result<String, &'static str> {
     let valid = !name.is_empty() && slug(name, skills::MAX_NAME) == name;
     valid.then(|| name.to_owned()).ok_or("a skill's name is lower-case words joined by `-`")
-}
-
-impl From<evolve::Error> for Failure {
-    fn from(error: evolve::Error) -> Self {
-        let exit = match error {
-            evolve::Error::HandWritten(_) | evolve::Error::Budget => Exit::Usage,
-            evolve::Error::Model(_) => Exit::CouldNotRun,
-            evolve::Error::Refused(_) => Exit::WithProblems,
-        };
-        Self::caused_by(exit, &error)
-    }
 }

@@ -4,7 +4,8 @@ use std::error::Error;
 use std::fmt::{self, Display};
 use std::process::ExitCode;
 
-use crate::{learn, mission, project, store};
+use crate::learn::evolve;
+use crate::{ci, learn, mission, project, store};
 
 /// How a command ends.
 pub type Outcome = Result<Exit, Failure>;
@@ -66,15 +67,11 @@ macro_rules! earns {
     )+};
 }
 
-earns!(Usage: crate::settings::Error);
-earns!(Usage: crate::settings::NoHome);
+earns!(Usage: crate::settings::Error, crate::settings::NoHome, crate::model::Error);
 earns!(Usage: crate::plugins::Error, crate::serve::Error);
 earns!(Usage: crate::knowledge::Warning, crate::knowledge::memory::Error, crate::knowledge::parcel::Error);
 earns!(Usage: crate::knowledge::skills::Error, crate::knowledge::skills::install::DuplicateError);
-
-earns!(Usage: crate::model::Error);
-earns!(CouldNotRun: crate::checkpoint::Error);
-earns!(CouldNotRun: crate::journal::Error, crate::report::Error);
+earns!(CouldNotRun: crate::checkpoint::Error, crate::journal::Error, crate::report::Error);
 
 impl From<store::Error> for Failure {
     fn from(error: store::Error) -> Self {
@@ -88,6 +85,25 @@ impl From<project::Error> for Failure {
     fn from(error: project::Error) -> Self {
         let misused = matches!(error, project::Error::Allowed { .. } | project::Error::NetworkNeedsSandbox);
         Self::caused_by(if misused { Exit::Usage } else { Exit::CouldNotRun }, &error)
+    }
+}
+
+impl From<ci::Error> for Failure {
+    fn from(error: ci::Error) -> Self {
+        let is_usage =
+            matches!(error, ci::Error::NotInCi | ci::Error::Variable { .. } | ci::Error::Declined(_));
+        Self::caused_by(if is_usage { Exit::Usage } else { Exit::CouldNotRun }, &error)
+    }
+}
+
+impl From<evolve::Error> for Failure {
+    fn from(error: evolve::Error) -> Self {
+        let exit = match error {
+            evolve::Error::HandWritten(_) | evolve::Error::Budget => Exit::Usage,
+            evolve::Error::Model(_) => Exit::CouldNotRun,
+            evolve::Error::Refused(_) => Exit::WithProblems,
+        };
+        Self::caused_by(exit, &error)
     }
 }
 

@@ -5,11 +5,11 @@ use std::path::Path;
 use clap::ValueEnum;
 use serde_json::json;
 
-use super::{Exit, Failure, Invocation, LibraryFlags, Outcome, library};
+use super::{Exit, Failure, Invocation, LibraryFlags, Outcome, library, sources};
 use crate::knowledge::peers::Peer;
 use crate::knowledge::write_beneath;
 use crate::project::Project;
-use crate::settings::{Layer, PROJECT_FILE, yaml};
+use crate::settings::{PROJECT_FILE, yaml};
 
 const GITLAB_FILE: &str = ".gitlab-ci.yml";
 
@@ -49,7 +49,7 @@ impl Args {
         if !self.peers.is_empty() {
             return set_up_peers(invocation, root, &self.peers);
         }
-        let project = Project::detect(root, &invocation.settings_in(root, Layer::default())?);
+        let project = Project::detect(root, &invocation.resolve(sources::project_layer(root)?)?);
         let example = self.example.unwrap_or_else(|| Example::suiting(root));
         let (workflow, text) = example.file(root);
 

@@ -1,15 +1,15 @@
 //! What every command starts from: the environment, the folder and the settings that they imply.
 
-use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 
+use tempfile::TempDir;
+
 use super::flags::Flags;
-use super::{Failure, Output};
+use super::{Failure, Output, sources};
 use crate::console::Console;
-use crate::settings::{
-    Environment, Layer, MAX_FILE_BYTES, MissionFile, PERSONAL_FILE, PROJECT_FILE, Settings,
-};
-use crate::{files, text};
+use crate::hooks::{Hooks, Places};
+use crate::settings::{Environment, Layer, PERSONAL_FILE, Settings};
+use crate::store::Checkout;
 
 #[derive(Clone, Debug)]
 pub struct Invocation {
@@ -42,6 +42,16 @@ impl Invocation {
         })
     }
 
+    pub async fn checkout(&self) -> Result<Checkout, Failure> {
+        Ok(Checkout::discover(&self.directory, &self.environment).await?)
+    }
+
+    /// The hooks that apply in the working copy.
+    pub fn hooks(&self, settings: &Settings) -> Hooks {
+        let config = self.environment.config_dir();
+        Hooks::load(settings, Places { trusted: self.root_or_directory(), config: config.as_deref() })
+    }
+
     /// Shows a mission's progress on stderr, until it is dropped.
     pub fn console(&self) -> Console {
         Console::new(&self.environment, tracing::enabled!(tracing::Level::DEBUG))
@@ -54,7 +64,7 @@ impl Invocation {
 
     /// The settings that apply in the working copy.
     pub fn settings<const ALL: bool>(&self, flags: &Flags<ALL>) -> Result<Settings, Failure> {
-        self.settings_in(self.root_or_directory(), self.given(flags)?)
+        self.resolve(self.given(flags)?.over(sources::project_layer(self.root_or_directory())?))
     }
 
     /// What flags and variables set.
@@ -63,70 +73,24 @@ impl Invocation {
         Ok(layer.anchored(&self.directory, self.environment.home()))
     }
 
-    /// Stacks `given` on the project's file in `tree`, which is a working copy or a trusted tree.
-    pub fn settings_in(&self, tree: &Path, given: Layer) -> Result<Settings, Failure> {
-        self.settings_with(project_text(tree)?.as_deref(), given)
-    }
-
-    /// Stacks `given` on the text of a project's file, and that on the operator's own.
-    pub fn settings_with(&self, project: Option<&str>, given: Layer) -> Result<Settings, Failure> {
-        let project = Layer::from_project_file(PROJECT_FILE, project.unwrap_or_default())?;
-        Ok(Settings::resolve(given.over(project), self.personal_layer()?)?)
+    /// Stacks `layer` on the operator's own file and the defaults.
+    pub fn resolve(&self, layer: Layer) -> Result<Settings, Failure> {
+        Ok(Settings::resolve(layer, self.personal_layer()?)?)
     }
 
     fn personal_layer(&self) -> Result<Layer, Failure> {
         let Some(folder) = self.environment.config_dir() else { return Ok(Layer::default()) };
         let path = folder.join(PERSONAL_FILE);
-        let text = settings_text(&path)?.unwrap_or_default();
+        let text = sources::settings_text(&path)?;
         let layer = Layer::from_personal_file(&path.to_string_lossy(), &text)?;
         Ok(layer.anchored(&folder, self.environment.home()))
     }
 }
 
-pub fn read_mission_file(path: &Path) -> Result<MissionFile, Failure> {
-    let text = read_text(path).map_err(|error| unreadable(path, &error))?;
-    Ok(MissionFile::parse(&path.to_string_lossy(), &text)?)
-}
-
-/// The text of a small file that a person wrote. A pipe will do.
-pub fn read_text(path: &Path) -> io::Result<String> {
-    files::read_at_most(path, MAX_FILE_BYTES as u64).map(|bytes| text::decode(&bytes))
-}
-
-pub fn unreadable(path: &Path, error: &io::Error) -> Failure {
-    Failure::usage(format!("cannot read {}: {error}", path.display()))
-}
-
-/// The text of the project's file in `tree`, if there is one.
-pub fn project_text(tree: &Path) -> Result<Option<String>, Failure> {
-    let path = tree.join(PROJECT_FILE);
-    if let (Ok(target), Ok(tree)) = (path.canonicalize(), tree.canonicalize())
-        && !target.starts_with(tree)
-    {
-        return Err(Failure::usage(format!(
-            "{PROJECT_FILE} is a link that leaves the repository; make it a file"
-        )));
-    }
-    settings_text(&path)
-}
-
-/// A dangling link or a misnamed file is an error: ignoring it would drop a budget without a word.
-fn settings_text(path: &Path) -> Result<Option<String>, Failure> {
-    match read_text(path) {
-        Ok(text) => Ok(Some(text)),
-        Err(error)
-            if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory)
-                && !path.is_symlink() =>
-        {
-            let misnamed = path.with_extension("yaml");
-            if misnamed.exists() {
-                return Err(Failure::usage(format!(
-                    "{} is not read; rename it to end in .yml",
-                    misnamed.display()
-                )));
-            }
-            Ok(None)
-        }
-        Err(error) => Err(unreadable(path, &error)),
-    }
+pub fn scratch_folder() -> Result<TempDir, Failure> {
+    tempfile::tempdir().map_err(|error| {
+        Failure::could_not_run(format!(
+            "cannot make a temporary folder ({error}); name another place in TMPDIR"
+        ))
+    })
 }

@@ -4,15 +4,13 @@ use std::path::{Path, PathBuf};
 
 use super::interrupts::Interrupts;
 use super::{Exit, Failure, Invocation, Outcome, SettingFlags};
-use crate::domain::Oid;
 use crate::domain::charter::{Assignment, Delivery, MissionId, Scope};
 use crate::domain::event::{Pause, StopKind};
 use crate::domain::state::State;
 use crate::mission::{Folder, Lock, Mission, Models, Outfit};
 use crate::report::{Layout, Summary};
-use crate::settings::{Layer, PROJECT_FILE};
-use crate::store::{Checkout, Store};
-use crate::{checkpoint, model, report, text};
+use crate::settings::Layer;
+use crate::{checkpoint, model, report};
 
 /// The options of every command that runs a mission.
 #[derive(clap::Args)]
@@ -38,12 +36,6 @@ impl Which {
     }
 }
 
-/// Stacks `given` on the project's settings as `commit` has them.
-pub fn layer_at(store: &Store, commit: &Oid, given: Layer) -> Result<Layer, Failure> {
-    let text = text::decode(&store.read(commit, PROJECT_FILE)?.unwrap_or_default());
-    Ok(given.over(Layer::from_project_file(PROJECT_FILE, &text)?))
-}
-
 /// Stacks `given` on the settings that a mission started with.
 pub fn recorded_layer(folder: &Folder, state: &State, given: Layer) -> Result<Layer, Failure> {
     Ok(given.over(folder.operator_settings()?).over(Layer::from_checkpoint(state.charter.settings.clone())?))
@@ -51,7 +43,7 @@ pub fn recorded_layer(folder: &Folder, state: &State, given: Layer) -> Result<La
 
 /// The outfit for `layer`, which already holds the project's settings. It has no model yet.
 pub fn outfit(invocation: &Invocation, layer: Layer) -> Result<Outfit, Failure> {
-    let settings = invocation.settings_with(None, layer.clone())?;
+    let settings = invocation.resolve(layer.clone())?;
     Ok(Outfit {
         environment: invocation.environment.clone(),
         settings,
@@ -95,7 +87,7 @@ pub async fn take_up(
     given: Layer,
 ) -> Result<Mission, Failure> {
     let outfit = outfit_to_go_on(invocation, &folder, given)?;
-    let checkout = Checkout::discover(&invocation.directory, &invocation.environment).await?;
+    let checkout = invocation.checkout().await?;
     Ok(Mission::take_up(folder, lock, checkout, outfit).await?)
 }
 

@@ -2,6 +2,7 @@
 
 mod adopt;
 mod approve;
+mod brief;
 mod cancel;
 mod candidates;
 mod ci;
@@ -31,6 +32,7 @@ mod review;
 mod rule;
 mod run;
 mod skill;
+mod sources;
 mod status;
 mod work;
 

@@ -4,7 +4,8 @@ use std::path::{Path, PathBuf};
 
 use serde_json::json;
 
-use super::errand::{self, Brief, Errand, Role, Task};
+use super::brief::Brief;
+use super::errand::{self, Errand, Role, Task};
 use super::{Exit, Failure, Invocation, Outcome, SettingFlags, job};
 use crate::checkpoint::{self, Shelf};
 use crate::ci::{Job, Level, Published, Runner, Target};

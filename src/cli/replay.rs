@@ -30,7 +30,7 @@ impl Args {
     /// The replay is a mission in a state folder of its own, so it is nobody's latest, and teaches nothing.
     pub async fn run(self, invocation: &Invocation) -> Outcome {
         let (given, scratch) = (invocation.given(&self.job.settings)?, scratch(invocation)?);
-        let checkout = Checkout::discover(&invocation.directory, &invocation.environment).await?;
+        let checkout = invocation.checkout().await?;
         let original = self.original(invocation, &checkout, scratch.path()).await?;
         let recorded = Tape::load(&original.record())?;
         let state_home = scratch.path().to_string_lossy();

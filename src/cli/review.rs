@@ -2,7 +2,7 @@
 
 use super::interrupts::Interrupts;
 use super::job::{self, JobArgs};
-use super::{Failure, Invocation, Outcome};
+use super::{Failure, Invocation, Outcome, sources};
 use crate::domain::Oid;
 use crate::domain::charter::{Assignment, Delivery, Source};
 use crate::mission::{Commission, Draft};
@@ -33,7 +33,7 @@ pub struct Args {
 impl Args {
     pub async fn run(self, invocation: &Invocation) -> Outcome {
         let given = invocation.given(&self.job.settings)?;
-        let checkout = Checkout::discover(&invocation.directory, &invocation.environment).await?;
+        let checkout = invocation.checkout().await?;
         let head = checkout.resolve(&self.head).await?;
         let trusted = match &self.base {
             Some(revision) => checkout.resolve(revision).await?,
@@ -50,7 +50,7 @@ impl Args {
         let messages = draft.store.messages(&base, &head).await?;
         let context = format!("The change's commit messages:\n{}", text::clip(&messages, MESSAGE_BYTES));
         let assignment = Assignment::Review { head };
-        let outfit = job::outfit(invocation, job::layer_at(&draft.store, &trusted, given)?)?;
+        let outfit = job::outfit(invocation, given.over(sources::project_layer_at(&draft.store, &trusted)?))?;
         let outfit = job::with_models(outfit, &assignment)?;
         let commission = Commission {
             name: None,

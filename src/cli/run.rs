@@ -4,13 +4,12 @@ use std::path::PathBuf;
 
 use super::adopt::StopAfter;
 use super::interrupts::Interrupts;
-use super::invocation::{project_text, read_mission_file};
 use super::job::{self, JobArgs};
+use super::sources::{project_layer, read_mission_file};
 use super::{Failure, Invocation, Outcome};
 use crate::domain::charter::{Assignment, Delivery, Source};
 use crate::mission::{Commission, Draft};
-use crate::settings::{Layer, MissionFile, PROJECT_FILE};
-use crate::store::Checkout;
+use crate::settings::MissionFile;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -57,11 +56,10 @@ impl Args {
     pub async fn run(self, invocation: &Invocation) -> Outcome {
         let file = self.mission.as_deref().map(read_mission_file).transpose()?.unwrap_or_default();
         let (goal, assignment) = assignment(self.goal, &file)?;
-        let project =
-            Layer::from_project_file(PROJECT_FILE, &project_text(invocation.root()?)?.unwrap_or_default())?;
+        let project = project_layer(invocation.root()?)?;
         let layer = invocation.given(&self.job.settings)?.over(file.layer).over(project);
         let outfit = job::outfit(invocation, layer)?;
-        let checkout = Checkout::discover(&invocation.directory, &invocation.environment).await?;
+        let checkout = invocation.checkout().await?;
         let mut outfit = job::with_models(outfit, &assignment)?;
         outfit.scope = self.stop_after.scope();
 

@@ -8,7 +8,8 @@ use clap::ValueEnum;
 
 use self::launch::{Launch, Launched};
 use super::adopt::StopAfter;
-use super::errand::{self, Brief, Errand, Role};
+use super::brief::Brief;
+use super::errand::{self, Errand, Role};
 use super::interrupts::Interrupts;
 use super::job::{self, JobArgs};
 use super::{Exit, Failure, Invocation, Outcome};

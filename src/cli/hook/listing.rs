@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use crate::cli::library::answer;
 use crate::cli::output::table;
 use crate::cli::{Failure, Invocation, Outcome};
-use crate::hooks::{Hooks, Kind, Places, UserHook};
+use crate::hooks::{Hooks, Kind, UserHook};
 use crate::settings::{self, HookEvent, Matcher, Settings, yaml};
 
 #[derive(Serialize)]
@@ -24,7 +24,7 @@ pub struct Listed {
 }
 
 pub fn list(invocation: &Invocation, settings: &Settings) -> Outcome {
-    let hooks = in_working_copy(invocation, settings);
+    let hooks = invocation.hooks(settings);
     for hook in &hooks.commands {
         if let Some(script) = hook.missing_script() {
             invocation.output.warn(format_args!(
@@ -44,7 +44,7 @@ pub fn list(invocation: &Invocation, settings: &Settings) -> Outcome {
 }
 
 pub fn show(invocation: &Invocation, settings: &Settings, name: &str) -> Outcome {
-    let hook = find(settings, &in_working_copy(invocation, settings), name)?;
+    let hook = find(settings, &invocation.hooks(settings), name)?;
     let mut shown = json!(hook);
     let text = yaml::write(&shown).map_err(Failure::could_not_run)?;
     shown["rules"] = hook.rules.into();
@@ -63,11 +63,6 @@ pub fn find(settings: &Settings, hooks: &Hooks, name: &str) -> Result<Listed, Fa
     };
     let unknown = || Failure::usage(format!("no hook is named {name:?}; {remedy}"));
     listed.into_iter().find(|it| it.name == name).ok_or_else(unknown)
-}
-
-pub fn in_working_copy(invocation: &Invocation, settings: &Settings) -> Hooks {
-    let config = invocation.environment.config_dir();
-    Hooks::load(settings, Places { trusted: invocation.root_or_directory(), config: config.as_deref() })
 }
 
 fn all(settings: &Settings, hooks: &Hooks) -> Vec<Listed> {

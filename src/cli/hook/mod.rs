@@ -8,8 +8,8 @@ use std::path::{Path, PathBuf};
 
 use serde_json::json;
 
-use super::invocation::{project_text, read_text, unreadable};
 use super::library::{answer, in_project};
+use super::sources::{project_text, read_text, unreadable};
 use super::{Failure, Invocation, LibraryFlags, Outcome, SettingFlags};
 use crate::hooks::import;
 use crate::settings::{Dialect, PROJECT_FILE};
@@ -89,8 +89,7 @@ fn import(invocation: &Invocation, file: &Path, dialect: Option<Dialect>) -> Out
         return Err(Failure::usage(format!("{} has no hook that a mission can run", file.display())));
     }
 
-    let (edited, names) =
-        import::insert(&project_text(root)?.unwrap_or_default(), &found.entries).map_err(refused)?;
+    let (edited, names) = import::insert(&project_text(root)?, &found.entries).map_err(refused)?;
     let summary = if names.is_empty() {
         format!("{PROJECT_FILE} already has these hooks")
     } else {

@@ -7,11 +7,12 @@ use std::path::{Path, PathBuf};
 use serde_json::{Value, json};
 
 use super::listing;
+use crate::cli::invocation::scratch_folder;
 use crate::cli::{Exit, Failure, Invocation, Outcome};
 use crate::hooks::{Call, Change, Decision, Hooks, Places, Scene};
 use crate::project::{self, Project, Purpose, Site};
 use crate::settings::{HookEvent, Settings};
-use crate::store::{Checkout, Store, Worktree};
+use crate::store::{Store, Worktree};
 use crate::text::diff::Diff;
 
 #[derive(clap::Args)]
@@ -37,7 +38,7 @@ impl Trial {
         let input = self.input.clone().unwrap_or_else(|| json!({"command": self.command}));
         let tool = self.tool.as_deref().or(self.command.as_ref().map(|_| "Bash"));
         let call = tool.map(|name| Call { id: "test", name, input: &input });
-        let hooks = listing::in_working_copy(invocation, settings);
+        let hooks = invocation.hooks(settings);
         let event = self.choose_event(settings, &hooks, call.is_some())?;
         if event.concerns_a_tool() != call.is_some() {
             return Err(Failure::usage(match call {
@@ -100,11 +101,10 @@ impl Trial {
         event: HookEvent,
         call: Option<Call<'_>>,
     ) -> Result<Decision, Failure> {
-        let scratch = tempfile::tempdir()
-            .map_err(|error| Failure::could_not_run(format!("no temp folder: {error}")))?;
+        let scratch = scratch_folder()?;
         let [repository, trusted, copy, own] =
             ["repo.git", "trusted", "copy", "own"].map(|it| scratch.path().join(it));
-        let checkout = Checkout::discover(&invocation.directory, &invocation.environment).await?;
+        let checkout = invocation.checkout().await?;
         let store = Store::create(&repository, &checkout).await?;
         let snapshot = store.snapshot(&checkout).await?;
         let sizes: Vec<_> = store
