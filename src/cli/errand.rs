@@ -146,15 +146,12 @@ impl<'a> Errand<'a> {
         learn::share(store, remote, &Evidence::of(state, store).await?).await
     }
 
-    /// Says in the thread that the job failed. The failure itself matters more than whether this works.
-    pub async fn abandon(&self) {
-        let told = match &self.task {
+    /// Says in the thread that the job failed.
+    pub async fn abandon(&self) -> Result<(), Failure> {
+        Ok(match &self.task {
             Task::Review(pull) => self.desk.abandon_review(pull).await,
             Task::Mission(target) => self.desk.abandon_mission(target).await,
-        };
-        if let Err(error) = told {
-            tracing::debug!(%error, "cannot report the failure");
-        }
+        }?)
     }
 
     /// Sets the step's outputs, summary and annotations, whether or not publishing worked.

@@ -1,10 +1,11 @@
 //! What stops a mission from outside: a signal, its deadline, or `nightcrew cancel`.
 
+use std::future::pending;
 use std::time::Duration;
 
 use tokio::signal::unix::{Signal, SignalKind, signal};
-use tokio::sync::oneshot;
-use tokio::time::Instant;
+use tokio::sync::watch;
+use tokio::time::{Instant, sleep_until};
 
 use super::{Exit, Failure};
 use crate::domain::event::{Pause, Stop};
@@ -12,11 +13,13 @@ use crate::mission::Folder;
 
 /// The most time that is kept back from a deadline for saving the work.
 const WIND_DOWN: Duration = Duration::from_secs(10);
+/// How long after a signal a server is still waited for. GitHub gives a cancelled job 7.5 s.
+const GRACE: Duration = Duration::from_millis(6500);
 
 pub struct Interrupts {
     since: Instant,
-    /// The name of the first signal.
-    signal: oneshot::Receiver<&'static str>,
+    /// The first signal's name, and when it came.
+    signal: watch::Receiver<Option<(&'static str, Instant)>>,
 }
 
 impl Interrupts {
@@ -27,10 +30,9 @@ impl Interrupts {
         };
         let (mut interrupt, mut terminate) =
             (listen(SignalKind::interrupt())?, listen(SignalKind::terminate())?);
-        let (sender, signal) = oneshot::channel();
+        let (sender, signal) = watch::channel(None);
         tokio::task::spawn_local(async move {
-            // Nobody listens once the mission has stopped, while it is being published.
-            let _ = sender.send(next(&mut interrupt, &mut terminate).await);
+            sender.send_replace(Some((next(&mut interrupt, &mut terminate).await, Instant::now())));
             next(&mut interrupt, &mut terminate).await;
             std::process::exit(Exit::Paused as i32);
         });
@@ -38,18 +40,46 @@ impl Interrupts {
     }
 
     /// Waits for the first reason to stop.
-    pub async fn first(self, folder: &Folder, deadline: Option<Duration>) -> Stop {
+    pub async fn first(&self, folder: &Folder, deadline: Option<Duration>) -> Stop {
         let due = deadline.and_then(|limit| self.since.checked_add(limit - (limit / 10).min(WIND_DOWN)));
         let expiry = async {
             match due {
-                Some(due) => tokio::time::sleep_until(due).await,
-                None => std::future::pending().await,
+                Some(due) => sleep_until(due).await,
+                None => pending().await,
             }
         };
         tokio::select! {
-            Ok(name) = self.signal => Stop::paused(Pause::Signal, format!("the runner was sent {name}")),
+            (name, _) = self.signalled() => Stop::paused(Pause::Signal, format!("the runner was sent {name}")),
             () = expiry => Stop::paused(Pause::Deadline, "the deadline came"),
             () = folder.cancel_requested() => Stop::cancelled(),
+        }
+    }
+
+    /// For steps outside the mission that wait for a server: gives up on one that outlasts a signal's grace.
+    pub async fn in_time<T>(
+        &self,
+        doing: &str,
+        step: impl Future<Output = Result<T, Failure>>,
+    ) -> Result<T, Failure> {
+        let overdue = async {
+            let (name, at) = self.signalled().await;
+            sleep_until(at + GRACE).await;
+            name
+        };
+        tokio::select! {
+            biased;
+            name = overdue => Err(Failure::could_not_run(format!(
+                "the runner was sent {name}, and ran out of time while {doing}; run the job again"
+            ))),
+            done = Box::pin(step) => done,
+        }
+    }
+
+    async fn signalled(&self) -> (&'static str, Instant) {
+        let first = self.signal.clone().wait_for(Option::is_some).await.ok().and_then(|first| *first);
+        match first {
+            Some(first) => first,
+            None => pending().await,
         }
     }
 }

@@ -97,7 +97,7 @@ pub async fn take_up(
 pub async fn drive(
     invocation: &Invocation,
     mission: &Mission,
-    interrupts: Interrupts,
+    interrupts: &Interrupts,
     out: Option<&Path>,
 ) -> (State, Result<(), Failure>) {
     let mut result = Ok(());
@@ -118,7 +118,7 @@ pub async fn drive(
 pub async fn carry_out(
     invocation: &Invocation,
     mission: &Mission,
-    interrupts: Interrupts,
+    interrupts: &Interrupts,
     out: Option<&Path>,
 ) -> Outcome {
     let (state, result) = drive(invocation, mission, interrupts, out).await;

@@ -51,7 +51,7 @@ impl Args {
         let mission = draft.start(commission, outfit).await?;
 
         let (state, result) = tokio::select! {
-            stopped = job::drive(invocation, &mission, interrupts, self.job.out.as_deref()) => stopped,
+            stopped = job::drive(invocation, &mission, &interrupts, self.job.out.as_deref()) => stopped,
             never = pacer.run(&mission) => match never {},
         };
         mission.checkout.delete_branch(&mission.folder.id.branch()).await?;

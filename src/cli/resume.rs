@@ -33,7 +33,8 @@ impl Args {
             (Some(id), _) | (None, Some(id)) => id,
             (None, None) => self.which.find(invocation)?.id,
         };
-        let mission = adopt::resume(invocation, &id, whence, given, |_| {}).await?;
-        job::carry_out(invocation, &mission, interrupts, self.job.out.as_deref()).await
+        let adopted = adopt::resume(invocation, &id, whence, given, |_| {});
+        let mission = interrupts.in_time("fetching the mission", adopted).await?;
+        job::carry_out(invocation, &mission, &interrupts, self.job.out.as_deref()).await
     }
 }

@@ -82,7 +82,7 @@ impl Args {
             skills: self.skill,
         };
         let mission = draft.start(commission, outfit).await?;
-        job::carry_out(invocation, &mission, interrupts, self.job.out.as_deref()).await
+        job::carry_out(invocation, &mission, &interrupts, self.job.out.as_deref()).await
     }
 }
 

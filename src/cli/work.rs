@@ -46,10 +46,10 @@ impl Args {
                 outfit.settings.budget = (planned.spent + share).max(Usd::from_nanos(1));
             }
         };
-        let mission =
-            adopt::resume(invocation, &id, Whence { shard: Some(self.shard), ..whence }, given, take_share)
-                .await?;
-        let outcome = job::carry_out(invocation, &mission, interrupts, self.job.out.as_deref()).await;
+        let adopted =
+            adopt::resume(invocation, &id, Whence { shard: Some(self.shard), ..whence }, given, take_share);
+        let mission = interrupts.in_time("fetching the mission", adopted).await?;
+        let outcome = job::carry_out(invocation, &mission, &interrupts, self.job.out.as_deref()).await;
         // The record and the commits stay, since a bundle may have been withheld.
         outcome.and_then(|exit| Ok(mission.folder.tidy().map(|()| exit)?))
     }

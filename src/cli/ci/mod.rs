@@ -67,14 +67,14 @@ impl Args {
         };
         let interrupts = Interrupts::listen()?;
         let launch = Launch { errand: &errand, goal: brief.goal, scope: self.stop_after.scope() };
-        let mission = match launch.go(draft).await? {
+        let mission = match interrupts.in_time("starting", launch.go(draft)).await? {
             Launched::Mission(mission) => mission,
             Launched::Nothing(why) => return errand::pass(invocation, job, &why),
         };
         errand.desk.store = mission.store.clone();
 
         let group = Runner(job).group("nightcrew at work");
-        let (state, ran) = job::drive(invocation, &mission, interrupts, self.job.out.as_deref()).await;
+        let (state, ran) = job::drive(invocation, &mission, &interrupts, self.job.out.as_deref()).await;
         drop(group);
         invocation.output.print(&Summary::of(&state), report::markdown(&state, &Layout::default()))?;
 
@@ -82,11 +82,12 @@ impl Args {
         let is_handed_on = exit == Exit::Success && !state.has_ended();
         let published = match role {
             _ if state.stop.is_none() => Ok(Published::nothing("The mission broke off.")),
-            Role::Whole if !is_handed_on => errand.publish(&state).await,
+            Role::Whole if !is_handed_on => interrupts.in_time("publishing", errand.publish(&state)).await,
             _ => Ok(Published::nothing("Nothing was pushed or posted: `nightcrew publish` does that.")),
         };
         if role == Role::Whole && (published.is_err() || state.stop.is_none()) {
-            errand.abandon().await;
+            // The failure that it would report matters more.
+            let _ = interrupts.in_time("posting", errand.abandon()).await;
         }
         let published = errand.conclude(&state, published);
         if let (Err(_), Err(unpublished)) = (&ran, &published) {
@@ -99,8 +100,11 @@ impl Args {
             _ => Level::Error,
         };
         Runner(job).announce(level, &format!("{}\n{}", report::headline(&state), published?.note));
-        if role == Role::Whole && state.has_ended() {
-            errand.prune().await?;
+        if role == Role::Whole
+            && state.has_ended()
+            && let Err(failure) = interrupts.in_time("deleting old checkpoints", errand.prune()).await
+        {
+            invocation.output.warn(failure);
         }
         Ok(fail_on.apply(exit))
     }
