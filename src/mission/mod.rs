@@ -41,6 +41,7 @@ pub use self::recorder::Recorder;
 pub use self::start::{Commission, Draft};
 use crate::domain::Oid;
 use crate::domain::state::State;
+use crate::knowledge::Skills;
 use crate::settings::Settings;
 use crate::store::{Checkout, Store};
 use crate::verify::Bench;
@@ -73,6 +74,10 @@ impl Mission {
 
     pub fn settings(&self) -> &Settings {
         &self.kit.settings
+    }
+
+    pub fn skills(&self) -> &Skills {
+        &self.kit.knowledge.skills
     }
 
     /// Frees the space of this mission if it has ended, and of the checkout's that ended long ago.

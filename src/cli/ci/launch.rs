@@ -1,5 +1,6 @@
 //! Starts, continues or cancels what an errand asks for. All that can be refused is tried before a model is called.
 
+use std::future::ready;
 use std::time::SystemTime;
 
 use crate::checkpoint::Shelf;
@@ -10,6 +11,7 @@ use crate::cli::run::assignment;
 use crate::cli::{Failure, adopt, job};
 use crate::domain::Oid;
 use crate::domain::charter::{Assignment, Delivery, MissionId, Scope, Source};
+use crate::domain::event::{Pause, Stop};
 use crate::domain::money::Usd;
 use crate::mission::{Commission, Draft, Mission, Outfit, Whence};
 use crate::settings::{Layer, MissionFile};
@@ -23,6 +25,8 @@ pub struct Launch<'a> {
     pub errand: &'a Errand<'a>,
     /// The job's own goal.
     pub goal: Option<String>,
+    /// The skills that `--skill` names.
+    pub skills: &'a [String],
     pub scope: Scope,
 }
 
@@ -103,14 +107,16 @@ impl Launch<'_> {
             trusted: ground.trusted.clone(),
             source: if ground.pull().is_some_and(|pull| pull.fork) { Source::Fork } else { Source::Ci },
             delivery: Delivery::Branch,
-            skills: self.errand.request.skills.clone(),
+            skills: [self.skills, &self.errand.request.skills].concat(),
         };
         let mut mission = draft.start(commission, outfit).await?;
+        self.skills.iter().try_for_each(|name| mission.skills().require(name).map(drop))?;
         self.errand.begin().await?;
         if target.is_some() && self.errand.role == Role::Whole {
             let shared = mission.share(desk.remote.clone(), &invocation.environment).await;
             if shared.is_err() {
-                self.errand.abandon().await;
+                // The failure that it would report matters more.
+                let _ = self.errand.abandon().await;
             }
             shared?;
         }
@@ -131,7 +137,12 @@ impl Launch<'_> {
         let amount = budget.map(|budget| budget.dollars().to_string()).unwrap_or_default();
         let given = Layer::from_flags([("budget", &*amount), ("task-budget", &*amount)])?.over(given.clone());
         let mission = adopt::resume(invocation, id, whence, given, |outfit| self.fit(outfit)).await?;
-        self.errand.begin().await?;
+        // The thread is told only once the claim is ours, since it may be another job's to speak for.
+        if let Err(failure) = self.errand.begin().await {
+            // Pausing gives the claim up, or the next job would count its allowance as spent.
+            mission.run(ready(Stop::paused(Pause::Outage, failure.to_string()))).await?;
+            return Err(failure);
+        }
         Ok(Launched::Mission(Box::new(mission)))
     }
 

@@ -33,6 +33,10 @@ pub struct Args {
     #[arg(long, value_name = "WHEN")]
     fail_on: Option<FailOn>,
 
+    /// Give every agent of a new mission or review a skill
+    #[arg(long, value_name = "NAME")]
+    skill: Vec<String>,
+
     #[command(flatten)]
     stop_after: StopAfter,
 
@@ -66,7 +70,8 @@ impl Args {
             return Ok(Exit::Success);
         };
         let interrupts = Interrupts::listen()?;
-        let launch = Launch { errand: &errand, goal: brief.goal, scope: self.stop_after.scope() };
+        let launch =
+            Launch { errand: &errand, goal: brief.goal, skills: &self.skill, scope: self.stop_after.scope() };
         let mission = match interrupts.in_time("starting", launch.go(draft)).await? {
             Launched::Mission(mission) => mission,
             Launched::Nothing(why) => return errand::pass(invocation, job, &why),

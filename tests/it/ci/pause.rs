@@ -1,7 +1,7 @@
 //! Missions that pause in one job, say so on the forge, and go on in another.
 
 use super::scene::*;
-use super::stand_in::Service;
+use super::stand_in::{Service, Trouble};
 use crate::support::*;
 
 /// A lead whose first reply costs five cents, which is more than [`TIGHT`] leaves.
@@ -33,6 +33,19 @@ fn an_issue_is_told_why_its_mission_paused_and_a_comment_resumes_it() {
 }
 
 #[test]
+fn a_resume_that_cannot_post_gives_its_claim_back() {
+    let (scene, model) = (Scene::new(Service::GitHub), spender());
+    scene.ci(&model, on_issue("/nightcrew greet"), TIGHT).ok();
+    scene.forge.data().trouble =
+        Some(Box::new(|request| (request.method == "PATCH").then_some(Trouble::Refused(403))));
+    scene.ci(&model, on_issue("/nightcrew resume 10"), &[]).exits(4).says("nothing was spent");
+
+    scene.forge.data().trouble = None;
+    let result = scene.ci(&model, on_issue("/nightcrew resume"), &["--json"]).ok().json();
+    assert!(result["cost_usd"].as_f64().unwrap() < 0.06, "{result}");
+}
+
+#[test]
 fn the_next_scheduled_run_goes_on_also_where_another_job_publishes() {
     let (scene, model) = (Scene::new(Service::GitHub), spender());
     for (budget, state) in [("0.04", "paused"), ("1", "finished")] {
@@ -61,7 +74,7 @@ fn a_scheduled_pause_is_told_in_a_draft_and_resumed_from_there() {
         if service == Service::GitLab {
             assert_has(
                 &scene.forge.comment(1),
-                "run a pipeline with `NIGHTCREW_RESUME=greet` and `NIGHTCREW_BUDGET=1`",
+                "run a pipeline with `NIGHTCREW_RESUME=greet`, `NIGHTCREW_BUDGET=1` and `NIGHTCREW_TASK_BUDGET=16`",
             );
             let job = scene.job(scene.machine().model(&model), Event::Schedule, &["ci"]);
             job.env("NIGHTCREW_RESUME", "greet").env("NIGHTCREW_BUDGET", "1").run().ok();
