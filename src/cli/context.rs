@@ -5,14 +5,19 @@ use std::path::PathBuf;
 use serde::Serialize;
 use serde_json::json;
 
+use super::invocation::scratch_folder;
 use super::library::{self, answer};
 use super::output::table;
-use super::{Invocation, LibraryFlags, Outcome};
+use super::{Failure, Invocation, LibraryFlags, Outcome};
 use crate::context::{self, Order};
 use crate::domain::graph::Role;
 use crate::knowledge::peers::Peer;
 use crate::knowledge::rules::Scope;
 use crate::knowledge::{Item, Kind, Knowledge, Status, Warning};
+use crate::model::ToolSpec;
+use crate::plugins::{Ground, Plugins, Servers};
+use crate::project::Project;
+use crate::settings::Settings;
 use crate::tools::ending::Ends;
 
 /// Providers count differently; this is near what they report for English and code.
@@ -44,15 +49,22 @@ struct Row<'a> {
 }
 
 impl Args {
-    pub fn run(self, invocation: &Invocation) -> Outcome {
-        let (knowledge, warnings) = library::load_all(invocation, &invocation.settings(&self.flags)?);
+    pub async fn run(self, invocation: &Invocation) -> Outcome {
+        let settings = invocation.settings(&self.flags)?;
+        let (knowledge, warnings) = library::load_all(invocation, &settings);
         match self.peer {
             Some(peer) => of_peer(invocation, peer, &knowledge, &warnings),
-            None => self.of_role(invocation, &knowledge, warnings),
+            None => self.of_role(invocation, &settings, &knowledge, warnings).await,
         }
     }
 
-    fn of_role(&self, invocation: &Invocation, knowledge: &Knowledge, mut warnings: Vec<Warning>) -> Outcome {
+    async fn of_role(
+        &self,
+        invocation: &Invocation,
+        settings: &Settings,
+        knowledge: &Knowledge,
+        mut warnings: Vec<Warning>,
+    ) -> Outcome {
         self.skills.iter().try_for_each(|name| knowledge.skills.require(name).map(drop))?;
         let ends = match self.role {
             Role::Lead => Ends::PlanOrDone,
@@ -63,10 +75,10 @@ impl Args {
         let targets =
             self.paths.iter().map(|path| library::in_project(invocation, path)).collect::<Result<_, _>>()?;
         let order = Order { role: self.role, ends, briefing: String::new(), targets, mentions: Vec::new() };
+        let (plugin_tools, left_out) = plugin_tools(invocation, settings).await?;
         let context::Assembled { opening, mut items, cuts, .. } =
-            context::assemble(knowledge, &order, &self.skills, &[]);
-        cuts.iter().for_each(|cut| invocation.output.warn(cut));
-        warnings.extend(cuts);
+            context::assemble(knowledge, &order, &self.skills, &plugin_tools);
+        warnings.extend(left_out.into_iter().chain(cuts).inspect(|warning| invocation.output.warn(warning)));
 
         for rule in knowledge.rules.all().iter().filter(|rule| !matches!(rule.scope, Scope::Unused(_))) {
             if items.iter().all(|item| item.source != rule.source) {
@@ -78,13 +90,28 @@ impl Args {
         let tools = tokens(json!(opening.tools).to_string().len());
         let total = tools + tokens(opening.system.len() + opening.briefing.len());
         let rows = rows(&items);
+        let names: Vec<_> = opening.tools.iter().map(|tool| tool.name.as_str()).collect();
         let text = format!(
-            "{}\nAbout {total} tokens before the task itself, {tools} of them for tools.",
-            listing(&rows)
+            "{}\nTools: {}\nAbout {total} tokens before the task itself, {tools} of them for tools.",
+            listing(&rows),
+            names.join(", ")
         );
-        let value = json!({"role": self.role, "items": rows, "tool_tokens": tools, "tokens": total, "warnings": warnings});
+        let value = json!({"role": self.role, "items": rows, "tools": names, "tool_tokens": tools, "tokens": total, "warnings": warnings});
         answer(invocation, &value, text)
     }
+}
+
+/// Only a server knows its tools, so each is started as a mission would start it, and ended again.
+async fn plugin_tools(
+    invocation: &Invocation,
+    settings: &Settings,
+) -> Result<(Vec<ToolSpec>, Vec<Warning>), Failure> {
+    let (environment, checkout, scratch) =
+        (&invocation.environment, invocation.root_or_directory(), scratch_folder()?);
+    let (plugins, project) = (Plugins::load(settings, environment), Project::detect(checkout, settings));
+    let ground = Ground { settings, environment, checkout, project: &project, scratch: scratch.path() };
+    let servers = Servers::start(&plugins, &ground).await;
+    Ok((servers.tools().to_vec(), [plugins.warnings, servers.warnings].concat()))
 }
 
 fn of_peer(invocation: &Invocation, peer: Peer, knowledge: &Knowledge, warnings: &[Warning]) -> Outcome {

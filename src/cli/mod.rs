@@ -154,7 +154,7 @@ impl Command {
             Self::Hook(args) => args.run(invocation).await,
             Self::Skill(args) => args.run(invocation).await,
             Self::Prompt(args) => args.run(invocation),
-            Self::Context(args) => args.run(invocation),
+            Self::Context(args) => args.run(invocation).await,
             Self::Memory(args) => args.run(invocation),
             Self::Plugin(args) => args.run(invocation),
             Self::Init(args) => args.run(invocation),

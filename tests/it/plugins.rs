@@ -103,6 +103,15 @@ fn a_mission_gets_the_skills_and_tools_and_the_server_gets_no_secret() {
 }
 
 #[test]
+fn context_counts_a_plugin_s_tools() {
+    let world = world_with_plugin(&json!({"db": local_server()}));
+    let without = world.run(["context", "--json"]).ok().json();
+    let with = world.run(["context", "--json", "--plugins", "../kit"]).ok().json();
+    assert!(with["tools"].as_array().unwrap().contains(&json!("mcp__db__look")), "{with}");
+    assert!(with["tool_tokens"].as_u64() > without["tool_tokens"].as_u64());
+}
+
+#[test]
 fn hooks_judge_a_plugin_s_tools() {
     let model = lead_calling([call("mcp__db__look", json!({}))]);
     let hooks =
