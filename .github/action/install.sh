@@ -11,7 +11,7 @@ sha256() {
 }
 
 digest() {
-  find Cargo.toml Cargo.lock src examples hooks prompts rules skills -type f | LC_ALL=C sort |
+  find Cargo.toml Cargo.lock build.rs src demo examples hooks prompts rules skills -type f | LC_ALL=C sort |
     while IFS= read -r file; do echo "$file" && cat "$file"; done | sha256 | cut -c 1-64
 }
 

@@ -5,7 +5,7 @@ use crate::domain::state::State;
 use crate::report::{done_tasks, duration, headline, next_step};
 use crate::text::{count, one_line};
 
-/// `running` tells whether a process holds the mission: one that was killed has no ending in its journal.
+/// `running` tells whether a process holds the mission.
 pub fn status(state: &State, running: bool) -> String {
     let id = &state.charter.id;
     let took = duration(state.worked);
@@ -36,11 +36,7 @@ pub fn status(state: &State, running: bool) -> String {
         format!("  {name:width$}  {standing:7}  {:>7}  {}", cost.to_string(), one_line(text, 100))
     }));
 
-    match &state.stop {
-        Some(stop) => lines.push(stop.message.clone()),
-        None if running => {}
-        None => lines.push(format!("No process is running it. Continue with `nightcrew resume {id}`.")),
-    }
+    lines.extend(state.stop.as_ref().map(|stop| stop.message.clone()));
     lines.extend(next_step(state));
     lines.join("\n")
 }
@@ -65,7 +61,7 @@ mod tests {
     use crate::report::sample::{Sample, oid};
 
     #[test]
-    fn a_running_mission_shows_its_calls_and_a_killed_one_how_to_go_on() {
+    fn a_running_mission_shows_its_calls_and_a_killed_one_none() {
         let session = json!({"agent": "task:api", "attempt": 1});
         let state = Sample::planned("Page the list")
             .then(json!({"type": "began", "session": session, "from": oid('a')}))
@@ -75,9 +71,6 @@ mod tests {
         let (running, killed) = (status(&state, true), status(&state, false));
         assert!(running.contains("1 agent working · 0 of 3 tasks done · $0.11 of $60.00 spent"), "{running}");
         assert!(running.contains("  api  working    $0.00  Bash pytest"), "{running}");
-        assert!(
-            killed.ends_with("`nightcrew resume paging-1`.") && !killed.contains("agent working"),
-            "{killed}"
-        );
+        assert!(!killed.contains("agent working") && !killed.contains("pytest"), "{killed}");
     }
 }
