@@ -191,17 +191,28 @@ fn fail_on_decides_which_results_fail_the_job() {
 }
 
 #[test]
-fn missions_and_reviews_complete_while_three_requests_in_ten_fail() {
-    for (seed, service) in BOTH.into_iter().enumerate() {
-        let scene = with_mission(service);
-        scene.forge.make_unreliable(seed as u64);
-        greet(&scene, "Hello\n").ok();
-        greet(&scene, "Hi\nthere\n").ok();
-        assert_eq!((scene.forge.pulls().len(), hello(&scene, BRANCH)), (1, "Hi\nthere".into()));
+fn a_skill_is_given_by_its_flag_and_a_misspelt_one_is_refused() {
+    let (scene, model) = (Scene::new(Service::GitHub), writer("hello.txt", "Hello\n"));
+    let skill = "---\nname: manners\ndescription: For greetings.\n---\nAlways bow first.\n";
+    scene.push("main", ".agents/skills/manners/SKILL.md", skill);
+    scene.ci(&model, Event::Label(ISSUE), &["--skill", "maners"]).exits(2).says("maners");
+    assert_eq!((model.calls().len(), scene.forge.comments(ISSUE).len()), (0, 0));
+    scene.ci(&model, Event::Label(ISSUE), &["--skill", "manners"]).ok();
+    assert_has(&model.last("lead").text(), "Always bow first.");
+}
 
-        let model =
-            reviewer([finding("hello.txt", 1, "minor", "curt"), finding("hello.txt", 2, "nit", "vague")]);
-        scene.ci(&model, Event::Pull(1), &[]).ok();
-        assert_eq!((scene.forge.comments(1).len(), scene.forge.remarks().len()), (1, 2));
-    }
+#[test]
+fn settings_that_the_commit_would_hide_are_refused() {
+    let (scene, model) = (Scene::new(Service::GitHub), writer("hello.txt", "Hello\n"));
+    let publish = || {
+        scene.developer.commit_all("Move the settings");
+        scene.developer.git(["push", "--quiet", "origin", "main"]);
+    };
+    scene.developer.git(["mv", "nightcrew.yml", "nightcrew.yaml"]);
+    publish();
+    scene.ci(&model, Event::Schedule, &["Greet"]).exits(2).says("nightcrew.yaml is not read; rename it");
+    std::os::unix::fs::symlink("nightcrew.yaml", scene.developer.path("nightcrew.yml")).unwrap();
+    publish();
+    scene.ci(&model, Event::Schedule, &["Greet"]).exits(2).says("nightcrew.yml is a link");
+    assert_eq!(model.calls().len(), 0);
 }

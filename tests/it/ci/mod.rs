@@ -7,3 +7,4 @@ mod publish;
 mod review;
 pub mod scene;
 pub mod stand_in;
+mod trouble;

@@ -56,7 +56,8 @@ fn act(scene: &Scene, event: Event, model: &ModelServer, server: &Server) -> Run
         .for_each(|folder| machine.write(format!("../empty/{folder}action.yml"), empty));
     let action = machine.root().join("action");
     fs::create_dir(&action).unwrap();
-    let source = "action.yml .github Cargo.toml Cargo.lock build.rs src demo examples hooks prompts rules skills";
+    let source =
+        "action.yml .github Cargo.toml Cargo.lock build.rs src demo examples hooks prompts rules skills";
     Run::of(Command::new("cp").current_dir(PROJECT).arg("-R").args(source.split(' ')).arg(&action)).ok();
 
     let mut act = machine.program("act");

@@ -52,6 +52,8 @@ pub type Troublemaker = Box<dyn FnMut(&Request) -> Option<Trouble> + Send>;
 pub enum Trouble {
     /// Not carried out, and answered with this status.
     Refused(u16),
+    /// Not carried out, and answered with a 503 that asks for a wait.
+    Down { seconds: u32 },
     /// Carried out, and answered with a 502.
     Gateway,
     /// Carried out, and the answer does not arrive whole.
@@ -175,8 +177,10 @@ impl Data {
 
     fn serve(&mut self, service: Service, request: &Request) -> Response {
         let trouble = self.trouble.as_mut().and_then(|trouble| trouble(request));
-        if let Some(Trouble::Refused(status)) = trouble {
-            return refuse(status, "try again").header("retry-after", 0);
+        match trouble {
+            Some(Trouble::Refused(status)) => return refuse(status, "try again").header("retry-after", 0),
+            Some(Trouble::Down { seconds }) => return refuse(503, "down").header("retry-after", seconds),
+            _ => {}
         }
         if request.header("authorization") != Some(&format!("Bearer {TOKEN}")) {
             return refuse(401, "Bad credentials");
