@@ -2,6 +2,7 @@
 
 mod adopt;
 mod approve;
+mod brief;
 mod cancel;
 mod candidates;
 mod ci;
@@ -31,6 +32,7 @@ mod review;
 mod rule;
 mod run;
 mod skill;
+mod sources;
 mod status;
 mod work;
 
@@ -152,7 +154,7 @@ impl Command {
             Self::Hook(args) => args.run(invocation).await,
             Self::Skill(args) => args.run(invocation).await,
             Self::Prompt(args) => args.run(invocation),
-            Self::Context(args) => args.run(invocation),
+            Self::Context(args) => args.run(invocation).await,
             Self::Memory(args) => args.run(invocation),
             Self::Plugin(args) => args.run(invocation),
             Self::Init(args) => args.run(invocation),
