@@ -97,6 +97,9 @@ pub struct Terms {
     pub review: bool,
     /// The means of containment in use, or `None` when the sandbox is off.
     pub sandbox: Option<String>,
+    /// The built-in hooks that do not run, by name.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub hooks_off: Vec<String>,
     pub scope: Scope,
     /// As [`Charter::settings`], with what this job was given on top.
     #[serde(default)]

@@ -127,6 +127,14 @@ impl Hooks {
         paths.filter(|path| path.exists()).collect()
     }
 
+    /// The names of the built-in hooks that are switched off or replaced.
+    pub fn off(&self) -> impl Iterator<Item = &'static str> {
+        Kind::ALL
+            .into_iter()
+            .filter(|&kind| self.guards.iter().all(|guard| guard.kind != kind))
+            .map(Kind::name)
+    }
+
     /// Whether any command waits for `event`. If none does, no workspace need be made for it.
     pub fn has(&self, event: HookEvent) -> bool {
         self.commands.iter().any(|hook| hook.setting.event == event)

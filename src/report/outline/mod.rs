@@ -46,7 +46,7 @@ pub fn headline(state: &State) -> String {
     };
     let unfinished = state.progress.values().any(|progress| *progress != Progress::Merged);
     let marked = state.verified().is_some_and(|verification| !verification.markers.is_empty());
-    let flagged = flags(state).len();
+    let (flagged, hooks_off) = (flags(state).len(), state.terms.hooks_off.len());
     let clauses = [
         (state.has_ended() && state.changed_nothing()).then(|| "nothing changed".to_owned()),
         unfinished.then(|| done_tasks(state)),
@@ -55,6 +55,7 @@ pub fn headline(state: &State) -> String {
         (flagged > 0).then(|| format!("{} flagged", count(flagged, "test change"))),
         Some(review_result(state).to_owned()),
         state.terms.sandbox.is_none().then(|| "sandbox off".to_owned()),
+        (hooks_off > 0).then(|| format!("{} off", count(hooks_off, "built-in hook"))),
     ];
     format!("{verdict}: {}", clauses.into_iter().flatten().collect::<Vec<_>>().join(", "))
 }
@@ -191,6 +192,8 @@ pub fn provenance(state: &State) -> String {
         vec![format!("nightcrew `{}`", state.charter.id), format!("base `{}`", state.charter.base.short())];
     parts.extend(tests(state).map(|report| format!("verified tree `{}`", report.tree.short())));
     parts.extend(state.terms.sandbox.as_ref().map(|means| format!("sandbox: {means}")));
+    let off = &state.terms.hooks_off;
+    parts.extend((!off.is_empty()).then(|| format!("hooks off: {}", off.join(", "))));
     parts.join(" · ")
 }
 

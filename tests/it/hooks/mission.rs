@@ -57,7 +57,9 @@ fn a_write_through_the_shell_is_caught_in_the_proposal() {
 fn a_guard_that_is_off_lets_the_change_through() {
     let model = ModelServer::new().agent("lead", [write(".gitlab-ci.yml", "job:\n"), done("Done.")]);
     let world = project(&json!({"hooks": {"protect-sensitive-files": "off"}}), &model).commit();
-    world.run(RUN).ok();
+    let report = world.run(["run", "do it", "--unattended"]).ok().stdout;
+    assert_has(report.lines().next().unwrap(), "1 built-in hook off");
+    assert_has(&report, "hooks off: protect-sensitive-files");
     assert_eq!(world.read(".gitlab-ci.yml"), "job:\n");
 }
 
