@@ -221,3 +221,27 @@ fn a_script_plays_with_no_key_and_costs_nothing() {
     let result = world.run(RUN.into_iter().chain(["--model", "script/../replies.yml"])).ok().json();
     assert_eq!((&result["cost_usd"], world.read("a.txt").as_str()), (&json!(0.0), "a"));
 }
+
+#[test]
+fn connections_are_kept_unless_the_server_is_llama_cpp() {
+    for (name, later) in [("uvicorn", None), ("llama.cpp", Some("close"))] {
+        let delta = json!({"choices": [{"delta": {"content": "Prose."}, "finish_reason": "stop"}]});
+        let server = http::Server::start(move |_| {
+            http::Response::new(200, format!("data: {delta}\n\n")).header("server", name)
+        });
+        let world = world(&ModelServer::new()).env("NIGHTCREW_BASE_URL", server.url());
+        world.run(RUN).exits(1);
+        let requests = server.requests();
+        assert_eq!([0, 1].map(|number| requests[number].header("connection")), [Some("close"), later]);
+    }
+}
+
+#[test]
+fn a_window_that_the_brief_fills_ends_the_attempt_without_starting_afresh() {
+    let full = json!({"type": "message_delta", "delta": {"stop_reason": "model_context_window_exceeded"}});
+    let stream = format!("data: {full}\n\ndata: {}\n\n", json!({"type": "message_stop"}));
+    let server = http::Server::start(move |_| http::Response::new(200, stream.clone()));
+    let world = world(&ModelServer::speaking(Protocol::Messages)).env("NIGHTCREW_BASE_URL", server.url());
+    world.run(RUN).exits(1).says("leaves no room for a reply");
+    assert_eq!(server.requests().len(), 2, "one for each attempt");
+}

@@ -85,6 +85,70 @@ fn a_laptop_resumes_by_id_and_the_integrator_meets_a_conflicting_base() {
 }
 
 #[test]
+fn a_conflict_with_the_base_that_leaves_no_marker_keeps_the_old_base() {
+    let (scene, model) = paused();
+    let moved = scene.push("main", "work", "\0binary\n");
+    let result = job(&scene, &model, &[]).run().ok().says("stays on the old base").json();
+    assert_ne!(text(&result, "base"), moved);
+    assert_eq!(delivered(&scene, "work"), "1\n2");
+}
+
+/// A paused mission, its `--out` folder and a clone with a commit of its own, with the remote out of reach.
+struct Offline {
+    paused: Value,
+    laptop: World,
+    out: String,
+    model: ModelServer,
+    scene: Scene,
+    _job: Job,
+}
+
+impl Offline {
+    fn new() -> Self {
+        let Halfway { running, job, model, gate, scene } = Halfway::reached("30s");
+        running.signal(Signal::INT);
+        let paused = running.wait().ok().json();
+        gate.open();
+        let laptop = scene.machine().model(&model).file("private.txt", "not pushed\n").commit();
+        fs::rename(scene.developer.path("../origin.git"), scene.developer.path("../away.git")).unwrap();
+        Self {
+            paused,
+            laptop,
+            out: job.machine.path("../out").display().to_string(),
+            model,
+            scene,
+            _job: job,
+        }
+    }
+}
+
+#[test]
+fn an_offline_resume_does_not_follow_a_base_that_may_be_unpushed() {
+    let Offline { paused, laptop, out, .. } = &Offline::new();
+    let result = laptop.run(["resume", "--from", out, "--json"]).ok().says("remote cannot be read").json();
+    assert_eq!(result["base"], paused["base"]);
+}
+
+#[test]
+fn what_an_offline_resume_spent_counts_when_the_remote_has_overtaken_it() {
+    let Offline { paused, laptop, out, model, scene, .. } = &Offline::new();
+    let gate = Gate::new();
+    let stalled = ModelServer::new().agent("lead", [say(""), bash("true"), done("Done.").held(&gate)]);
+    let running = laptop.spawn(["resume", "--from", out, "--json", "--base-url", &stalled.url()]);
+    gate.wait();
+    running.signal(Signal::INT);
+    let offline = running.wait().exits(3).json();
+    gate.open();
+
+    fs::rename(scene.developer.path("../away.git"), scene.developer.path("../origin.git")).unwrap();
+    let online = job(scene, model, &[]).run().ok().json();
+    let joined = laptop.run(["resume", &id(scene), "--json"]).ok().json();
+    let [paused, offline, online, joined] =
+        [paused, &offline, &online, &joined].map(|result| result["cost_usd"].as_f64().unwrap());
+    assert!(offline > paused && (joined - online - (offline - paused)).abs() < 1e-6, "{joined}");
+}
+
+#[test]
 fn a_second_job_spends_nothing_while_the_first_holds_the_claim() {
     let first = Halfway::reached("30s");
     job(&first.scene, &first.model, &[]).run().exits(4).says("another job is running");
