@@ -26,6 +26,6 @@ mod settings;
 mod store;
 mod text;
 mod tools;
+mod verify;
 
 pub use cli::main;
-mod verify;

@@ -103,18 +103,8 @@ impl Mission {
         } else {
             PATIENCE
         };
-        let push = async {
-            let (mut holder, record, mut tries) = (keeper.holder.lock().await, self.folder.record(), 1);
-            loop {
-                match holder.push(&record, &self.recorder.redactor, None).await {
-                    Err(checkpoint::Error::Store(_)) if tries < TRIES => {
-                        sleep(keeper.interval * tries / 100).await
-                    }
-                    outcome => return outcome,
-                }
-                tries += 1;
-            }
-        };
+        let (mut holder, record) = (keeper.holder.lock().await, self.folder.record());
+        let push = holder.push(&record, &self.recorder.redactor, None);
         let cause = match timeout(limit, push).await {
             Ok(Ok(renewal)) => {
                 return renewal.withheld.map_or(Ok(()), |withheld| self.recorder.warn(withheld));
