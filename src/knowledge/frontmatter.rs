@@ -8,6 +8,7 @@ use std::fmt;
 use serde_json::{Map, Value};
 
 use crate::settings::yaml;
+use crate::text::glob;
 
 const MAX_FRONTMATTER: usize = 32 << 10;
 
@@ -60,21 +61,17 @@ impl<'a> Document<'a> {
         Some(text).filter(|text| !text.is_empty())
     }
 
-    /// A field written as a list, or as text with commas between the items. Braces keep their commas.
+    /// A field written as a list, or as text with commas or line breaks between the items. Braces keep their commas.
     pub fn list(&self, key: &str) -> Option<Vec<String>> {
-        let text = self.text(key).unwrap_or_default();
-        let bracketed = text.strip_prefix('[').and_then(|rest| rest.strip_suffix(']'));
-        let mut depth = 0_usize;
-        let items = bracketed.unwrap_or(&text).split(|c| {
-            match c {
-                '{' => depth += 1,
-                '}' => depth = depth.saturating_sub(1),
-                _ => {}
+        let entries = match self.field(key)? {
+            Value::Array(entries) => entries.iter().map(plain).collect::<Vec<_>>().join("\n"),
+            other => {
+                let text = plain(other);
+                text.strip_prefix('[').and_then(|rest| rest.strip_suffix(']')).unwrap_or(&text).to_owned()
             }
-            c == ',' && depth == 0
-        });
-        let items = items.map(|item| item.trim().trim_matches(['"', '\'']).to_owned());
-        self.field(key).map(|_| items.filter(|item| !item.is_empty()).collect())
+        };
+        let items = glob::items(&entries).map(|item| item.trim_matches(['"', '\'']));
+        Some(items.filter(|item| !item.is_empty()).map(str::to_owned).collect())
     }
 
     pub fn flag(&self, key: &str) -> bool {
@@ -174,10 +171,17 @@ mod tests {
             "\"**/*.{ts,tsx}\", \"docs/*\"",
             "\n  - **/*.{ts,tsx}\n  - \"docs/*\"",
             "\n- \"**/*.{ts,tsx}\"\n- docs/*",
+            "|\n  **/*.{ts,tsx}\n  docs/*",
         ] {
             let text = format!("---\nglobs: {value}\n---\n");
             assert_eq!(Document::parse(&text).unwrap().list("globs").unwrap(), ["**/*.{ts,tsx}", "docs/*"]);
         }
+    }
+
+    #[test]
+    fn the_brackets_of_a_lists_items_are_their_own() {
+        let document = Document::parse("---\npaths: ['[ab]/**', '*.[ch]']\n---\n").unwrap();
+        assert_eq!(document.list("paths").unwrap(), ["[ab]/**", "*.[ch]"]);
     }
 
     #[test]

@@ -9,6 +9,7 @@ use super::problem::{Error, Problem, slip_of};
 use super::read::{self, Read};
 use super::table::{DECLARATIONS, Declaration, Settings, Shape};
 use super::{Environment, HookSetting, MAX_FILE_BYTES, PERSONAL_FILE, yaml};
+use crate::text::glob;
 
 /// The settings that one or more sources set. Every value in it is valid.
 ///
@@ -158,7 +159,7 @@ impl Layer {
             Shape::Scalar | Shape::Switch => text.into(),
             Shape::Map => as_yaml()?,
             _ if ["[", "- "].iter().any(|start| text.trim_start().starts_with(start)) => as_yaml()?,
-            Shape::List | Shape::Paths => read::items(text).collect(),
+            Shape::List | Shape::Paths => glob::items(text).collect(),
         };
         self.add(declaration, value)
     }

@@ -11,6 +11,7 @@ use serde_json::Value;
 
 use super::problem::Problem;
 use crate::domain::money::Usd;
+use crate::text::glob;
 
 pub type Read<T> = Result<T, Problem>;
 
@@ -135,23 +136,8 @@ pub fn list<T>(reader: impl Fn(&Value) -> Read<T>) -> impl Fn(&Value) -> Read<Ve
             .map(|(at, item)| reader(item).map_err(|problem| problem.under(at)))
             .collect(),
         Value::Object(_) => Err(expected("a list", value)),
-        _ => items(&text(value)?).map(|item| reader(&item.into())).collect(),
+        _ => glob::items(&text(value)?).map(|item| reader(&item.into())).collect(),
     }
-}
-
-/// Splits at commas and line breaks, but not within a glob's braces.
-pub fn items(text: &str) -> impl Iterator<Item = &str> {
-    let mut depth = 0_usize;
-    text.split(move |c| {
-        match c {
-            '{' => depth += 1,
-            '}' => depth = depth.saturating_sub(1),
-            _ => {}
-        }
-        c == '\n' || (c == ',' && depth == 0)
-    })
-    .map(str::trim)
-    .filter(|item| !item.is_empty())
 }
 
 /// A map with free keys. The reader gets each key with its value; unset entries are left out.
@@ -168,7 +154,7 @@ pub fn map<T>(value: &Value, reader: impl Fn(&str, &Value) -> Read<T>) -> Read<B
 }
 
 pub fn glob(value: &Value) -> Read<String> {
-    let glob = text(value)?;
-    globset::Glob::new(&glob).map_err(Problem::new)?;
-    Ok(glob)
+    let pattern = text(value)?;
+    glob::set([&pattern]).map_err(Problem::new)?;
+    Ok(pattern)
 }

@@ -224,10 +224,4 @@ proptest! {
             Err(error) => prop_assert!(error.to_string().contains(name)),
         }
     }
-
-    #[test]
-    fn list_items_come_back_as_written(items in prop::collection::vec(r"[a-z*/]{1,5}(\{a,b\})?", 0..6)) {
-        let joined = items.join(", ");
-        prop_assert_eq!(read::items(&joined).collect::<Vec<_>>(), items);
-    }
 }

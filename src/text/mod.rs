@@ -2,6 +2,7 @@
 
 pub mod diff;
 pub mod escape;
+pub mod glob;
 pub mod redact;
 
 use std::borrow::Cow;

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use globset::{GlobBuilder, GlobMatcher};
+use globset::GlobSet;
 use grep_regex::RegexMatcherBuilder;
 use grep_searcher::{BinaryDetection, SearcherBuilder, sinks};
 use serde::Deserialize;
@@ -77,7 +77,8 @@ pub async fn glob(workspace: &Workspace, call: Glob) -> Result<String, Failure> 
 struct Files {
     worktree: PathBuf,
     root: PathBuf,
-    pattern: Option<GlobMatcher>,
+    /// With whether it starts at `/`.
+    pattern: Option<(GlobSet, bool)>,
 }
 
 impl Files {
@@ -86,9 +87,8 @@ impl Files {
         let root = workspace.locate(path.as_ref(), Access::Read)?;
         root.metadata().map_err(Failure::at(path))?;
         let compile = |pattern: &str| {
-            let anywhere = if pattern.contains('/') { "" } else { "**/" };
-            let pattern = format!("{anywhere}{}", pattern.trim_start_matches("./"));
-            GlobBuilder::new(&pattern).literal_separator(true).build().map(|glob| glob.compile_matcher())
+            crate::text::glob::set([crate::text::glob::anywhere(pattern)])
+                .map(|set| (set, pattern.starts_with('/')))
         };
         let pattern = pattern.filter(|pattern| !pattern.is_empty()).map(compile).transpose()?;
         Ok(Self { worktree: workspace.path().into(), root, pattern })
@@ -102,11 +102,10 @@ impl Files {
 
     /// Models write a pattern from the folder searched, from the worktree or from `/`.
     fn matches(&self, path: &Path) -> bool {
-        let Some(pattern) = &self.pattern else { return true };
+        let Some((pattern, absolute)) = &self.pattern else { return true };
         let mut relative =
             [&self.root, &self.worktree].into_iter().flat_map(|start| path.strip_prefix(start));
-        relative.any(|path| pattern.is_match(path))
-            || pattern.glob().glob().starts_with('/') && pattern.is_match(path)
+        relative.any(|path| pattern.is_match(path)) || *absolute && pattern.is_match(path)
     }
 
     fn name(&self, path: &Path) -> String {

@@ -20,7 +20,7 @@ mod results;
 mod shape;
 mod suite;
 
-use globset::{GlobBuilder, GlobSet};
+use globset::GlobSet;
 use regex::Regex;
 
 pub use bench::Bench;
@@ -42,11 +42,7 @@ pub enum Error {
 
 /// Globs from the repository's root, in which `*` stays within a folder.
 fn globs(patterns: impl IntoIterator<Item = impl AsRef<str>>) -> Result<GlobSet, Error> {
-    let mut set = GlobSet::builder();
-    for pattern in patterns {
-        set.add(GlobBuilder::new(pattern.as_ref().trim_start_matches("./")).literal_separator(true).build()?);
-    }
-    Ok(set.build()?)
+    Ok(crate::text::glob::set(patterns)?)
 }
 
 /// For the patterns written in this module.

@@ -11,14 +11,14 @@ use std::collections::BTreeSet;
 use std::fmt;
 use std::path::Path;
 
-use globset::{GlobBuilder, GlobSet};
+use globset::GlobSet;
 use serde::{Deserialize, Serialize};
 
 pub(super) use self::discover::places;
 use super::folder::beneath;
 use super::{Handed, Kind, Sources, Status, Warning};
 use crate::files::lexical;
-use crate::text::{self, escape};
+use crate::text::{self, escape, glob};
 
 /// The bytes of rules that an agent is handed at one time.
 pub const BUDGET: usize = 32 << 10;
@@ -96,7 +96,7 @@ impl Rules {
         let wide = targets.iter().filter(|target| !self.files.is_empty() && !is_file(target));
         let globs = wide.flat_map(|target| [(*target).to_owned(), super::folder::join(target, "**")]);
         // A target that is no valid glob still counts as the path that it spells.
-        let matcher = GlobSet::new(globs.filter_map(|pattern| glob(&pattern).ok())).unwrap_or_default();
+        let matcher = GlobSet::new(globs.filter_map(|pattern| glob::one(&pattern).ok())).unwrap_or_default();
         self.files.iter().map(String::as_str).filter(move |file| matcher.is_match(file))
     }
 }
@@ -104,12 +104,13 @@ impl Rules {
 impl Scope {
     /// The files that `globs` match. As in `.gitignore`, a glob with no `/` matches at any depth.
     fn globs(folder: &str, globs: Vec<String>) -> Result<Self, globset::Error> {
-        if globs.is_empty() || globs.iter().any(|glob| matches!(glob.as_str(), "*" | "**" | "**/*")) {
+        if globs.is_empty()
+            || globs.iter().any(|glob| matches!(glob.as_str(), "." | "./" | "*" | "**" | "**/*"))
+        {
             return Ok(Self::Folder(folder.to_owned()));
         }
         let anchored = globs.iter().map(|glob| anchored(glob));
-        let patterns = anchored.flat_map(|pattern| [glob(&format!("{pattern}/**")), glob(&pattern)]);
-        let matcher = GlobSet::new(patterns.collect::<Result<Vec<_>, _>>()?)?;
+        let matcher = glob::set(anchored.flat_map(|pattern| [format!("{pattern}/**"), pattern]))?;
         Ok(Self::Globs { folder: folder.to_owned(), globs, matcher })
     }
 
@@ -201,16 +202,8 @@ fn shares(rules: &[&Rule]) -> Vec<usize> {
     shares
 }
 
-fn anchored(glob: &str) -> String {
-    if glob.trim_end_matches('/').contains('/') {
-        tidy(glob).to_owned()
-    } else {
-        format!("**/{}", tidy(glob))
-    }
-}
-
-fn glob(pattern: &str) -> Result<globset::Glob, globset::Error> {
-    GlobBuilder::new(pattern).literal_separator(true).empty_alternates(true).build()
+fn anchored(pattern: &str) -> String {
+    tidy(&glob::anywhere(pattern)).to_owned()
 }
 
 fn tidy(path: &str) -> &str {
