@@ -48,3 +48,23 @@ fn a_wrong_setting_is_placed_before_any_model_is_called() {
 
     assert!(model.calls().is_empty());
 }
+
+#[test]
+fn a_small_file_that_would_swell_or_nest_without_end_is_refused() {
+    let aliases = |count| format!("[{}]", "*a,".repeat(count));
+    let world = World::new().commit();
+    for (text, message) in [
+        (
+            format!("a: &a {}\nb: {}", "x".repeat(50_000), aliases(2_000)),
+            "aliases expand to more than 32 MiB",
+        ),
+        (format!("a: !t &a [{}]\nb: {}", "1,".repeat(2_000), aliases(2_000)), "aliases expand"),
+        (format!("\njunit: {}", "[".repeat(5_000)), "nightcrew.yml:2: more than 1000 brackets"),
+        (format!("# {}", "x".repeat(1 << 20)), "1 MiB"),
+    ] {
+        world.write("nightcrew.yml", text);
+        world.run(["hook", "list"]).exits(2).says(message);
+    }
+    world.write("nightcrew.yml", "hooks: {a: &a {event: proposal, run: ls *}, b: {<<: *a, timeout: 5}}");
+    world.run(["hook", "show", "b"]).ok().says("ls *");
+}
