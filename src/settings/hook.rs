@@ -104,8 +104,12 @@ impl Matcher {
     pub fn matches(&self, subject: &str) -> bool {
         match &self.pattern {
             Some(pattern) => pattern.is_match(subject),
-            None => self.text.split(['|', ',']).map(str::trim).any(|name| name == subject || name == "*"),
+            None => self.names().any(|name| name == subject || name == "*"),
         }
+    }
+
+    fn names(&self) -> impl Iterator<Item = &str> {
+        self.text.split(['|', ',']).map(str::trim)
     }
 }
 
@@ -184,8 +188,14 @@ fn check_matcher(hook: &CommandHook) -> Read<()> {
             hook.event
         )));
     }
-    let may_match = hook.dialect != Dialect::Nightcrew
-        || ["mcp", "__"].iter().any(|part| matcher.text.contains(part))
+    if hook.dialect != Dialect::Nightcrew {
+        return Ok(());
+    }
+    let is_slip = |name: &&str| !TOOLS.contains(name) && slip_of(name, TOOLS).is_some();
+    if let Some(name) = matcher.names().find(is_slip).filter(|_| matcher.pattern.is_none()) {
+        return Err(Problem::unknown("tool", name, &TOOLS));
+    }
+    let may_match = ["mcp", "__"].iter().any(|part| matcher.text.contains(part))
         || TOOLS.iter().any(|tool| matcher.matches(tool));
     if may_match { Ok(()) } else { Err(Problem::unknown("tool", &matcher.text, &TOOLS)) }
 }

@@ -23,12 +23,21 @@ pub struct Problem {
 
 /// The candidate that `word` most likely misspells, if any is close.
 pub fn nearest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
-    closer_than(0.5, word, candidates)
+    let word = folded(word);
+    candidates
+        .into_iter()
+        .map(|candidate| (strsim::normalized_damerau_levenshtein(&word, &folded(candidate)), candidate))
+        .filter(|(likeness, _)| *likeness > 0.5)
+        .max_by(|a, b| a.0.total_cmp(&b.0))
+        .map(|(_, candidate)| candidate)
 }
 
-/// Like [`nearest`], for where other names are legitimate too: only a slip of a letter or two counts.
+/// Like [`nearest`], for where other names are legitimate too: only a slip of one letter counts, or of two in a
+/// long name.
 pub fn slip_of<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
-    closer_than(0.8, word, candidates)
+    let slips = if word.len() > 10 { 2 } else { 1 };
+    nearest(word, candidates)
+        .filter(|near| strsim::damerau_levenshtein(&folded(word), &folded(near)) <= slips)
 }
 
 impl Error {
@@ -86,13 +95,6 @@ impl serde::de::Error for Problem {
     }
 }
 
-fn closer_than<'a>(floor: f64, word: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
-    let fold = |name: &str| name.chars().take(100).collect::<String>().to_lowercase().replace('_', "-");
-    let word = fold(word);
-    candidates
-        .into_iter()
-        .map(|candidate| (strsim::normalized_damerau_levenshtein(&word, &fold(candidate)), candidate))
-        .filter(|(likeness, _)| *likeness > floor)
-        .max_by(|a, b| a.0.total_cmp(&b.0))
-        .map(|(_, candidate)| candidate)
+fn folded(name: &str) -> String {
+    name.chars().take(100).collect::<String>().to_lowercase().replace('_', "-")
 }

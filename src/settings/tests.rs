@@ -93,6 +93,7 @@ fn a_wrong_file_is_told_its_line_and_remedy() {
         ("budget:\u{a0}1\nreview: on", ":1: a no-break space"),
         ("```yaml\nbudget: 1\n```", ":1: a Markdown fence"),
         ("hooks:\n  a: {event: before-tool, run: x, match: bash}", "did you mean `Bash`?"),
+        ("hooks:\n  a: {event: before-tool, run: x, match: Write|Eidt}", "did you mean `Edit`?"),
         ("budget: 1\nbudget: 2", "duplicate entry with key \"budget\""),
         ("- budget", ":1: expected lines of the form"),
     ] {
@@ -147,9 +148,17 @@ fn only_a_near_miss_among_variables_is_an_error() {
         read("NIGHTCREW_BUGDET").unwrap_err(),
         "NIGHTCREW_BUGDET: unknown variable; did you mean NIGHTCREW_BUDGET?"
     );
+    assert!(read("NIGHTCREW_MODLE").unwrap_err().contains("NIGHTCREW_MODEL?"));
+    assert!(read("NIGHTCREW_TESTS").unwrap_err().contains("NIGHTCREW_TEST?"));
     for other in ["NIGHTCREW_API_KEY", "NIGHTCREW_SLOT", "NIGHTCREW_GOAL", "NIGHTCREW_MISSION"] {
         assert_eq!(read(other), Ok(Layer::default()));
     }
+}
+
+#[test]
+fn names_that_are_no_slip_are_the_users_own() {
+    project("hooks:\n  no-secrets-in-logs: off\n  a: {event: before-tool, run: x, match: Edit|MultiEdit}")
+        .unwrap();
 }
 
 #[test]
