@@ -139,6 +139,7 @@ mod tests {
             (".venv/bin/python a.py", ".venv/bin/python /home/a.py"),
             ("bash -euo pipefail a.sh; sh -e b.sh", "bash -euo pipefail /home/a.sh; sh -e /home/b.sh"),
             ("bash -c 'cd sub; node a.js'", "bash -c 'cd sub; node /home/sub/a.js'"),
+            (r#"sh -c "grep 'a\.b' x; ./a.sh""#, r#"sh -c "grep 'a\\.b' x; /home/a.sh""#),
             ("pnpm exec tsx a.ts", "pnpm exec tsx /home/a.ts"),
             ("uv run --with x a.py", "uv run --with x /home/a.py"),
             ("perl -pe 's/a/b/' src/a.js", ""),

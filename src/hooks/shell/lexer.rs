@@ -105,6 +105,7 @@ impl<'a> Lexer<'a> {
             match next {
                 '"' => in_quotes = !in_quotes,
                 '\'' if !in_quotes => text.push_str(self.through('\'')),
+                '\\' if in_quotes && !self.rest().starts_with(['$', '`', '"', '\\', '\n']) => text.push(next),
                 '\\' => text.extend(self.advance().filter(|escaped| *escaped != '\n')),
                 _ => text.push(next),
             }

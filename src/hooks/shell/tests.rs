@@ -34,6 +34,14 @@ proptest! {
     }
 
     #[test]
+    fn quotes_and_escapes_are_read_as_another_lexer_reads_them(
+        line in r#"a( |b|\\[a"' \\]|'[a" \\;]{0,3}'|"([a' ;]|\\[a"'$\\]){0,4}"){0,12}"#,
+    ) {
+        let words: Vec<_> = parse(&line).into_iter().flat_map(|it| it.words).map(|word| word.text).collect();
+        prop_assert_eq!(Some(words), shlex::split(&line));
+    }
+
+    #[test]
     fn words_of_any_text_lie_within_it_in_order(text in r#"(sh -c |eval |\$\(|<<|[aé1 \n'"`\\|&;<>()#])*"#) {
         commands(&text);
         let mut end = 0;
