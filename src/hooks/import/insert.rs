@@ -32,6 +32,7 @@ pub fn insert(text: &str, entries: &[Entry]) -> Result<(String, Vec<String>), Er
     if yaml::document(&edited).ok() != Some(expected) {
         return Err(Error::Layout(block));
     }
+    Layer::from_project_file(PROJECT_FILE, &edited)?;
     Ok((edited, added.keys().cloned().collect()))
 }
 

@@ -14,6 +14,8 @@ pub use self::insert::insert;
 use super::{dialect, script};
 use crate::settings::{self, Dialect, HookEvent};
 
+const MAX_HOOKS: usize = 500;
+
 /// What a file held: the hooks that carry over, and why each other one does not.
 #[derive(Debug, Default)]
 pub struct Import {
@@ -45,6 +47,8 @@ pub enum Error {
         "it could be Copilot's or Cursor's, which read exit statuses differently; say which with --dialect"
     )]
     Ambiguous,
+    #[error("it has more than {MAX_HOOKS} hooks; import only those that a mission needs")]
+    TooMany,
     #[error(transparent)]
     Settings(#[from] settings::Error),
     #[error(transparent)]
@@ -90,6 +94,9 @@ pub fn read(path: &Path, text: &str, dialect: Option<Dialect>) -> Result<Import,
                     Ok(entry) if import.entries.iter().any(|earlier| earlier.repeats(&entry)) => {}
                     Ok(entry) => import.entries.push(entry),
                     Err(cause) => import.skipped.push(format!("a {event_name} hook: {cause}")),
+                }
+                if import.entries.len() + import.skipped.len() > MAX_HOOKS {
+                    return Err(Error::TooMany);
                 }
             }
         }

@@ -130,7 +130,12 @@ fn imported_hooks_keep_their_own_input_and_meaning() {
 
 #[test]
 fn a_file_that_cannot_be_imported_changes_nothing() {
+    let many: Vec<_> = (0..501).map(|n| json!({"command": format!("echo {n}")})).collect();
+    let long = [json!({"command": "a\n".repeat(200_000)})];
+    let [many, long] = [&many[..], &long].map(|hooks| json!({"hooks": {"stop": hooks}}).to_string());
     for (text, cause) in [
+        (many.as_str(), "more than 500 hooks"),
+        (long.as_str(), "larger than 1 MiB"),
         ("{\"hooks\": {\n\"stop\": [{'command': 'x'}]}}", "at line 2"),
         (r#"{"permissions": {}}"#, "missing field `hooks`"),
         (r#"{"hooks": {"preToolUse": [{"command": "x"}]}}"#, "--dialect"),
