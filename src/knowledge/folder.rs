@@ -12,7 +12,7 @@ use super::Warning;
 use crate::text;
 
 /// The largest file that is read.
-pub const MAX_FILE: u64 = 8 << 20;
+const MAX_FILE: u64 = 8 << 20;
 const MAX_DEPTH: usize = 6;
 const MAX_ENTRIES: usize = 100_000;
 
@@ -90,7 +90,15 @@ impl Folder {
         as_text(&self.bytes(path)?)
     }
 
-    /// The text of a file that need not exist. One that exists and cannot be read is warned about.
+    /// The text of a file that need not exist.
+    pub fn if_present(&self, path: &str) -> Result<Option<String>, Unreadable> {
+        match self.text(path) {
+            Err(Unreadable::Absent) => Ok(None),
+            text => text.map(Some),
+        }
+    }
+
+    /// As [`Folder::if_present`], where a file that cannot be read is only warned about.
     pub fn optional(&self, path: &str, warnings: &mut Vec<Warning>) -> Option<String> {
         self.text(path).map_err(|cause| self.warn(path, &cause, warnings)).ok()
     }

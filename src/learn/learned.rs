@@ -24,7 +24,7 @@ impl Learned {
 
     /// The file in the checkout at `root`.
     pub fn read(root: &Path) -> Result<Self, Error> {
-        Ok(Self::parse(&read(&root.join(FILE))?.unwrap_or_default()))
+        Ok(Self::parse(&read(root, FILE)?.unwrap_or_default()))
     }
 
     pub fn write(&self, root: &Path) -> Result<(), Error> {

@@ -9,14 +9,15 @@ mod ledger;
 #[cfg(test)]
 mod tests;
 
+use std::io;
 use std::path::{Path, PathBuf};
-use std::{fs, io};
 
 pub use self::evidence::{Candidate, Evidence, Standing};
 pub use self::learned::{FILE, Learned};
 pub use self::ledger::{Ledger, fetch, share};
 use crate::domain::Oid;
 use crate::domain::state::State;
+use crate::knowledge::Folder;
 use crate::store::{self, Store};
 use crate::text;
 
@@ -54,12 +55,9 @@ fn learned_at(store: &Store, commit: &Oid) -> Result<Learned, Error> {
     Ok(Learned::parse(&text::decode(&store.read(commit, FILE)?.unwrap_or_default())))
 }
 
-/// The text of a file that need not exist.
-fn read(path: &Path) -> Result<Option<String>, Error> {
-    match fs::read(path) {
-        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
-        bytes => Ok(Some(text::decode(&bytes.map_err(at(path))?))),
-    }
+/// The text of a file in a checkout, which need not exist. It is written back, so no link may lead out of `root`.
+fn read(root: &Path, path: &str) -> Result<Option<String>, Error> {
+    Folder::confined(root, "").if_present(path).map_err(io::Error::other).map_err(at(root.join(path)))
 }
 
 fn at(path: impl Into<PathBuf>) -> impl FnOnce(io::Error) -> Error {

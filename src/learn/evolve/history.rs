@@ -28,8 +28,10 @@ pub struct Change {
 impl History {
     pub fn open(state: &Path, checkout: &Path, skills: PathBuf) -> Result<Self, Error> {
         let file = kept_for(state, checkout).join("evolved.json");
-        let changes = read(&file)?.map(|text| serde_json::from_str(&text)).transpose();
-        let changes = changes.map_err(io::Error::from).map_err(at(&file))?.unwrap_or_default();
+        let changes = match fs::read(&file) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => Vec::new(),
+            bytes => bytes.and_then(|bytes| Ok(serde_json::from_slice(&bytes)?)).map_err(at(&file))?,
+        };
         Ok(Self { file, skills, changes })
     }
 
@@ -38,7 +40,7 @@ impl History {
     }
 
     pub fn current(&self, name: &str) -> Result<Option<String>, Error> {
-        read(&self.path(name))
+        read(&self.skills, &format!("{name}/{FILE}"))
     }
 
     /// Records the skill's present text before it writes the new one.

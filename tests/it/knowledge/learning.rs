@@ -103,3 +103,12 @@ fn a_skill_evolves_from_finished_missions_and_rolls_back() {
     assert!(!world.exists(".agents/skills/project-playbook"));
     world.run(["skill", "rollback"]).exits(2).says("nothing to roll back");
 }
+
+#[test]
+fn learned_rules_are_not_read_through_a_link_out_of_the_repository() {
+    let world =
+        World::new().file("../outside.md", "DUMMY-SECRET\n- Avoid `x`").file(".ai/rules/a.md", "").commit();
+    std::os::unix::fs::symlink(world.path("../outside.md"), world.path(LEARNED)).unwrap();
+    let run = world.run(["rule", "reject", "x"]).says("leads outside");
+    assert!(!run.status.success() && world.path(LEARNED).is_symlink());
+}
