@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use serde_json::{Map, Value};
 
 use super::{FILE, Files, Header, Invalid, MAX_NAME, Skill, embedded_files};
-use crate::knowledge::folder::{beneath, split};
+use crate::knowledge::folder::{beneath, is_hidden, split};
 use crate::knowledge::frontmatter::Document;
 use crate::knowledge::parcel::{self, Content};
 use crate::knowledge::{Parcel, Prompt, Warning, slug};
@@ -121,7 +121,7 @@ impl Import {
 }
 
 impl Skill {
-    /// A copy named `name`, relative to a folder of skills.
+    /// A copy named `name`, relative to a folder of skills. Hidden files stay behind, since they may hold secrets.
     pub fn duplicate(&self, name: &str, warnings: &mut Vec<Warning>) -> Result<Parcel, DuplicateError> {
         let name = Some(slug(name, MAX_NAME)).filter(|name| !name.is_empty()).ok_or(Invalid::NoName)?;
         let mut files = Parcel::default();
@@ -133,10 +133,14 @@ impl Skill {
                 }
             }
         }
+        for (path, _) in files.0.extract_if(.., |path, _| is_hidden(path)) {
+            warnings.push(Warning::skipped(path, "hidden files are not copied, since they may hold secrets"));
+        }
         let mut text = self.text(FILE)?;
         if name != self.name {
             let mut document = Document::parse(&text).map_err(Invalid::from)?;
-            document.fields.insert("name".into(), Value::from(name.as_str()));
+            document.fields.retain(|key, _| !key.eq_ignore_ascii_case("name"));
+            document.fields.shift_insert(0, "name".into(), Value::from(name.as_str()));
             text = document.to_string();
         }
         files.add(FILE, text);

@@ -132,6 +132,18 @@ fn a_built_in_skill_is_read_only_and_its_copy_is_not() {
 }
 
 #[test]
+fn a_copy_takes_its_new_name_and_no_hidden_file() {
+    let world = World::new()
+        .file(format!("{CONFIG}/skills/own/SKILL.md"), "---\nName: own\ndescription: Mine\n---\nGo.")
+        .file(format!("{CONFIG}/skills/own/notes.md"), "Notes.")
+        .file(format!("{CONFIG}/skills/own/.env"), "KEY=dummy");
+    world.run(["skill", "duplicate", "own", "ours", "--project"]).ok().says(".env: skipped");
+    assert!(world.exists(".agents/skills/ours/notes.md") && !world.exists(".agents/skills/ours/.env"));
+    let listed = world.run(["skill", "list", "--library", "custom", "--json"]).ok().json();
+    assert_eq!(each(&listed["skills"], "name"), ["ours", "own"]);
+}
+
+#[test]
 fn reload_reports_every_problem() {
     let world = World::new()
         .file(".agents/skills/broken/SKILL.md", "---\nname: broken\n")
