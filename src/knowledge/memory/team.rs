@@ -3,9 +3,9 @@
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::{Error, Group, Note};
+use super::{Error, Group, MAX_NOTES, Note};
 use crate::knowledge::Warning;
-use crate::knowledge::folder::{Folder, Unreadable, split};
+use crate::knowledge::folder::{Folder, split};
 use crate::text;
 
 pub const FILE: &str = ".ai/team.json";
@@ -27,7 +27,7 @@ pub fn load(project: &Folder, warnings: &mut Vec<Warning>) -> Vec<Note> {
     notes.collect()
 }
 
-/// The file's text with `gone` taken out and all else kept.
+/// The file's text with `gone` taken out. Every other entry is kept, but no comment.
 pub fn without(project: &Folder, gone: &Note) -> Result<String, Warning> {
     let mut entries = entries(project)?;
     entries
@@ -36,14 +36,15 @@ pub fn without(project: &Folder, gone: &Note) -> Result<String, Warning> {
 }
 
 fn entries(project: &Folder) -> Result<Vec<Value>, Warning> {
-    match project.text(FILE) {
-        Err(Unreadable::Absent) => Ok(Vec::new()),
-        Err(cause) => Err(Warning::skipped(FILE, cause)),
-        Ok(text) if text.trim().is_empty() => Ok(Vec::new()),
-        Ok(text) => text::from_typed_json(&text).map_err(|cause| {
-            Warning::skipped(FILE, format!(r#"{cause}; write it as [{{"group": "facts", "text": "…"}}]"#))
-        }),
+    let text = project.if_present(FILE).map_err(|cause| Warning::skipped(FILE, cause))?;
+    let Some(text) = text.filter(|text| !text.trim().is_empty()) else { return Ok(Vec::new()) };
+    let entries: Vec<Value> = text::from_typed_json(&text).map_err(|cause| {
+        Warning::skipped(FILE, format!(r#"{cause}; write it as [{{"group": "facts", "text": "…"}}]"#))
+    })?;
+    if entries.len() > MAX_NOTES {
+        return Err(Warning::skipped(FILE, format!("it has more than {MAX_NOTES} entries; remove some")));
     }
+    Ok(entries)
 }
 
 fn note(entry: &Value) -> Result<Note, Error> {

@@ -79,6 +79,13 @@ fn a_broken_team_entry_is_skipped_alone() {
 }
 
 #[test]
+fn too_many_team_entries_make_one_warning() {
+    let knowledge = Fixture::with(&[(".ai/team.json", &json!(vec![1; MAX_NOTES + 1]).to_string())]).load();
+    assert!(knowledge.warned(".ai/team.json", "more than 5000 entries"));
+    assert_eq!(knowledge.warnings.len(), 1);
+}
+
+#[test]
 fn team_memory_may_have_comments_and_trailing_commas() {
     let team = "// Ours\n[{\"group\": \"facts\", \"text\": \"See https://example.test/a,]\",},]";
     let memory = Fixture::with(&[(".ai/team.json", team)]).load().memory;

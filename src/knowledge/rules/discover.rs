@@ -66,6 +66,9 @@ pub fn all(sources: &Sources<'_>, warnings: &mut Vec<Warning>) -> (Vec<Rule>, Ve
     let files = project_files(project.root(), finder.warnings);
     let holders: BTreeSet<_> = files.iter().filter_map(|file| holder(file)).chain([""]).collect();
     for folder in holders {
+        if finder.is_full() {
+            break;
+        }
         finder.folder(&project, folder);
     }
     if finder.is_full() {
