@@ -8,6 +8,7 @@ use serde::Serialize;
 use super::folder::split;
 use super::frontmatter::{self, Document};
 use super::{BUILT_IN, Handed, Kind, Sources, Status, Warning};
+use crate::settings::TOOLS;
 
 /// Where the user's prompts live in the config folder. Each replaces the built-in one of its name.
 pub const OWN: &str = "prompts";
@@ -65,7 +66,14 @@ impl Prompts {
                 _ if folder == BASE => {
                     Prompt::parse(name, &source, &text, &Prompt::default()).map(|own| prompts.base.push(own))
                 }
-                Some(prompt) => Prompt::parse(name, &source, &text, prompt).map(|own| *prompt = own),
+                Some(prompt) => Prompt::parse(name, &source, &text, prompt).map(|own| {
+                    for tool in own.tools.iter().filter(|tool| !TOOLS.contains(&tool.as_str())) {
+                        let message =
+                            format!("{tool:?} in `tools` is ignored; list some of {}", TOOLS.join(", "));
+                        warnings.push(Warning::new(&source, message));
+                    }
+                    *prompt = own;
+                }),
                 None => {
                     let cause = format!(
                         "no built-in prompt has this name; to give it to every agent, move it to {BASE}/"
@@ -164,5 +172,13 @@ mod tests {
         assert!(own.warned("~/.config/nightcrew/prompts/reveiwer.md", "no built-in prompt"));
         assert_eq!((original.source.as_str(), built_in.prompts.base().text.as_str()), (BUILT_IN, ""));
         assert_eq!(built_in.warnings, []);
+    }
+
+    #[test]
+    fn a_tool_that_does_not_exist_is_named() {
+        let path = "~/.config/nightcrew/prompts/qa.md";
+        let knowledge = Fixture::with(&[(path, "---\ntools: Bash, Read Grep\n---\nTest.")]).load();
+        assert!(knowledge.warned(path, "\"Read Grep\" in `tools`"));
+        assert_eq!(knowledge.warnings.len(), 1);
     }
 }

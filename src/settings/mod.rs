@@ -16,7 +16,7 @@ mod values;
 pub mod yaml;
 
 pub use environment::{Environment, NoHome};
-pub use hook::{CommandHook, Dialect, GUARDS, HookEvent, HookSetting, Matcher, Tuning};
+pub use hook::{CommandHook, Dialect, GUARDS, HookEvent, HookSetting, Matcher, TOOLS, Tuning};
 pub use layer::Layer;
 pub use mission_file::MissionFile;
 pub use problem::{Error, nearest};
