@@ -61,7 +61,8 @@ impl Knowledge {
     pub fn load(sources: &Sources<'_>) -> Self {
         let mut warnings = Vec::new();
         let rules = Rules::load(sources, &mut warnings);
-        let skills = Skills::load(sources, &mut warnings);
+        let mut skills = Skills::load(sources, &mut warnings);
+        skills.add_rules(rules.all(), &mut warnings);
         let prompts = Prompts::load(sources, &mut warnings);
         let memory = Memory::load(sources, &mut warnings);
         warnings.extend(memory.withheld());

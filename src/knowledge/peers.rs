@@ -228,9 +228,12 @@ pub(super) fn around_ours(text: &str) -> Option<(&str, &str)> {
     Some((head.rsplit_once(BEGIN)?.0, after))
 }
 
-/// The user's personal skills are not copied into a repository.
+/// The user's personal skills are not copied into a repository, and a rule is named where it is.
 fn shared(knowledge: &Knowledge) -> impl Iterator<Item = &Skill> {
-    knowledge.skills.all().filter(|skill| matches!(skill.origin, Origin::Project | Origin::BuiltIn))
+    knowledge
+        .skills
+        .all()
+        .filter(|skill| matches!(skill.origin, Origin::Project | Origin::BuiltIn) && !skill.is_rule())
 }
 
 /// Changes a file in place, or creates it, and says whether it did.

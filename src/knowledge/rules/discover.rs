@@ -8,10 +8,13 @@ use ignore::WalkBuilder;
 use super::{BUDGET, Rule, Scope, markdown};
 use crate::knowledge::folder::{Folder, Unreadable, join, split};
 use crate::knowledge::frontmatter::Document;
-use crate::knowledge::{Sources, Warning, peers};
+use crate::knowledge::skills::MAX_NAME;
+use crate::knowledge::{Sources, Warning, peers, slug};
+use crate::text;
 
 const MAX_RULES: usize = 2_000;
 const MAX_IMPORT_HOPS: usize = 4;
+const MAX_DESCRIPTION: usize = 1024;
 
 /// Of these, a folder's first counts.
 const INSTRUCTIONS: [&str; 5] =
@@ -203,7 +206,15 @@ impl Collection {
             }
             Always::If(key) if document.flag(key) => Ok(Scope::Folder(folder.to_owned())),
             Always::If(_) | Always::Never if globs.is_empty() => {
-                Ok(Scope::Unused(format!("it has no `{}`", self.globs)))
+                let Some(description) = document.text("description") else {
+                    return Ok(Scope::Unused(format!("it has no `{}` and no `description`", self.globs)));
+                };
+                let stem = split(path).1.trim_end_matches(self.ending);
+                let place = if folder.is_empty() { String::new() } else { format!("In {folder}/: ") };
+                Ok(Scope::Described {
+                    name: slug(&format!("rule {folder} {stem}"), MAX_NAME),
+                    description: text::one_line(&(place + &description), MAX_DESCRIPTION),
+                })
             }
             _ => Scope::globs(folder, globs),
         }

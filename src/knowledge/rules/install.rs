@@ -85,6 +85,9 @@ fn convert(path: &str, text: &str) -> Result<(String, String), String> {
         collection.map_or(Ok(Scope::Folder(folder.to_owned())), |it| it.scope(folder, path, &document));
     let paths = match scope.map_err(|cause| cause.to_string())? {
         Scope::Unused(reason) => return Err(reason),
+        Scope::Described { .. } => {
+            return Err("only its description says when it applies; make it a skill".to_owned());
+        }
         Scope::Folder(folder) if !folder.is_empty() => vec![join(&globset::escape(&folder), "**")],
         Scope::Globs { folder, globs, .. } if !folder.is_empty() => {
             globs.iter().map(|glob| join(&globset::escape(&folder), &super::anchored(glob))).collect()

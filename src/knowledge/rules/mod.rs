@@ -49,6 +49,8 @@ pub enum Scope {
     Folder(String),
     /// The files under `folder` that the globs match.
     Globs { folder: String, globs: Vec<String>, matcher: GlobSet },
+    /// No path decides: agents see the description, and load the rule as the skill `name` when it fits.
+    Described { name: String, description: String },
     /// Found, but given to no agent, for this reason.
     Unused(String),
 }
@@ -123,7 +125,7 @@ impl Scope {
             Self::Globs { folder, matcher, .. } => {
                 paths.iter().filter_map(|path| beneath(folder, path)).any(|path| matcher.is_match(path))
             }
-            Self::Unused(_) => false,
+            Self::Described { .. } | Self::Unused(_) => false,
         }
     }
 
@@ -131,7 +133,7 @@ impl Scope {
     fn nearness(&self) -> usize {
         let depth = |folder: &str| folder.split_terminator('/').count();
         match self {
-            Self::Personal | Self::Unused(_) => 0,
+            Self::Personal | Self::Described { .. } | Self::Unused(_) => 0,
             Self::Folder(folder) => 2 * depth(folder),
             Self::Globs { folder, .. } => 2 * depth(folder) + 1,
         }
@@ -146,6 +148,7 @@ impl fmt::Display for Scope {
             Self::Folder(folder) => write!(f, "{folder}/"),
             Self::Globs { folder, globs, .. } if folder.is_empty() => f.write_str(&globs.join(", ")),
             Self::Globs { folder, globs, .. } => write!(f, "{} in {folder}/", globs.join(", ")),
+            Self::Described { .. } => f.write_str("when its description fits"),
             Self::Unused(reason) => write!(f, "unused: {reason}"),
         }
     }

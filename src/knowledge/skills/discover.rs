@@ -8,6 +8,7 @@ use include_dir::{Dir, include_dir};
 
 use super::{FILE, Files, Header, IN_CONFIG, IN_PROJECT, Origin, Skill, Skills};
 use crate::knowledge::folder::{Folder, split};
+use crate::knowledge::rules::{Rule, Scope};
 use crate::knowledge::{BUILT_IN, Sources, Warning};
 
 const MAX_SKILLS: usize = 10_000;
@@ -49,6 +50,21 @@ impl Skills {
             }
         }
         skills
+    }
+
+    /// Offers the rules that apply by their description, so that agents load them from the trusted tree too.
+    pub fn add_rules(&mut self, rules: &[Rule], warnings: &mut Vec<Warning>) {
+        for rule in rules {
+            if let Scope::Described { name, description } = rule.scope.clone() {
+                let (source, files) = (rule.source.clone(), Files::Rule(rule.text.clone()));
+                let skill =
+                    Skill { name, description, origin: Origin::Project, source, manual: false, files };
+                match self.by_name.entry(skill.name.clone()) {
+                    Entry::Vacant(free) => _ = free.insert(skill),
+                    Entry::Occupied(taken) => warnings.push(taken.get().shadows(skill.source)),
+                }
+            }
+        }
     }
 
     fn scan(&mut self, origin: Origin, parent: &Folder, path: &str, warnings: &mut Vec<Warning>) {
@@ -103,10 +119,13 @@ impl Skills {
             // Replacing a built-in skill is what `library` is for, and a copy kept for another agent is no clash.
             Entry::Occupied(taken)
                 if origin == Origin::BuiltIn || taken.get().text(FILE).is_ok_and(|own| own == text) => {}
-            Entry::Occupied(taken) => {
-                warnings
-                    .push(Warning::skipped(source, format!("{} is also named {name}", taken.get().source)));
-            }
+            Entry::Occupied(taken) => warnings.push(taken.get().shadows(source)),
         }
+    }
+}
+
+impl Skill {
+    fn shadows(&self, source: String) -> Warning {
+        Warning::skipped(source, format!("{} is also named {}", self.source, self.name))
     }
 }

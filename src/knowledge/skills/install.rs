@@ -132,6 +132,7 @@ impl Skill {
                     files.add(&file, self.text(&file)?);
                 }
             }
+            Files::Rule(_) => {}
         }
         for (path, _) in files.0.extract_if(.., |path, _| is_hidden(path)) {
             warnings.push(Warning::skipped(path, "hidden files are not copied, since they may hold secrets"));

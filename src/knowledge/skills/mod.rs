@@ -62,7 +62,12 @@ pub enum Origin {
 #[derive(Debug)]
 enum Files {
     Embedded(&'static Dir<'static>),
-    OnDisk { parent: Folder, path: String },
+    OnDisk {
+        parent: Folder,
+        path: String,
+    },
+    /// The text of a rule that applies by its description.
+    Rule(String),
 }
 
 /// What a `SKILL.md` says of itself.
@@ -143,6 +148,9 @@ impl Skills {
 impl Skill {
     /// The instructions, without the frontmatter.
     pub fn body(&self) -> Result<String, Error> {
+        if let Files::Rule(text) = &self.files {
+            return Ok(text.clone());
+        }
         let text = self.text(FILE)?;
         let document =
             Document::parse(&text).map_err(|cause| Error::Changed { name: self.name.clone(), cause })?;
@@ -164,6 +172,7 @@ impl Skill {
             Files::OnDisk { parent, path } if file == FILE => parent.bytes(&folder::join(path, FILE)),
             Files::OnDisk { .. } if folder::is_hidden(file) => Err(Unreadable::Hidden),
             Files::OnDisk { parent, path } => parent.within(path).bytes(file),
+            Files::Rule(_) => Err(Unreadable::Absent),
         };
         bytes.map_err(|cause| self.unreadable(file, cause))
     }
@@ -173,6 +182,7 @@ impl Skill {
         let mut files = match &self.files {
             Files::Embedded(dir) => embedded_files(dir, dir),
             Files::OnDisk { parent, path } => parent.within(path).files("", warnings),
+            Files::Rule(_) => Vec::new(),
         };
         files.retain(|file| file != FILE && !folder::is_hidden(file));
         files
@@ -181,9 +191,13 @@ impl Skill {
     /// The skill's folder as it is written, which may be a link. A built-in skill has none.
     pub fn folder(&self) -> Option<PathBuf> {
         match &self.files {
-            Files::Embedded(_) => None,
+            Files::Embedded(_) | Files::Rule(_) => None,
             Files::OnDisk { parent, path } => Some(parent.root().join(path)),
         }
+    }
+
+    pub(super) fn is_rule(&self) -> bool {
+        matches!(self.files, Files::Rule(_))
     }
 
     fn unreadable(&self, file: &str, cause: Unreadable) -> Error {

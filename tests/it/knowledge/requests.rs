@@ -109,6 +109,27 @@ fn a_skills_body_is_absent_until_it_is_used() {
 }
 
 #[test]
+fn a_rule_chosen_by_its_description_is_listed_and_loads_from_the_trusted_tree() {
+    let rule = "---\ndescription: For migrations\nglobs:\nalwaysApply: false\n---\nRULE-BODY";
+    let turns = [
+        bash("echo edited > db/.cursor/rules/sql.mdc"),
+        call("Skill", json!({"name": "rule-db-sql"})),
+        done("Done."),
+    ];
+    let model = ModelServer::new().agent("lead", turns);
+    let world = World::new().file("db/.cursor/rules/sql.mdc", rule).commit().model(&model);
+    world.run(["run", "Migrate"]).ok();
+
+    let calls = model.calls_of("lead");
+    assert_has(&calls[0].text(), "rule-db-sql: In db/: For migrations");
+    assert_lacks(&calls[0].text(), "RULE-BODY");
+    assert_has(&calls[2].news(), "RULE-BODY");
+    world.run(["rule", "list"]).ok().says("when its description fits");
+    let set_up = world.run(["init", "--for", "claude"]).ok();
+    assert_lacks(&set_up.to_string(), "rule-db-sql");
+}
+
+#[test]
 fn a_skill_is_armed_for_its_piece_of_work_only() {
     let mut armed = task("a", &[]);
     armed["brief"] = json!("Follow $one here.");
