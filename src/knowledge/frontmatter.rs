@@ -208,6 +208,17 @@ mod tests {
         }
 
         #[test]
+        fn what_is_written_reads_back_the_same(
+            fields in prop::collection::btree_map("[a-z]{1,4}", "(---|\n|: | #|- |[\\[{\"'*&!|>\t ]|true|1|.){0,12}", 0..4),
+            body in "(---|\n|a: |.){0,12}",
+        ) {
+            let fields = fields.into_iter().map(|(key, value)| (key, value.into())).collect();
+            let document = Document { fields, body: body.trim() };
+            let text = document.to_string();
+            prop_assert_eq!(Document::parse(&text), Ok(document));
+        }
+
+        #[test]
         fn a_field_that_is_not_yaml_spoils_no_other(value in "[a-z][a-z :*,]{0,30}[a-z]: x") {
             let text = format!("---\nname: kept\ndescription: {value}\ntags: [a, b]\n---\nBody");
             let document = Document::parse(&text).unwrap();

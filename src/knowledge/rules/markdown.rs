@@ -68,6 +68,24 @@ mod tests {
         #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..ProptestConfig::default() })]
 
         #[test]
+        fn exactly_the_comments_go_and_the_imports_are_found(
+            blocks in prop::collection::vec((0..5, "[a-z][a-z/_]{0,6}\\.md"), 0..12),
+        ) {
+            let block = |(kind, path): &(i32, String)| match kind {
+                0 => format!("See @{path}."),
+                1 => format!("<!-- for people\n\n@{path} -->"),
+                2 => format!("```\n<!-- code -->\n@{path}\n```"),
+                3 => format!("Write `@{path}` or me@{path}"),
+                _ => format!("- (@{path})"),
+            };
+            let kept = without_comments(&blocks.iter().map(block).collect::<Vec<_>>().join("\n\n"));
+            let shown: Vec<_> = blocks.iter().filter(|(kind, _)| *kind != 1).map(block).collect();
+            prop_assert!(kept.split_whitespace().eq(shown.join(" ").split_whitespace()), "{kept}");
+            let imports = blocks.iter().filter(|(kind, _)| matches!(kind, 0 | 4)).map(|(_, path)| path);
+            prop_assert_eq!(mentions(&kept), imports.collect::<Vec<_>>());
+        }
+
+        #[test]
         fn nothing_is_invented(text in "(<!--|-->|```|`|@|\n|    |> |- |é|.){0,40}") {
             let is_written = |path: &&str| text.contains(&format!("@{path}"));
             prop_assert!(mentions(&text).iter().all(is_written));

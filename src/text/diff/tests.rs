@@ -120,6 +120,18 @@ proptest! {
     }
 
     #[test]
+    fn any_name_and_any_lines_come_back(
+        name in r#"([aé "\\\t\n]| b/a){0,6}z"#,
+        lines in prop::collection::vec(r"(\+\+ |@@ -1 \+1 @@|diff --git |\\ |.){0,3}", 1..6),
+    ) {
+        let (after, path) = (lines.join("\n") + "\n", Some(Path::new(&name)));
+        let mut patch = git2::Patch::from_buffers(b"", path, after.as_bytes(), path, Some(git2::DiffOptions::new().force_text(true)))?;
+        let diff = Diff::parse(&String::from_utf8_lossy(&patch.to_buf()?));
+        prop_assert_eq!(diff.files.iter().map(|file| &file.path).collect::<Vec<_>>(), [&name]);
+        prop_assert!(diff.files[0].added().map(|line| line.text.as_str()).eq(after.lines()));
+    }
+
+    #[test]
     fn any_text_gives_lines_inside_their_hunks(
         text in r#"(diff --git [ab/"\\0-7é ]{0,12}\n|@@ -(0|3|4294967295)(,[0-3])? \+(0|3|4294967294)(,[0-3])? @@\n|[-+ \\é]?.{0,3}\n){0,30}"#,
     ) {

@@ -51,6 +51,11 @@ mod tests {
         }
 
         #[test]
+        fn a_log_only_gains_backslashes(text in r"(::|##\[|[:#aé \t\n])*") {
+            prop_assert_eq!(log(&text).replace('\\', ""), text);
+        }
+
+        #[test]
         fn no_control_survives(text in "(?s).*") {
             prop_assert!(terminal(&text).chars().all(|c| !c.is_control() || "\n\t".contains(c)));
         }

@@ -88,6 +88,17 @@ proptest! {
     }
 
     #[test]
+    fn a_line_without_code_is_shown_as_it_was_written(
+        text in r"a(<b>|&amp;|@ann|#12|http://a|www\.a|[\\|>#*_:$~!\[\]() aé-]){0,24}",
+    ) {
+        let escaped = line(&text, 1000);
+        let shown: String = Parser::new_ext(&escaped, Options::ENABLE_TABLES | Options::ENABLE_STRIKETHROUGH)
+            .filter_map(|event| if let Event::Text(text) = event { Some(text.replace(BREAK, "")) } else { None })
+            .collect();
+        prop_assert_eq!(shown, one_line(&text, 1000));
+    }
+
+    #[test]
     fn a_fence_gives_back_its_lines(text in HOSTILE) {
         let fenced = fence("", &text);
         assert_inert(&fenced);
