@@ -70,7 +70,7 @@ impl<'a> Document<'a> {
                 text.strip_prefix('[').and_then(|rest| rest.strip_suffix(']')).unwrap_or(&text).to_owned()
             }
         };
-        let items = glob::items(&entries).map(|item| item.trim_matches(['"', '\'']));
+        let items = glob::items(&entries).map(|item| item.trim_matches(['"', '\'', '“', '”', '‘', '’']));
         Some(items.filter(|item| !item.is_empty()).map(str::to_owned).collect())
     }
 
@@ -168,6 +168,7 @@ mod tests {
             "\"**/*.{ts,tsx},docs/*\"",
             "[\"**/*.{ts,tsx}\", 'docs/*',]",
             "[**/*.{ts,tsx}, docs/*]",
+            "“**/*.{ts,tsx}”, ‘docs/*’",
             "\"**/*.{ts,tsx}\", \"docs/*\"",
             "\n  - **/*.{ts,tsx}\n  - \"docs/*\"",
             "\n- \"**/*.{ts,tsx}\"\n- docs/*",

@@ -56,7 +56,7 @@ pub fn is_name(name: &str) -> bool {
 /// Reads one of a plugin's JSON files, which must say that it follows the schema of its `kind`.
 pub fn parse<T: DeserializeOwned>(text: &str, kind: &str) -> Result<T, String> {
     let head: serde_json::Value =
-        from_typed_json(text).map_err(|cause| format!("it is not JSON: {cause}"))?;
+        from_typed_json(text).map_err(|cause| format!("it cannot be read as JSON: {cause}"))?;
     let schema = format!("{SCHEMAS}/{kind}.schema.json");
     if head["$schema"] != schema {
         return Err(format!("`$schema` must be \"{schema}\""));

@@ -169,7 +169,7 @@ fn command(value: &Value) -> Read<CommandHook> {
     let hook = CommandHook {
         event: fields.required("event", read::choice)?,
         matcher: fields.optional("match", matcher)?,
-        run: fields.required("run", read::text)?,
+        run: fields.required("run", read::shell)?,
         timeout: fields.optional("timeout", timeout)?.unwrap_or(DEFAULT_TIMEOUT),
         dialect: fields.or_default("dialect", read::choice)?,
         event_name: fields.optional("event-name", read::text)?,

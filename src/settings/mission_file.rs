@@ -1,5 +1,7 @@
 //! A mission file: settings, plus a name and a goal or fixed tasks.
 
+use std::collections::HashSet;
+
 use serde_json::Value;
 
 use super::layer::{Author, Layer, parse_file};
@@ -21,7 +23,29 @@ pub struct MissionFile {
 impl MissionFile {
     /// `file` names the file in errors. Operator-only settings are refused.
     pub fn parse(file: &str, text: &str) -> Result<Self, Error> {
-        Self::read(parse_file(file, text)?).map_err(|problem| problem.in_file(file, text))
+        let mission = Self::read(parse_file(file, text)?).map_err(|problem| problem.in_file(file, text))?;
+        match mission.cut_at_reference(text) {
+            Some(line) => Err(Error::in_file(
+                file,
+                Some(line),
+                "YAML drops all from ` #` on as a comment; put the text in quotes",
+            )),
+            None => Ok(mission),
+        }
+    }
+
+    /// The line where a text such as `goal: Fix issue #12` was read only up to its number.
+    fn cut_at_reference(&self, text: &str) -> Option<usize> {
+        let tasks = self.tasks.iter().flat_map(Graph::tasks).flat_map(|task| [&task.title, &task.brief]);
+        let texts: HashSet<_> = self.name.iter().chain(&self.goal).chain(tasks).map(String::as_str).collect();
+        let is_cut = |line: &str| {
+            let (entry, comment) = line.split_once(" #")?;
+            Some(
+                comment.starts_with(|c: char| c.is_ascii_digit())
+                    && texts.contains(entry.split_once(": ")?.1.trim()),
+            )
+        };
+        text.lines().position(|line| is_cut(line) == Some(true)).map(|index| index + 1)
     }
 
     fn read(mut document: Value) -> Read<Self> {
@@ -69,7 +93,7 @@ fn task(value: &Value) -> Read<Task> {
         role: fields.or_default("role", read::choice)?,
         title: fields.or_default("title", read::text)?,
         brief: fields.or_default("brief", read::text)?,
-        run: fields.optional("run", read::text)?,
+        run: fields.optional("run", read::shell)?,
         needs: fields.or_default("needs", read::list(task_id))?,
         files: fields.or_default("files", read::list(read::text))?,
     })

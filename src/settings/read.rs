@@ -76,10 +76,23 @@ pub fn word(value: &Value) -> Option<String> {
     text(value).ok().map(|text| text.trim().to_owned())
 }
 
+/// Shell text. What a word processor or a web page leaves in it would fail later, looking right in the message.
+pub fn shell(value: &Value) -> Read<String> {
+    let text = text(value)?;
+    let unquoted = text.split(['"', '\'', '\n']).next().unwrap_or_default();
+    if unquoted.contains('\u{a0}') {
+        Err(Problem::new("the command holds a no-break space; type a plain one, or put it in quotes"))
+    } else if unquoted.split_whitespace().any(|word| word.starts_with(['“', '‘'])) {
+        Err(Problem::new("the command holds curly quotes, which the shell does not know; type straight ones"))
+    } else {
+        Ok(text)
+    }
+}
+
 /// A shell command. A bare `test: true` reads like a switch, but would run `true`, which always passes.
 pub fn command(value: &Value) -> Read<String> {
     match value {
-        Value::String(command) => Ok(command.trim().to_owned()),
+        Value::String(_) => Ok(shell(value)?.trim().to_owned()),
         Value::Bool(_) => Err(Problem::new(format!(
             "expected a shell command or `off`; to run the program `{value}`, put it in quotes"
         ))),

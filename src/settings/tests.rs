@@ -79,6 +79,8 @@ fn a_wrong_file_is_told_its_line_and_remedy() {
         ("gate: no-new-failure", "did you mean `no-new-failures`?"),
         ("team: sometimes", "use one of: auto, always, off"),
         ("test: true", "put it in quotes"),
+        ("test: cargo\u{a0}test", ":1: test: the command holds a no-break space"),
+        ("hooks: {a: {event: proposal, run: “make lint”}}", "curly quotes"),
         ("model: gpt", "expected PROVIDER/NAME"),
         ("models:\n  lead: a/b\n  reveiwer: a/b", ":3: models.reveiwer: unknown role"),
         ("price: 3", "IN,OUT"),
@@ -178,6 +180,8 @@ fn a_mission_file_holds_tasks_beside_settings() {
     assert_eq!(file.tasks.unwrap().tasks()[1].needs[0].as_str(), "1");
 
     for (text, message) in [
+        ("name: n\ngoal: Fix issue #12 first", "m.yml:2: YAML drops all from ` #` on"),
+        ("tasks:\n- id: a\n  brief: See #3", "m.yml:3: YAML drops"),
         ("gaol: x", "did you mean `goal`?"),
         (
             "tasks:\n- id: a\n  breif: x",
@@ -188,6 +192,17 @@ fn a_mission_file_holds_tasks_beside_settings() {
     ] {
         let error = MissionFile::parse("m.yml", text).unwrap_err().to_string();
         assert!(error.contains(message), "{text:?}: {error}");
+    }
+}
+
+#[test]
+fn quoted_text_and_real_comments_are_taken_as_written() {
+    for (text, goal) in [
+        ("goal: 'Fix #12'", "Fix #12"),
+        ("goal: |-\n  Note: fix #12", "Note: fix #12"),
+        ("goal: Fix it # 12 times\nbudget: 5 #1\ntest: grep 'a\u{a0}“b”' c", "Fix it"),
+    ] {
+        assert_eq!(MissionFile::parse("m.yml", text).unwrap().goal.unwrap(), goal);
     }
 }
 

@@ -16,6 +16,9 @@ pub fn decode(bytes: &[u8]) -> String {
 
 /// Reads JSON that a person typed, where comments and trailing commas are harmless.
 pub fn from_typed_json<T: serde::de::DeserializeOwned>(text: &str) -> serde_json::Result<T> {
+    if text.trim_start().starts_with("```") {
+        return Err(serde::de::Error::custom("a Markdown fence is not JSON; remove it"));
+    }
     let mut text = text.to_owned();
     json_strip_comments::strip(&mut text).map_err(serde_json::Error::io)?;
     serde_json::from_str(&text)

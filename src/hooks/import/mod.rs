@@ -9,6 +9,7 @@ use std::path::Path;
 
 use regex::Regex;
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
 pub use self::insert::insert;
 use super::{dialect, script};
@@ -78,8 +79,8 @@ struct Handler {
     args: Option<Vec<String>>,
     cwd: Option<String>,
     env: BTreeMap<String, String>,
-    timeout: Option<f64>,
-    timeout_sec: Option<f64>,
+    timeout: Option<Value>,
+    timeout_sec: Option<Value>,
 }
 
 /// Reads the file at `path`, which is relative to the repository's root if it lies inside.
@@ -155,7 +156,6 @@ impl Handler {
         let matcher =
             matcher.filter(|matcher| event.concerns_a_tool() && !matcher.trim_matches('*').is_empty());
         matcher.map(Regex::new).transpose().map_err(|error| format!("its matcher is not usable: {error}"))?;
-        let default_timeout = if dialect == Dialect::Claude { 600.0 } else { 30.0 };
         Ok(Entry {
             name: format!("{dialect}-{}", script_name(&command).unwrap_or_else(|| event.to_string())),
             event,
@@ -165,11 +165,20 @@ impl Handler {
                 Dialect::Nightcrew | Dialect::Claude => matcher.to_owned(),
             }),
             run: self.with_options(command, file),
-            timeout: self.timeout_sec.or(self.timeout).unwrap_or(default_timeout).ceil().clamp(1.0, 3600.0)
-                as u32,
+            timeout: self.seconds(dialect)?,
             dialect,
             event_name: event_name.to_owned(),
         })
+    }
+
+    fn seconds(&self, dialect: Dialect) -> Result<u32, String> {
+        let Some(written) = self.timeout_sec.as_ref().or(self.timeout.as_ref()) else {
+            return Ok(if dialect == Dialect::Claude { 600 } else { 30 });
+        };
+        let seconds =
+            written.as_f64().or_else(|| written.as_str()?.trim().parse().ok()).filter(|it| it.is_finite());
+        let seconds = seconds.ok_or_else(|| format!("its timeout, {written}, is not a number of seconds"))?;
+        Ok(seconds.ceil().clamp(1.0, 3600.0) as u32)
     }
 
     fn command(&self) -> Option<String> {

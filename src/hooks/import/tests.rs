@@ -28,7 +28,7 @@ fn the_dialect_is_told_from_the_file_or_asked_for() {
 
 #[test]
 fn a_handlers_options_carry_over() {
-    let handler = json!({"bash": "./a.sh", "cwd": "my dir", "env": {"A": "$B c"}, "matcher": "bash|edit", "timeoutSec": 5});
+    let handler = json!({"bash": "./a.sh", "cwd": "my dir", "env": {"A": "$B c"}, "matcher": "bash|edit", "timeoutSec": "5"});
     let entry = &import("h.json", json!({"preToolUse": [handler]})).unwrap().entries[0];
     let expected = json!({
         "event": "before-tool", "match": "^(?:bash|edit)$", "run": "export A=\"$B c\"\ncd \"my dir\" || exit\n./a.sh",

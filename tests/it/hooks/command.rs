@@ -137,6 +137,8 @@ fn a_file_that_cannot_be_imported_changes_nothing() {
         (many.as_str(), "more than 500 hooks"),
         (long.as_str(), "larger than 1 MiB"),
         ("{\"hooks\": {\n\"stop\": [{'command': 'x'}]}}", "at line 2"),
+        ("```json\n{}\n```", "a Markdown fence"),
+        (r#"{"hooks": {"stop": [{"command": "x", "timeout": "n/a"}]}}"#, "not a number of seconds"),
         (r#"{"permissions": {}}"#, "missing field `hooks`"),
         (r#"{"hooks": {"preToolUse": [{"command": "x"}]}}"#, "--dialect"),
         (r#"{"hooks": {"sessionStart": [{"bash": "x"}]}}"#, "skipped a sessionStart hook"),
