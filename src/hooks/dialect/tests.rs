@@ -81,7 +81,7 @@ fn a_hook_is_asked_only_about_what_it_waits_for() {
     for (fields, asked) in [
         ("event: after-tool", true),
         ("event: before-tool", false),
-        ("event: after-tool, match: Bas|Read", false),
+        ("event: after-tool, match: Ba|Read", false),
         ("event: after-tool, match: 'B.s'", true),
         ("event: after-tool, dialect: claude", false),
         ("event: after-tool, dialect: claude, event-name: PostToolUseFailure", true),
