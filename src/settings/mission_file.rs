@@ -62,10 +62,10 @@ impl MissionFile {
 }
 
 fn graph(value: &Value) -> Read<Graph> {
-    if !value.is_array() {
-        return Err(read::expected("a list of tasks, each starting with `- id:`", value));
-    }
-    let tasks = read::list(task)(value)?;
+    let items = value
+        .as_array()
+        .ok_or_else(|| read::expected("a list of tasks, each starting with `- id:`", value))?;
+    let tasks = read::each(items, task)?;
     let ids: Vec<TaskId> = tasks.iter().map(|task| task.id.clone()).collect();
     Graph::new(tasks).map_err(|error| {
         match culprit(&error).and_then(|id| ids.iter().rposition(|it| it == id)) {

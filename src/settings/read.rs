@@ -13,6 +13,8 @@ use super::problem::Problem;
 use crate::domain::money::Usd;
 use crate::text::glob;
 
+const MAX_ENTRIES: usize = 1_000;
+
 pub type Read<T> = Result<T, Problem>;
 
 /// The entries of a map with fixed keys.
@@ -143,18 +145,24 @@ pub fn duration(value: &Value) -> Read<Duration> {
 pub fn list<T>(reader: impl Fn(&Value) -> Read<T>) -> impl Fn(&Value) -> Read<Vec<T>> {
     move |value| match value {
         Value::Null => Ok(Vec::new()),
-        Value::Array(items) => items
-            .iter()
-            .enumerate()
-            .map(|(at, item)| reader(item).map_err(|problem| problem.under(at)))
-            .collect(),
+        Value::Array(items) => within_limit(items.len()).and_then(|()| each(items, &reader)),
         Value::Object(_) => Err(expected("a list", value)),
-        _ => glob::items(&text(value)?).map(|item| reader(&item.into())).collect(),
+        _ => {
+            let text = text(value)?;
+            within_limit(glob::items(&text).count())?;
+            glob::items(&text).map(|item| reader(&item.into())).collect()
+        }
     }
+}
+
+/// The items of a list whose length the caller limits.
+pub fn each<T>(items: &[Value], reader: impl Fn(&Value) -> Read<T>) -> Read<Vec<T>> {
+    items.iter().enumerate().map(|(at, item)| reader(item).map_err(|problem| problem.under(at))).collect()
 }
 
 /// A map with free keys. The reader gets each key with its value; unset entries are left out.
 pub fn map<T>(value: &Value, reader: impl Fn(&str, &Value) -> Read<T>) -> Read<BTreeMap<String, T>> {
+    within_limit(value.as_object().map_or(0, |entries| entries.len()))?;
     match value {
         Value::Null => Ok(BTreeMap::new()),
         Value::Object(entries) => entries
@@ -170,4 +178,11 @@ pub fn glob(value: &Value) -> Read<String> {
     let pattern = text(value)?;
     glob::set([&pattern]).map_err(Problem::new)?;
     Ok(pattern)
+}
+
+fn within_limit(entries: usize) -> Read<()> {
+    if entries > MAX_ENTRIES {
+        return Err(Problem::new(format!("it has {entries} entries; at most {MAX_ENTRIES} are allowed")));
+    }
+    Ok(())
 }

@@ -50,7 +50,7 @@ fn a_wrong_setting_is_placed_before_any_model_is_called() {
 }
 
 #[test]
-fn a_small_file_that_would_swell_or_nest_without_end_is_refused() {
+fn a_file_past_a_limit_is_refused() {
     let aliases = |count| format!("[{}]", "*a,".repeat(count));
     let world = World::new().commit();
     for (text, message) in [
@@ -60,6 +60,12 @@ fn a_small_file_that_would_swell_or_nest_without_end_is_refused() {
         ),
         (format!("a: !t &a [{}]\nb: {}", "1,".repeat(2_000), aliases(2_000)), "aliases expand"),
         (format!("\njunit: {}", "[".repeat(5_000)), "nightcrew.yml:2: more than 1000 brackets"),
+        (format!("junit: {}{}", "[".repeat(200), "]".repeat(200)), "more than 128 levels"),
+        (format!("junit: {}", "a,".repeat(1_001)), "junit: it has 1001 entries"),
+        (
+            format!("hooks:{}", (0..1_001).map(|n| format!("\n  h{n}: off")).collect::<String>()),
+            "hooks: it has 1001",
+        ),
         (format!("# {}", "x".repeat(1 << 20)), "1 MiB"),
     ] {
         world.write("nightcrew.yml", text);

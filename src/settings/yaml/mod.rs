@@ -41,7 +41,10 @@ pub fn write(value: &impl Serialize) -> Result<String, Error> {
 
 impl Error {
     fn new(error: &serde_yaml::Error, text: &str) -> Self {
-        let message = error.to_string();
+        let message = error
+            .to_string()
+            .replace("repetition limit exceeded", "its aliases repeat too often; use fewer")
+            .replace("recursion limit exceeded", "it nests more than 128 levels deep");
         let Some(at) = error.location() else { return Self { line: None, message } };
         let message = message.replace(&format!(" at line {} column {}", at.line(), at.column()), "");
         // The parser often notices a line late.
