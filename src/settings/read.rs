@@ -11,6 +11,9 @@ use serde_json::Value;
 
 use super::problem::Problem;
 use crate::domain::money::Usd;
+use crate::text::glob;
+
+const MAX_ENTRIES: usize = 1_000;
 
 pub type Read<T> = Result<T, Problem>;
 
@@ -75,10 +78,23 @@ pub fn word(value: &Value) -> Option<String> {
     text(value).ok().map(|text| text.trim().to_owned())
 }
 
+/// Shell text. What a word processor or a web page leaves in it would fail later, looking right in the message.
+pub fn shell(value: &Value) -> Read<String> {
+    let text = text(value)?;
+    let unquoted = text.split(['"', '\'', '\n']).next().unwrap_or_default();
+    if unquoted.contains('\u{a0}') {
+        Err(Problem::new("the command holds a no-break space; type a plain one, or put it in quotes"))
+    } else if unquoted.split_whitespace().any(|word| word.starts_with(['“', '‘'])) {
+        Err(Problem::new("the command holds curly quotes, which the shell does not know; type straight ones"))
+    } else {
+        Ok(text)
+    }
+}
+
 /// A shell command. A bare `test: true` reads like a switch, but would run `true`, which always passes.
 pub fn command(value: &Value) -> Read<String> {
     match value {
-        Value::String(command) => Ok(command.trim().to_owned()),
+        Value::String(_) => Ok(shell(value)?.trim().to_owned()),
         Value::Bool(_) => Err(Problem::new(format!(
             "expected a shell command or `off`; to run the program `{value}`, put it in quotes"
         ))),
@@ -129,33 +145,24 @@ pub fn duration(value: &Value) -> Read<Duration> {
 pub fn list<T>(reader: impl Fn(&Value) -> Read<T>) -> impl Fn(&Value) -> Read<Vec<T>> {
     move |value| match value {
         Value::Null => Ok(Vec::new()),
-        Value::Array(items) => items
-            .iter()
-            .enumerate()
-            .map(|(at, item)| reader(item).map_err(|problem| problem.under(at)))
-            .collect(),
+        Value::Array(items) => within_limit(items.len()).and_then(|()| each(items, &reader)),
         Value::Object(_) => Err(expected("a list", value)),
-        _ => items(&text(value)?).map(|item| reader(&item.into())).collect(),
+        _ => {
+            let text = text(value)?;
+            within_limit(glob::items(&text).count())?;
+            glob::items(&text).map(|item| reader(&item.into())).collect()
+        }
     }
 }
 
-/// Splits at commas and line breaks, but not within a glob's braces.
-pub fn items(text: &str) -> impl Iterator<Item = &str> {
-    let mut depth = 0_usize;
-    text.split(move |c| {
-        match c {
-            '{' => depth += 1,
-            '}' => depth = depth.saturating_sub(1),
-            _ => {}
-        }
-        c == '\n' || (c == ',' && depth == 0)
-    })
-    .map(str::trim)
-    .filter(|item| !item.is_empty())
+/// The items of a list whose length the caller limits.
+pub fn each<T>(items: &[Value], reader: impl Fn(&Value) -> Read<T>) -> Read<Vec<T>> {
+    items.iter().enumerate().map(|(at, item)| reader(item).map_err(|problem| problem.under(at))).collect()
 }
 
 /// A map with free keys. The reader gets each key with its value; unset entries are left out.
 pub fn map<T>(value: &Value, reader: impl Fn(&str, &Value) -> Read<T>) -> Read<BTreeMap<String, T>> {
+    within_limit(value.as_object().map_or(0, |entries| entries.len()))?;
     match value {
         Value::Null => Ok(BTreeMap::new()),
         Value::Object(entries) => entries
@@ -168,7 +175,14 @@ pub fn map<T>(value: &Value, reader: impl Fn(&str, &Value) -> Read<T>) -> Read<B
 }
 
 pub fn glob(value: &Value) -> Read<String> {
-    let glob = text(value)?;
-    globset::Glob::new(&glob).map_err(Problem::new)?;
-    Ok(glob)
+    let pattern = text(value)?;
+    glob::set([&pattern]).map_err(Problem::new)?;
+    Ok(pattern)
+}
+
+fn within_limit(entries: usize) -> Read<()> {
+    if entries > MAX_ENTRIES {
+        return Err(Problem::new(format!("it has {entries} entries; at most {MAX_ENTRIES} are allowed")));
+    }
+    Ok(())
 }

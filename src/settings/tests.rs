@@ -79,6 +79,8 @@ fn a_wrong_file_is_told_its_line_and_remedy() {
         ("gate: no-new-failure", "did you mean `no-new-failures`?"),
         ("team: sometimes", "use one of: auto, always, off"),
         ("test: true", "put it in quotes"),
+        ("test: cargo\u{a0}test", ":1: test: the command holds a no-break space"),
+        ("hooks: {a: {event: proposal, run: “make lint”}}", "curly quotes"),
         ("model: gpt", "expected PROVIDER/NAME"),
         ("models:\n  lead: a/b\n  reveiwer: a/b", ":3: models.reveiwer: unknown role"),
         ("price: 3", "IN,OUT"),
@@ -93,6 +95,7 @@ fn a_wrong_file_is_told_its_line_and_remedy() {
         ("budget:\u{a0}1\nreview: on", ":1: a no-break space"),
         ("```yaml\nbudget: 1\n```", ":1: a Markdown fence"),
         ("hooks:\n  a: {event: before-tool, run: x, match: bash}", "did you mean `Bash`?"),
+        ("hooks:\n  a: {event: before-tool, run: x, match: Write|Eidt}", "did you mean `Edit`?"),
         ("budget: 1\nbudget: 2", "duplicate entry with key \"budget\""),
         ("- budget", ":1: expected lines of the form"),
     ] {
@@ -147,9 +150,17 @@ fn only_a_near_miss_among_variables_is_an_error() {
         read("NIGHTCREW_BUGDET").unwrap_err(),
         "NIGHTCREW_BUGDET: unknown variable; did you mean NIGHTCREW_BUDGET?"
     );
+    assert!(read("NIGHTCREW_MODLE").unwrap_err().contains("NIGHTCREW_MODEL?"));
+    assert!(read("NIGHTCREW_TESTS").unwrap_err().contains("NIGHTCREW_TEST?"));
     for other in ["NIGHTCREW_API_KEY", "NIGHTCREW_SLOT", "NIGHTCREW_GOAL", "NIGHTCREW_MISSION"] {
         assert_eq!(read(other), Ok(Layer::default()));
     }
+}
+
+#[test]
+fn names_that_are_no_slip_are_the_users_own() {
+    project("hooks:\n  no-secrets-in-logs: off\n  a: {event: before-tool, run: x, match: Edit|MultiEdit}")
+        .unwrap();
 }
 
 #[test]
@@ -169,6 +180,8 @@ fn a_mission_file_holds_tasks_beside_settings() {
     assert_eq!(file.tasks.unwrap().tasks()[1].needs[0].as_str(), "1");
 
     for (text, message) in [
+        ("name: n\ngoal: Fix issue #12 first", "m.yml:2: YAML drops all from ` #` on"),
+        ("tasks:\n- id: a\n  brief: See #3", "m.yml:3: YAML drops"),
         ("gaol: x", "did you mean `goal`?"),
         (
             "tasks:\n- id: a\n  breif: x",
@@ -179,6 +192,17 @@ fn a_mission_file_holds_tasks_beside_settings() {
     ] {
         let error = MissionFile::parse("m.yml", text).unwrap_err().to_string();
         assert!(error.contains(message), "{text:?}: {error}");
+    }
+}
+
+#[test]
+fn quoted_text_and_real_comments_are_taken_as_written() {
+    for (text, goal) in [
+        ("goal: 'Fix #12'", "Fix #12"),
+        ("goal: |-\n  Note: fix #12", "Note: fix #12"),
+        ("goal: Fix it # 12 times\nbudget: 5 #1\ntest: grep 'a\u{a0}“b”' c", "Fix it"),
+    ] {
+        assert_eq!(MissionFile::parse("m.yml", text).unwrap().goal.unwrap(), goal);
     }
 }
 
@@ -223,11 +247,5 @@ proptest! {
             Ok(layer) => prop_assert!(Settings::resolve(layer, Layer::default()).is_ok()),
             Err(error) => prop_assert!(error.to_string().contains(name)),
         }
-    }
-
-    #[test]
-    fn list_items_come_back_as_written(items in prop::collection::vec(r"[a-z*/]{1,5}(\{a,b\})?", 0..6)) {
-        let joined = items.join(", ");
-        prop_assert_eq!(read::items(&joined).collect::<Vec<_>>(), items);
     }
 }
