@@ -49,6 +49,7 @@ pub enum Error {
     )]
     Unavailable(String),
     #[error("cannot set up the sandbox's {part}: {source}; `--sandbox off` runs without one")]
+    #[cfg_attr(not(target_os = "linux"), expect(dead_code))]
     Setup { part: &'static str, source: io::Error },
 }
 

@@ -27,6 +27,7 @@ pub struct Policy {
     /// The folder that stands in for `/tmp` and `/dev/shm`, where the means allow it.
     pub temp: Option<PathBuf>,
     /// The least network that a command will be given.
+    #[cfg_attr(not(target_os = "linux"), expect(dead_code))]
     pub network: Network,
 }
 
