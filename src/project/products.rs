@@ -109,7 +109,8 @@ impl Products {
         let (root, mut walk) = (self.worktree.clone(), walk(&self.worktree));
         walk.sort_by_file_name(Ord::cmp).filter_entry(move |entry| {
             let path = entry.path().strip_prefix(&self.worktree).unwrap_or(entry.path());
-            entry.file_name() != ".git" && !self.contains(path, is_folder(entry))
+            let is_product = self.contains(path, is_folder(entry)) && !self.trusted.join(path).exists();
+            entry.file_name() != ".git" && !is_product
         });
         let files = walk.build().flatten().filter(|entry| !is_folder(entry));
         files.filter_map(|file| Some(file.path().strip_prefix(&root).ok()?.to_owned())).collect()

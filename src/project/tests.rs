@@ -106,6 +106,19 @@ async fn known_changes_spare_setup_unless_one_may_be_a_manifest() {
 }
 
 #[tokio::test]
+async fn a_tracked_manifest_counts_in_a_folder_that_is_also_included() {
+    let bench = Bench::new(&[
+        ("trusted/.worktreeinclude", "app/"),
+        ("trusted/app/go.mod", ""),
+        ("worktree/app/go.mod", ""),
+    ]);
+    let workspace = bench.open("setup: ':'").await;
+    workspace.prepare().await.unwrap();
+    output(&workspace, "echo 2 > app/go.mod").await;
+    assert_eq!(workspace.prepare().await.unwrap(), Prepared::Ran);
+}
+
+#[tokio::test]
 async fn only_caches_stay_between_test_runs() {
     let bench = Bench::new(&[("worktree/package.json", ""), ("worktree/target/CACHEDIR.TAG", "")]);
     let products = bench.open("").await.products();
