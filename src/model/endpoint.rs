@@ -33,9 +33,17 @@ pub struct Endpoint {
     url: Url,
     key: Option<HeaderValue>,
     stall: Duration,
-    /// Whether the server is known to keep its connections. llama.cpp closes its own after a stream without
-    /// saying so, and a request sent down it meanwhile would be lost.
-    keeps_connections: Cell<bool>,
+    connections: Cell<Connections>,
+}
+
+/// Whether a plain HTTP connection can carry a second request. One that is sent down a connection which
+/// the server is closing gets lost, and has to be charged as a call.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Connections {
+    Untried,
+    Kept,
+    /// A request was lost, or the server is llama.cpp, which closes after a stream without saying so.
+    Dropped,
 }
 
 impl Endpoint {
@@ -54,7 +62,7 @@ impl Endpoint {
         let url = provider.url(base).ok_or_else(|| Error::MissingUrl(name.clone()))?;
         let key = provider.key(&name, environment)?;
         let target = Target { protocol: provider.protocol, name, id: id.to_owned(), effort: settings.effort };
-        Ok(Self { target, url, key, stall, keeps_connections: Cell::new(false) })
+        Ok(Self { target, url, key, stall, connections: Cell::new(Connections::Untried) })
     }
 
     pub async fn send(&self, request: &Request<'_>) -> Result<Reply, Failure> {
@@ -98,12 +106,15 @@ impl Endpoint {
         if let Some(key) = &self.key {
             post = post.header(if anthropic { "x-api-key" } else { AUTHORIZATION.as_str() }, key);
         }
-        if self.url.scheme() == "http" && !self.keeps_connections.get() {
+        if self.url.scheme() == "http" && self.connections.get() != Connections::Kept {
             post = post.header(CONNECTION, "close");
         }
-        let response = self.unless_stalled(post.send()).await?;
-        self.keeps_connections.set(response.headers().get(SERVER).is_none_or(|server| server != "llama.cpp"));
-        Ok(response)
+        let response = self.unless_stalled(post.send()).await;
+        let is_sound =
+            |response: &Response| response.headers().get(SERVER).is_none_or(|name| name != "llama.cpp");
+        let keeps = self.connections.get() != Connections::Dropped && response.as_ref().is_ok_and(is_sound);
+        self.connections.set(if keeps { Connections::Kept } else { Connections::Dropped });
+        response
     }
 
     /// The body, in pieces. Any bytes count as life, the comments that keep a stream open too.

@@ -245,3 +245,12 @@ fn a_window_that_the_brief_fills_ends_the_attempt_without_starting_afresh() {
     world.run(RUN).exits(1).says("leaves no room for a reply");
     assert_eq!(server.requests().len(), 2, "one for each attempt");
 }
+
+#[test]
+fn connections_are_not_kept_once_a_request_was_lost() {
+    let model =
+        ModelServer::new().agent("lead", [work(), bash("true").after([Fault::Reset]), done("Added.")]);
+    world(&model).run(RUN).ok();
+    let closing = model.calls().into_iter().map(|call| call.request.header("connection").is_some());
+    assert_eq!(Vec::from_iter(closing), [true, false, true, true]);
+}
