@@ -21,7 +21,7 @@ pub struct Standby {
 impl Standby {
     /// `shell` is a [`Command::bare_shell`]. None is started until the first text comes.
     pub fn new(shell: Command) -> Self {
-        Self { shell: Arc::new(shell), next: None }
+        Self { shell: Arc::new(shell.args(["-s", "\n"])), next: None }
     }
 
     /// Runs `text`, which must hold no NUL, with no input.
@@ -30,8 +30,10 @@ impl Standby {
             Some(shell) => shell,
             None => self.shell.start(true)?,
         };
-        // The braces keep a script that was cut short from running at all.
-        let script = format!("{{ {STAY}; exec </dev/null; eval '{}'; }}\n", text.replace('\'', r"'\''"));
+        // On one line, so that errors count the text's own lines. The braces keep a script that was cut short
+        // from running at all.
+        let quoted = text.replace('\'', r"'\''").replace('\n', r#"'"$1"'"#);
+        let script = format!("{{ {STAY}; exec </dev/null; eval 'shift; {quoted}'; }}\n");
         let output = shell.finish(script.into(), limit).await;
         let command = Arc::clone(&self.shell);
         self.next = Some(spawn_blocking(move || command.start(true)));
