@@ -64,8 +64,9 @@ pub fn worker(state: &State, task: &Task) -> Order {
 pub fn resolver(state: &State, task: &Task, paths: &[String]) -> Order {
     let job = format!(
         "Merging the task `{}` into the mission's branch met conflicts in: {}. The merge is under way in your \
-         worktree: between the markers, the first side is the branch and the second is the task. A file without \
-         markers was deleted, renamed or binary on one side; `git status` says which. Resolve every conflict.",
+         worktree: between the markers, the first side is the branch and the second is the task, and `git show \
+         :1:PATH` is their ancestor. A file without markers was deleted, renamed or binary on one side; `git status` \
+         says which. Resolve every conflict in the files. You cannot stage them, so they stay listed as unmerged.",
         task.id,
         some_of(paths, 100)
     );
@@ -74,7 +75,7 @@ pub fn resolver(state: &State, task: &Task, paths: &[String]) -> Order {
         project(state),
         plan(state),
         section("Already merged:", &merged(state)),
-        section("Being merged:", &paragraphs([accounts(state, [task]), frame("brief", "", &task.brief)])),
+        section("Being merged:", &briefs_and_accounts(state, [task])),
         job,
         setbacks(state, &Agent::Resolver(task.id.clone())),
     ]);
@@ -184,14 +185,23 @@ fn plan(state: &State) -> String {
 /// Who did what, in their own words.
 fn work(state: &State) -> String {
     let solo = state.solo.as_ref().map(|summary| frame("summary", "lead", summary)).unwrap_or_default();
-    paragraphs([plan(state), section("What the authors say they did:", &paragraphs([solo, merged(state)]))])
+    paragraphs([
+        plan(state),
+        section("What the authors were asked, and say they did:", &paragraphs([solo, merged(state)])),
+    ])
 }
 
 fn merged(state: &State) -> String {
-    accounts(
-        state,
-        state.tasks().filter(|(_, progress)| **progress == Progress::Merged).map(|(task, _)| task),
-    )
+    let tasks = state.tasks().filter(|(_, progress)| **progress == Progress::Merged);
+    briefs_and_accounts(state, tasks.map(|(task, _)| task))
+}
+
+fn briefs_and_accounts<'a>(state: &State, tasks: impl IntoIterator<Item = &'a Task>) -> String {
+    paragraphs(tasks.into_iter().take(TASKS_SHOWN).map(|task| {
+        let brief =
+            frame("brief", task.id.as_str(), &clip(task.run.as_ref().unwrap_or(&task.brief), SUMMARY_BYTES));
+        format!("{brief}\n{}", accounts(state, [task]))
+    }))
 }
 
 fn accounts<'a>(state: &State, tasks: impl IntoIterator<Item = &'a Task>) -> String {

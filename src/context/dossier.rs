@@ -100,13 +100,13 @@ fn tests(report: &TestReport) -> Vec<String> {
     let mut facts = vec![format!("{outcome}{}.", counts.unwrap_or_default())];
     facts.extend(report.notes.iter().cloned());
     if let Some(tests) = &report.comparison {
-        facts.extend(listed("Newly failing", &tests.new_failures));
-        facts.extend(listed("Already failing on the base", &tests.already_failing));
-        facts.extend(listed("Fixed", &tests.fixed));
-        facts.extend(listed("Added", &tests.added));
-        facts.extend(listed("Removed, or moved to an added name", &tests.removed));
+        facts.extend(tests_listed("Newly failing", &tests.new_failures));
+        facts.extend(tests_listed("Already failing on the base", &tests.already_failing));
+        facts.extend(tests_listed("Fixed", &tests.fixed));
+        facts.extend(tests_listed("Added", &tests.added));
+        facts.extend(tests_listed("Removed, or moved to an added name", &tests.removed));
     }
-    facts.extend(listed("Flaky", &report.flaky));
+    facts.extend(tests_listed("Flaky", &report.flaky));
     facts.extend(Some(report.excerpt.clone()).filter(|excerpt| !excerpt.is_empty()));
     facts
 }
@@ -116,9 +116,12 @@ fn figures(evidence: &Evidence) -> Vec<String> {
     let (files, folders) = (count(size.files, "file"), count(size.folders, "folder"));
     let mut facts = vec![format!("Size: +{} -{} lines, {files} in {folders}.", size.added, size.removed)];
     if let Some(new) = &evidence.new_tests {
-        facts.extend(listed("New tests that fail on the base's code", &new.fail_on_base));
-        facts.extend(listed("New tests that do not build or load on the base's code", &new.need_the_change));
-        facts.extend(listed("New tests that pass without the change too", &new.pass_on_base));
+        facts.extend(tests_listed("New tests that fail on the base's code", &new.fail_on_base));
+        facts.extend(tests_listed(
+            "New tests that need the change in order to build or load at all",
+            &new.need_the_change,
+        ));
+        facts.extend(tests_listed("New tests that pass without the change too", &new.pass_on_base));
     }
     for stray in evidence.strays.iter().take(NAMES_SHOWN) {
         facts.extend(listed(
@@ -146,4 +149,26 @@ fn measure(Measure { name, reading }: &Measure) -> String {
 
 fn listed(label: &str, names: &[String]) -> Option<String> {
     (!names.is_empty()).then(|| format!("{label}: {}", some_of(names, NAMES_SHOWN)))
+}
+
+/// The cases of one test, such as `test_sum[1-2]`, count as one name, so that they cannot crowd out the others.
+fn tests_listed(label: &str, names: &[String]) -> Option<String> {
+    let tests = names.chunk_by(|one, next| test_of(one) == test_of(next)).map(|cases| match cases {
+        [only] => only.clone(),
+        _ => format!("{} ({} cases)", test_of(&cases[0]), cases.len()),
+    });
+    listed(label, &Vec::from_iter(tests))
+}
+
+fn test_of(case: &str) -> &str {
+    case.split_once('[').filter(|_| case.ends_with(']')).map_or(case, |(test, _)| test)
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn the_cases_of_a_test_are_counted() {
+        let names = ["a[1]", "a[2]", "b[1]", "c"].map(String::from);
+        assert_eq!(super::tests_listed("Added", &names).unwrap(), "Added: a (2 cases), b[1], c");
+    }
 }

@@ -165,7 +165,7 @@ fn verdict() -> ToolSpec {
         "approve": {"type": "boolean"},
         "summary": {"type": "string"},
         "findings": {"type": "array", "items": finding},
-        "accepted": {"type": "array", "items": acceptance, "description": "The flags that you accept, by id"},
+        "accepted": {"type": "array", "items": acceptance, "description": "Only if your briefing lists flags: those you accept"},
     });
     define(
         "Verdict",
