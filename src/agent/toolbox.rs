@@ -8,7 +8,7 @@ use crate::hooks::{Call, Decision, Hooks, Scene};
 use crate::knowledge::{Given, Knowledge, Warning};
 use crate::model::ToolCall;
 use crate::plugins::Servers;
-use crate::text::one_line;
+use crate::text::{one_line, possible_paths};
 use crate::tools::{self, Outcome, Tools};
 
 pub(super) const SKILL: &str = "Skill";
@@ -72,16 +72,16 @@ impl Toolbox<'_> {
     fn new_rules(&mut self, input: &Value) -> Vec<String> {
         let worktree = self.scene.workspace.path();
         let field = |name| input.get(name).and_then(Value::as_str);
-        let words = field("command")
-            .unwrap_or_default()
-            .split(|c: char| c.is_whitespace() || ";&|<>()'\"=".contains(c));
-        let named = words
-            .filter(|word| !word.is_empty())
-            .take(WORDS_CHECKED)
-            .filter(|word| worktree.join(word).exists());
+        let words = possible_paths(field("command").unwrap_or_default());
+        let named: Vec<_> = words.take(WORDS_CHECKED).filter(|word| worktree.join(word).exists()).collect();
 
         let mut texts = Vec::new();
-        for path in field("file_path").into_iter().chain(field("path")).chain(named).map(Path::new) {
+        for path in field("file_path")
+            .into_iter()
+            .chain(field("path"))
+            .chain(named.iter().map(String::as_str))
+            .map(Path::new)
+        {
             let inside = path.strip_prefix(worktree).unwrap_or(path);
             if inside.is_relative() {
                 let handed = self.knowledge.rules.on_touch(&inside.to_string_lossy(), &mut self.given);

@@ -15,7 +15,7 @@ use super::{Error, Folder, Result};
 use crate::domain::Oid;
 use crate::domain::session::Session;
 use crate::domain::state::State;
-use crate::project::{Purpose, Site, Workspace};
+use crate::project::{Prepared, Purpose, Site, Workspace};
 use crate::store::{self, Captured, Change, Store, Worktree};
 
 pub(super) struct Desks {
@@ -119,13 +119,21 @@ impl Desk {
         };
         let is_product = |path: &Path, is_folder| products.contains(path, is_folder);
         let ((), changed) = tokio::try_join!(self.worktree.reset(commit, &is_product), changed)?;
-        self.workspace.prepare_after(changed.as_deref()).await?;
+        self.workspace.forget_written()?;
+        let prepared = self.workspace.prepare_after(changed.as_deref()).await;
+        if !matches!(prepared, Ok(Prepared::Unchanged)) {
+            // What `setup` did to tracked files would pass for the agent's work.
+            self.worktree.check_out(commit).await?;
+        }
+        prepared?;
         self.prepared.set(Some(commit.clone()));
         Ok(())
     }
 
     pub async fn capture(&self) -> Result<Captured, store::Error> {
         let products = self.workspace.products();
-        self.worktree.capture(&|path, is_folder| products.contains(path, is_folder)).await
+        self.worktree
+            .capture(&|path, is_folder| products.contains(path, is_folder), &self.workspace.written())
+            .await
     }
 }

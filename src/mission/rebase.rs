@@ -22,7 +22,7 @@ impl Mission {
             Merge::Conflict(_) if has_work_ahead(&self.state()) => return Ok(()),
             // Verify finds the markers, and sends them to the integrator.
             Merge::Conflict(paths) => {
-                let (tree, _) = self.store.merge_trees(&head, &base).await?;
+                let tree = self.store.merge_trees(&head, &base).await?.tree;
                 let conflict =
                     format!("The base moved, and conflicted with the result in {}", some_of(&paths, 10));
                 for path in &paths {

@@ -109,6 +109,10 @@ impl Mission {
         let compaction_prompt = knowledge.prompts.get("compaction").map_or("", |prompt| &prompt.body);
         match (agent::Agent { session: &session, model, conversation, host, compaction_prompt }).run().await {
             Ok(outcome) => {
+                if matches!(outcome, Outcome::Failed(_)) {
+                    // It may have failed by damaging what `setup` made.
+                    desk.workspace.forget_setup()?;
+                }
                 self.recorder.record(Event::Concluded { session, outcome })?;
                 self.desks.release(&desk)
             }
@@ -152,12 +156,9 @@ impl Mission {
             prepared => prepared?,
         }
         let saved = self.state().sessions.get(session).and_then(|record| record.saved.clone());
-        match (&saved, job.merging) {
-            (Some((snapshot, _)), _) => desk.worktree.restore(from, snapshot).await?,
-            (None, Some(theirs)) => {
-                let (with_markers, _) = self.store.merge_trees(from, theirs).await?;
-                desk.worktree.restore(from, &with_markers).await?;
-            }
+        match (saved.as_ref().map(|(snapshot, _)| snapshot), job.merging) {
+            (snapshot, Some(theirs)) => desk.worktree.begin_merge(from, theirs, snapshot).await?,
+            (Some(snapshot), None) => desk.worktree.restore(from, snapshot).await?,
             (None, None) => {}
         }
         Ok((desk, saved.map_or(0, |(_, entries)| entries)))

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::{fs, io};
 
 use super::{is_behind_link, start_of};
-use crate::text::digest;
+use crate::text::{digest, possible_paths};
 
 const MAX_MANIFEST: u64 = 64 << 20;
 const MANIFESTS: &[&str] = &[
@@ -50,17 +50,22 @@ const MANIFESTS: &[&str] = &[
 /// A worktree's manifests, with their content.
 pub struct Manifests(Vec<(PathBuf, Vec<u8>)>);
 
-/// Whether `path` is a manifest, a lock file, or a script that `setup` names.
-pub fn is_manifest(path: &Path, setup: &str) -> bool {
+/// Tells whether a path is a manifest, a lock file, or a script that `setup` names.
+pub fn manifest_test(setup: &str) -> impl Fn(&Path) -> bool {
+    let named: Vec<_> = possible_paths(setup).collect();
+    move |path| is_known(path) || named.iter().any(|word| path.ends_with(word))
+}
+
+fn is_known(path: &Path) -> bool {
     path.file_name().is_some_and(|name| MANIFESTS.iter().any(|&known| name == known))
         || path.extension().is_some_and(|end| end == "txt") && path.to_string_lossy().contains("requirements")
-        || setup.split_whitespace().any(|word| path.as_os_str() == word.trim_start_matches("./"))
 }
 
 impl Manifests {
     /// Reads the manifests among `files`.
     pub fn read<'a>(worktree: &Path, files: impl Iterator<Item = &'a PathBuf>, setup: &str) -> Self {
-        let paths = files.filter(|path| is_manifest(path, setup));
+        let is_manifest = manifest_test(setup);
+        let paths = files.filter(|path| is_manifest(path));
         Self(paths.map(|path| (path.clone(), start_of(&worktree.join(path), MAX_MANIFEST))).collect())
     }
 

@@ -18,6 +18,7 @@ pub mod testing;
 mod tests;
 mod variables;
 mod workspace;
+mod written;
 
 use std::fs::File;
 use std::io::{self, Read};
@@ -25,6 +26,7 @@ use std::path::{Path, PathBuf};
 
 pub use denial::Refusal;
 pub use detect::Project;
+pub use prepare::Prepared;
 pub use products::{Products, walk};
 pub use site::{Containment, Places, Purpose, Site};
 pub use workspace::Workspace;

@@ -8,7 +8,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use super::detect::Python;
-use super::manifests::{Manifests, is_manifest};
+use super::manifests::{Manifests, manifest_test};
 use super::{Error, Products, Workspace, blocking};
 use crate::process::Capture;
 
@@ -45,9 +45,10 @@ impl Workspace {
         blocking(move || site.includes.copy_to(&worktree)).await?;
         let Some(setup) = &self.site.project.setup else { return Ok(Prepared::Unchanged) };
         let (mut stamp, folders) = (self.stamp(), root_folders(self.path()));
-        let is_installed = stamp.installed.is_subset(&folders);
+        let is_installed = !stamp.fingerprint.is_empty() && stamp.installed.is_subset(&folders);
+        let is_manifest = manifest_test(setup);
         // A folder among the changes is a submodule, which may hold manifests.
-        let matters = |path: &String| is_manifest(path.as_ref(), setup) || self.path().join(path).is_dir();
+        let matters = |path: &String| is_manifest(path.as_ref()) || self.path().join(path).is_dir();
         if is_installed && changed.is_some_and(|paths| !paths.iter().any(matters)) {
             return Ok(Prepared::Unchanged);
         }
@@ -72,6 +73,11 @@ impl Workspace {
         }
         self.save(&stamp)?;
         result.map(|()| Prepared::Ran)
+    }
+
+    /// Has the next [`prepare`](Self::prepare) run `setup`, whatever has changed.
+    pub fn forget_setup(&self) -> Result<(), Error> {
+        self.save(&Stamp { fingerprint: String::new(), ..self.stamp() })
     }
 
     /// The untracked files that are no part of an agent's work: what `.worktreeinclude` lists, what `setup`

@@ -9,18 +9,15 @@ use ignore::{DirEntry, WalkBuilder};
 
 use super::start_of;
 
-/// Folders that hold no source, wherever they are.
+/// Folders of installed packages, wherever they are.
+const PACKAGES: &[&str] = &["node_modules", ".pnpm-store", ".venv", ".tox", ".nox", ".eggs"];
+/// Other folders that hold no source.
 const CACHES: &[&str] = &[
-    "node_modules",
     "__pycache__",
     ".pytest_cache",
     ".mypy_cache",
     ".ruff_cache",
     ".hypothesis",
-    ".tox",
-    ".nox",
-    ".venv",
-    ".eggs",
     "htmlcov",
     ".gradle",
     ".kotlin",
@@ -29,7 +26,6 @@ const CACHES: &[&str] = &[
     ".turbo",
     ".parcel-cache",
     ".nyc_output",
-    ".pnpm-store",
 ];
 /// More of the same, as gitignore patterns.
 const LITTER: &[&str] = &[
@@ -37,6 +33,8 @@ const LITTER: &[&str] = &[
     "*.egg-info/",
     ".coverage",
     ".coverage.*",
+    "/coverage.xml",
+    "/junit.xml",
     "*.tsbuildinfo",
     ".eslintcache",
     "npm-debug.log*",
@@ -57,17 +55,20 @@ const OUTPUTS: &[(&str, &[&str])] = &[
     ("build", &["build.gradle", "build.gradle.kts", "setup.py", "pyproject.toml", "CMakeLists.txt"]),
     ("dist", &["package.json", "setup.py", "pyproject.toml"]),
     ("coverage", &["package.json"]),
+    ("_build", &["conf.py", "mix.exs", "dune-project"]),
 ];
 /// Files by which a folder says that a tool made it.
 const MARKS: &[&str] = &[CACHE_TAG, "pyvenv.cfg", "CMakeCache.txt"];
 const CACHE_TAG: &str = "CACHEDIR.TAG";
+/// How ELF files, Mach-O files and static libraries begin.
+const COMPILED: &[&[u8]] = &[b"\x7fELF", b"\xcf\xfa\xed\xfe", b"!<ar"];
 
 /// A walk that obeys the `.gitignore` files beneath `root` and no others, and skips `.git` and caches.
 pub fn walk(root: &Path) -> WalkBuilder {
     let mut walk = WalkBuilder::new(root);
     walk.standard_filters(false).git_ignore(true).require_git(false);
     walk.filter_entry(|entry| {
-        entry.file_name() != ".git" && !CACHES.iter().any(|&name| entry.file_name() == name)
+        entry.file_name() != ".git" && !PACKAGES.iter().chain(CACHES).any(|&name| entry.file_name() == name)
     });
     walk
 }
@@ -87,7 +88,7 @@ impl Products {
         included: &[String],
         left: impl Iterator<Item = &'a PathBuf>,
     ) -> Self {
-        let fixed = CACHES.iter().chain(LITTER).map(|&pattern| pattern.to_owned());
+        let fixed = PACKAGES.iter().chain(CACHES).chain(LITTER).map(|&pattern| pattern.to_owned());
         let mut listed = GitignoreBuilder::new("");
         for pattern in included.iter().cloned().chain(left.map(|path| pattern_for(path))).chain(fixed) {
             // `.worktreeinclude` was checked when it was read, and the other patterns are ours.
@@ -116,11 +117,14 @@ impl Products {
         files.filter_map(|file| Some(file.path().strip_prefix(&root).ok()?.to_owned())).collect()
     }
 
-    /// Whether `path` may stay from one tree's tests to the next. Cargo's `target` says that it is a cache,
-    /// but a stale `dist` could make broken code pass.
-    pub fn is_reusable(&self, path: &Path, is_folder: bool) -> bool {
-        self.listed.matched_path_or_any_parents(path, is_folder).is_ignore()
-            || is_folder && self.worktree.join(path).join(CACHE_TAG).exists()
+    /// Whether `path` may stay from one tree's tests to the next: installed packages, and a folder that says
+    /// it is a cache, as Cargo's `target` does. A stale `dist` or class file could make broken code pass.
+    pub fn is_reusable(&self, path: &Path) -> bool {
+        let mut folders = path.ancestors().filter(|folder| folder.file_name().is_some());
+        folders.any(|folder| {
+            PACKAGES.iter().any(|name| folder.ends_with(name))
+                || self.worktree.join(folder).join(CACHE_TAG).exists()
+        })
     }
 }
 
@@ -134,7 +138,11 @@ fn looks_built(path: &Path, is_folder: bool) -> bool {
         OUTPUTS.iter().any(|(name, manifests)| path.ends_with(name) && is_beside(manifests))
             || MARKS.iter().any(|mark| path.join(mark).exists())
     } else {
-        path.extension().is_none() && is_beside(&["Makefile", "go.mod"]) && start_of(path, 4) == b"\x7fELF"
+        // Only a file with a name that a program or a library would have is opened.
+        let name = path.file_name().unwrap_or_default().to_string_lossy();
+        let may_be =
+            !name.contains('.') || name.ends_with(".a") || name.ends_with(".so") || name.contains(".so.");
+        may_be && COMPILED.contains(&&start_of(path, 4)[..])
     }
 }
 

@@ -14,16 +14,16 @@ async fn setup_runs_once_per_change_of_dependencies_across_runs() {
     let bench = Bench::new(&[
         ("worktree/app/package.json", "1"),
         ("worktree/main.js", ""),
-        ("worktree/boot", "mkdir -p deps"),
+        ("worktree/app/boot", "mkdir -p ../deps"),
     ]);
-    let settings = "setup: sh ./boot && date > yarn.lock";
+    let settings = "setup: (cd app; sh \"./boot\") && date > yarn.lock";
     assert_eq!(bench.open(settings).await.prepare().await.unwrap(), Prepared::Ran);
     let workspace = bench.open(settings).await;
     for (change, expected) in [
         ("true", Prepared::Unchanged),
         ("echo 2 > main.js; rm yarn.lock", Prepared::Unchanged),
         ("echo 2 > app/package.json", Prepared::Ran),
-        ("echo >> boot", Prepared::Ran),
+        ("echo >> app/boot", Prepared::Ran),
         ("rmdir deps", Prepared::Ran),
         ("touch requirements-dev.txt", Prepared::Ran),
         ("true", Prepared::Unchanged),
@@ -67,8 +67,16 @@ async fn products_are_told_from_source() {
         output(&workspace, "cat .env local/deep/data; test -e unlisted && echo copied").await,
         "A=1\nB\n"
     );
-    let products =
-        [".env", "Cargo.lock", "target/debug/x", "a/node_modules/x", "a/b.pyc", "env/pyvenv.cfg", "app"];
+    let products = [
+        ".env",
+        "Cargo.lock",
+        "target/debug/x",
+        "a/node_modules/x",
+        "a/b.pyc",
+        "env/pyvenv.cfg",
+        "bin/app",
+        "liba.so.1",
+    ];
     let sources = [
         "Cargo.toml",
         "package.json",
@@ -81,7 +89,9 @@ async fn products_are_told_from_source() {
     for file in products.iter().chain(&sources) {
         output(&workspace, &format!("mkdir -p $(dirname {file}); touch {file}")).await;
     }
-    fs::write(workspace.path().join("app"), b"\x7fELF").unwrap();
+    for name in ["bin/app", "liba.so.1"] {
+        fs::write(workspace.path().join(name), b"\x7fELF").unwrap();
+    }
     let found = workspace.products();
     let is_product = |file: &&&str| {
         Path::new(file).ancestors().enumerate().any(|(above, path)| found.contains(path, above > 0))
@@ -122,8 +132,9 @@ async fn a_tracked_manifest_counts_in_a_folder_that_is_also_included() {
 async fn only_caches_stay_between_test_runs() {
     let bench = Bench::new(&[("worktree/package.json", ""), ("worktree/target/CACHEDIR.TAG", "")]);
     let products = bench.open("").await.products();
-    let stays = ["target", "dist", "a/node_modules"].map(|path| products.is_reusable(path.as_ref(), true));
-    assert_eq!(stays, [true, false, true]);
+    let stays = ["target", "dist", "a/node_modules/b/dist", "A.class"]
+        .map(|path| products.is_reusable(path.as_ref()));
+    assert_eq!(stays, [true, false, true, false]);
 }
 
 #[tokio::test]

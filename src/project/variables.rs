@@ -164,7 +164,8 @@ pub fn assemble(site: &Shared, layout: &Layout, slot: u32) -> Map {
     for &(name, value) in FIXED {
         set(name, value.into());
     }
-    for (name, folder) in CACHES {
+    // npm warns of the variable that is pnpm's.
+    for (name, folder) in CACHES.iter().filter(|(_, folder)| *folder != "pnpm" || site.project.uses("pnpm")) {
         set(name, text(&layout.caches.join(folder)));
     }
     let (home, temp) = (text(&layout.home()), text(layout.temp()));

@@ -131,6 +131,10 @@ impl Layout {
         self.own.join("setup.json")
     }
 
+    pub fn written(&self) -> PathBuf {
+        self.own.join("written")
+    }
+
     fn writable(&self) -> impl Iterator<Item = PathBuf> {
         let caches = CACHES.iter().map(|(_, name)| self.caches.join(name));
         caches.chain([self.worktree.clone(), self.temp().into(), self.home(), self.tools()])

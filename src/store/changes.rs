@@ -7,7 +7,7 @@ use super::git::fields;
 use super::{Error, Result, Store, tree_at};
 use crate::domain::Oid;
 
-const SUBMODULE_MODE: &str = "160000";
+pub(super) const SUBMODULE_MODE: &str = "160000";
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Change {

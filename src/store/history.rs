@@ -1,11 +1,12 @@
 //! Commits, refs and merges in a store, none of which needs a worktree.
 
+use std::collections::BTreeSet;
 use std::path::Path;
 
 use git2::build::TreeUpdateBuilder;
 use git2::{ErrorCode, FileMode, Signature};
 
-use super::changes::compare;
+use super::changes::{SUBMODULE_MODE, compare};
 use super::git::{failure, fields};
 use super::{Error, Result, Store, ours, parse_oid, raw, tree_at};
 use crate::domain::Oid;
@@ -20,6 +21,14 @@ pub enum Merge {
     Clean(Oid),
     /// The paths in conflict.
     Conflict(Vec<String>),
+}
+
+/// Two commits merged, markers and all.
+pub struct MergedTree {
+    pub tree: Oid,
+    is_clean: bool,
+    /// Each version of each file in conflict, as `MODE BLOB STAGE\tPATH`.
+    stages: Vec<Vec<u8>>,
 }
 
 impl Store {
@@ -162,30 +171,46 @@ impl Store {
             Some(_) => {}
         }
         match self.merge_trees(ours, theirs).await? {
-            (tree, None) => self.commit_tree(&tree, &[ours, theirs], message).map(Merge::Clean),
-            (_, Some(paths)) => Ok(Merge::Conflict(paths)),
+            merged if merged.is_clean => {
+                self.commit_tree(&merged.tree, &[ours, theirs], message).map(Merge::Clean)
+            }
+            merged => Ok(Merge::Conflict(merged.conflicts())),
         }
     }
 
-    /// The merged tree, markers and all, and its conflicts if it has any.
-    pub async fn merge_trees(&self, ours: &Oid, theirs: &Oid) -> Result<(Oid, Option<Vec<String>>)> {
-        let args = [
-            "merge-tree",
-            "--write-tree",
-            "--name-only",
-            "--no-messages",
-            "-z",
-            ours.as_str(),
-            theirs.as_str(),
-        ];
+    pub async fn merge_trees(&self, ours: &Oid, theirs: &Oid) -> Result<MergedTree> {
+        let args = ["merge-tree", "--write-tree", "--no-messages", "-z", ours.as_str(), theirs.as_str()];
         let output = self.git().attempt(&args).await?;
-        let mut fields = fields(&output.stdout).map(|field| String::from_utf8_lossy(field).into_owned());
+        let mut fields = fields(&output.stdout);
         match (output.exit, fields.next()) {
-            (Exit::Code(0), Some(tree)) => Ok((parse_oid(&tree)?, None)),
-            (Exit::Code(1), Some(tree)) => Ok((parse_oid(&tree)?, Some(fields.collect()))),
+            (Exit::Code(code @ (0 | 1)), Some(tree)) => Ok(MergedTree {
+                tree: parse_oid(&String::from_utf8_lossy(tree))?,
+                is_clean: code == 0,
+                stages: fields.map(<[u8]>::to_vec).collect(),
+            }),
             _ => Err(failure("merge-tree", &output)),
         }
     }
+}
+
+impl MergedTree {
+    fn conflicts(&self) -> Vec<String> {
+        let paths: BTreeSet<_> = self.stages.iter().map(|stage| staged_path(stage)).collect();
+        paths.into_iter().map(|path| String::from_utf8_lossy(path).into_owned()).collect()
+    }
+
+    /// The input for `update-index -z --index-info` that puts each conflict's versions in place of its file.
+    /// Submodules are left out, since no agent may touch one.
+    pub(super) fn index_info(&self) -> Vec<u8> {
+        let stages = || self.stages.iter().filter(|stage| !stage.starts_with(SUBMODULE_MODE.as_bytes()));
+        let removal = format!("0 {:040}\t", 0);
+        let removals = stages().map(|stage| [removal.as_bytes(), staged_path(stage), b"\0"].concat());
+        removals.chain(stages().map(|stage| [stage, &b"\0"[..]].concat())).flatten().collect()
+    }
+}
+
+fn staged_path(stage: &[u8]) -> &[u8] {
+    stage.splitn(2, |&byte| byte == b'\t').nth(1).unwrap_or_default()
 }
 
 pub(super) fn empty_tree(repository: &git2::Repository) -> Result<git2::Tree<'_>> {

@@ -2,9 +2,13 @@
 //!
 //! `git add` would do, but it runs git inside nested repositories, whose configuration an agent may have written.
 
+use std::collections::HashMap;
 use std::ffi::OsStr;
-use std::fs::{self, File};
+use std::fs::{self, File, Metadata};
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
+
+use git2::ObjectType;
 
 use super::git::{Git, as_path, fields};
 use super::{At, IsProduct, Result, shown};
@@ -60,6 +64,31 @@ impl Survey {
         let (nested, new): (Vec<_>, _) = fields(&listing).partition(|path| path.ends_with(b"/"));
         let paths = |list: Vec<&[u8]>| list.into_iter().map(|path| as_path(path).to_owned()).collect();
         Ok(Self { new: paths(new), nested: paths(nested), ..Self::default() })
+    }
+
+    /// The new files under `root` that are a deleted file of `index` in another folder: the same name, inode
+    /// and bytes. A build's copy of it has another inode.
+    pub fn moved(&self, root: &Path, index: &Path) -> Vec<PathBuf> {
+        if self.deleted.is_empty() || self.new.is_empty() {
+            return Vec::new();
+        }
+        let Ok(index) = git2::Index::open(index) else { return Vec::new() };
+        let gone: HashMap<_, _> = self
+            .deleted
+            .iter()
+            .filter_map(|path| index.get_path(path, 0).map(|old| ((path.file_name(), old.ino), old.id)))
+            .collect();
+        let is_old = |file: &&PathBuf| {
+            let path = root.join(file);
+            // An index keeps the low half of an inode's number.
+            let inode =
+                path.symlink_metadata().ok().filter(Metadata::is_file).map(|found| found.ino() as u32);
+            let blob = inode.and_then(|inode| gone.get(&(file.file_name(), inode)));
+            blob.is_some_and(|blob| {
+                git2::Oid::hash_file(ObjectType::Blob, &path).is_ok_and(|now| now == *blob)
+            })
+        };
+        self.new.iter().filter(is_old).cloned().collect()
     }
 
     /// Takes the products out of the new files, and names them, a whole folder at once.

@@ -18,6 +18,7 @@ use crate::domain::Oid;
 /// Where agents save notes. These are part of their work even where git ignores the folder.
 pub const NOTES: &str = ".ai/memory";
 const INDEX: &str = "index";
+const MERGE_HEAD: &str = "MERGE_HEAD";
 const SUBMODULE_INDEX: &str = "submodules";
 
 /// Says of an untracked path, and whether it is a folder, if it is a build's product and so no part of the work.
@@ -103,16 +104,20 @@ impl Worktree {
         Ok(())
     }
 
-    /// The files as they are now, without products. HEAD and the index stay, so an agent's `git diff` still
-    /// shows its work.
-    pub async fn capture(&self, is_product: IsProduct<'_>) -> Result<Captured> {
+    /// The files as they are now, without products. A file that was `written` on purpose or only moved is
+    /// none. HEAD and the index stay, so an agent's `git diff` still shows its work.
+    pub async fn capture(&self, is_product: IsProduct<'_>, written: &[PathBuf]) -> Result<Captured> {
         let head = match self.head() {
             Some(head) => head,
             None => self.git(INDEX).oid(&["rev-parse", "HEAD"]).await?,
         };
-        let (survey, inner) =
+        let (mut survey, inner) =
             tokio::try_join!(Survey::take(self.git(INDEX), &[]), self.survey_submodules(&head, is_product))?;
-        let (survey, mut left_out) = self.narrow(survey, &head, is_product).await?;
+        let moved = survey.moved(&self.path, &self.git_dir.join(INDEX));
+        let meant: HashSet<_> = written.iter().chain(&moved).collect();
+        let kept: Vec<_> = survey.new.extract_if(.., |file| meant.contains(file)).collect();
+        let (mut survey, mut left_out) = self.narrow(survey, &head, is_product).await?;
+        survey.new.extend(kept);
         left_out.extend(survey.nested.iter().map(|path| shown(path)));
         let tree = survey.tree(self.git(INDEX), &self.git_dir.join(INDEX), &self.git_dir).await?;
         let tree = tree.map_or_else(|| self.store.tree_of(&head), Ok)?;
@@ -125,7 +130,7 @@ impl Worktree {
             let [before, after] = trees.each_ref().map(|tree| tree.get_path(path).ok().and_then(link));
             before != after
         };
-        // What is staged came from `restore`, and a merge may well move a submodule.
+        // What is staged came from `restore` or `begin_merge`, and a merge may well move a submodule.
         forbidden.extend(survey.edited.into_iter().chain(survey.deleted).filter(moves_a_submodule));
         if !forbidden.is_empty() {
             return Err(Error::SubmoduleEdited(forbidden.iter().map(|path| shown(path)).collect()));
@@ -133,7 +138,7 @@ impl Worktree {
         Ok(Captured { tree, left_out })
     }
 
-    /// Puts the files of the commit or tree `snapshot` into a worktree that was just reset to `start`, as
+    /// Puts the files of the commit `snapshot` into a worktree that was just reset to `start`, as
     /// uncommitted changes.
     pub async fn restore(&self, start: &Oid, snapshot: &Oid) -> Result<()> {
         self.read_tree(INDEX, snapshot).await?;
@@ -152,8 +157,20 @@ impl Worktree {
         Ok(())
     }
 
-    async fn check_out(&self, commit: &Oid) -> Result<()> {
+    /// Leaves a worktree that was just reset to `ours` as `git merge theirs` would. With a `snapshot` of how
+    /// far the conflicts were resolved, the files are that one's.
+    pub async fn begin_merge(&self, ours: &Oid, theirs: &Oid, snapshot: Option<&Oid>) -> Result<()> {
+        let merged = self.store.merge_trees(ours, theirs).await?;
+        self.read_tree(INDEX, snapshot.unwrap_or(&merged.tree)).await?;
+        self.git(INDEX).stdin(merged.index_info()).run(&["update-index", "-z", "--index-info"]).await?;
+        let path = self.git_dir.join(MERGE_HEAD);
+        fs::write(&path, format!("{theirs}\n")).at(&path)
+    }
+
+    /// Makes the tracked files those of `commit`, and leaves all others.
+    pub async fn check_out(&self, commit: &Oid) -> Result<()> {
         self.link()?;
+        remove(&self.git_dir.join(MERGE_HEAD))?;
         let head = self.git_dir.join("HEAD");
         fs::write(&head, format!("{commit}\n")).at(&head)?;
         self.read_tree(INDEX, commit).await?;

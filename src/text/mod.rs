@@ -59,6 +59,13 @@ pub fn digest(bytes: impl AsRef<[u8]>) -> String {
     Sha256::digest(bytes).iter().map(|byte| format!("{byte:02x}")).collect()
 }
 
+/// The words of shell text that may name a file: those between its operators, and quoted ones with spaces.
+pub fn possible_paths(command: &str) -> impl Iterator<Item = String> {
+    let plain = command.split(|c: char| c.is_whitespace() || ";&|<>()'\"=".contains(c)).map(str::to_owned);
+    let quoted = shlex::Shlex::new(command).filter(|word| word.contains(' '));
+    quoted.chain(plain).map(|word| word.trim_start_matches("./").to_owned()).filter(|word| !word.is_empty())
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -68,6 +68,9 @@ pub fn write(workspace: &Workspace, call: &Write) -> Result<String, Failure> {
     if path.exists() && !path.is_file() {
         return Err(Failure::NotAFile(name.clone()));
     }
+    if !path.exists() {
+        workspace.note_written(&path).map_err(Failure::at(name))?;
+    }
     files::replace(&path, call.content.as_bytes(), files::SHARED).map_err(Failure::at(name))?;
     Ok(format!("Wrote {} to {name}.", count(call.content.lines().count(), "line")))
 }

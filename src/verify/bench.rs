@@ -3,10 +3,8 @@
 //! Base and result each have their own, so neither sees the other's build. A tree is tested once;
 //! the only rerun is the one that tells a flaky test from a failing one. One caller at a time.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::collections::{HashMap, HashSet};
-use std::ffi::OsString;
-use std::fs;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
@@ -47,24 +45,13 @@ pub(super) enum Side {
 struct Place {
     worktree: Worktree,
     workspace: Workspace,
-    /// Lists the ignored files that were there once it was prepared. Later ones are a command's leftovers.
-    /// It is a file because the worktree outlives a pause.
-    inventory: PathBuf,
+    prepared: Cell<Option<Inventory>>,
 }
 
-impl Place {
-    /// `None` for a new worktree, and for one whose preparation was cut short.
-    fn take_inventory(&self) -> Option<HashSet<PathBuf>> {
-        let paths: Vec<OsString> = serde_json::from_slice(&fs::read(&self.inventory).ok()?).ok()?;
-        fs::remove_file(&self.inventory).ok();
-        Some(paths.into_iter().map(PathBuf::from).collect())
-    }
-
-    async fn write_inventory(&self) -> Result<(), Error> {
-        let paths: Vec<_> = self.worktree.ignored().await?.into_iter().map(OsString::from).collect();
-        let json = serde_json::to_vec(&paths).map_err(Into::into);
-        json.and_then(|json| fs::write(&self.inventory, json)).map_err(Error::Scratch)
-    }
+/// A worktree as `setup` left it. Ignored files beyond these are a command's leftovers.
+struct Inventory {
+    tree: Oid,
+    ignored: HashSet<PathBuf>,
 }
 
 /// A tree's latest run.
@@ -168,13 +155,22 @@ impl Bench {
     ) -> Result<Result<&Workspace, SetupFailed>, Error> {
         let place = self.sides[side as usize].get_or_try_init(|| self.open(side)).await?;
         let Place { worktree, workspace, .. } = place;
-        let products = workspace.products();
-        if let Some(before) = place.take_inventory() {
-            worktree.sweep(&before, &|path, is_folder| products.is_reusable(path, is_folder)).await?;
+        let (tree, products) = (self.store.tree_of(commit)?, workspace.products());
+        let is_reusable = |path: &Path, _| products.is_reusable(path);
+        match place.prepared.take().filter(|inventory| inventory.tree == tree) {
+            Some(Inventory { ignored, .. }) => {
+                worktree.reset(commit, &|path, is_folder| products.contains(path, is_folder)).await?;
+                worktree.sweep(&ignored, &is_reusable).await?;
+            }
+            // `setup` may build from any file, so nothing that it made of another tree is believed.
+            None => {
+                worktree.reset(commit, &is_reusable).await?;
+                worktree.sweep(&HashSet::new(), &is_reusable).await?;
+                workspace.forget_setup()?;
+            }
         }
-        worktree.reset(commit, &|path, is_folder| products.contains(path, is_folder)).await?;
         let prepared = workspace.prepare().await;
-        place.write_inventory().await?;
+        place.prepared.set(Some(Inventory { tree, ignored: worktree.ignored().await? }));
         match prepared {
             Ok(_) => Ok(Ok(workspace)),
             Err(error @ project::Error::Setup { exit, .. }) => {
@@ -208,7 +204,7 @@ impl Bench {
         let worktree = Worktree::open(&self.store, &self.folder.join("worktrees").join(name))?;
         let own = self.folder.join("envs").join(name);
         let workspace = self.site.workspace(worktree.path(), &own, slot, Purpose::Verify).await?;
-        Ok(Place { worktree, workspace, inventory: own.with_extension("ignored") })
+        Ok(Place { worktree, workspace, prepared: Cell::default() })
     }
 }
 

@@ -80,6 +80,10 @@ impl Project {
         }
     }
 
+    pub(super) fn uses(&self, tool: &str) -> bool {
+        self.tools.contains(&tool) || self.setup.as_ref().is_some_and(|setup| setup.contains(tool))
+    }
+
     /// One line for the user.
     pub fn describe(&self) -> String {
         let step = |name, command: &Option<String>| match command {

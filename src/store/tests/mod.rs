@@ -78,6 +78,6 @@ impl Yard {
     pub async fn work(&self, store: &Store, commit: &Oid, script: &str) -> Oid {
         let worktree = self.desk(store, commit).await;
         self.sh("desk", script).await;
-        store.commit_tree(&worktree.capture(NOTHING).await.unwrap().tree, &[commit], "Work").unwrap()
+        store.commit_tree(&worktree.capture(NOTHING, &[]).await.unwrap().tree, &[commit], "Work").unwrap()
     }
 }

@@ -15,7 +15,7 @@ async fn build_products_are_named_left_out_and_kept_for_the_next_task() {
     let desk = yard.desk(&store, &base).await;
     yard.sh("desk", "mkdir -p build/x new; touch build/x/1 build/2 src/c.pyc src/build/new new/file run.log; echo b >> src/a").await;
 
-    let captured = desk.capture(&is_product).await.unwrap();
+    let captured = desk.capture(&is_product, &[]).await.unwrap();
     assert_eq!(captured.left_out, ["build/", "src/c.pyc"]);
     let paths: Vec<_> =
         store.changes(&base, &captured.tree).await.unwrap().into_iter().map(|change| change.path).collect();
@@ -39,7 +39,7 @@ async fn half_done_work_is_restored_uncommitted_after_a_crash() {
     desk.reset(&base, NOTHING).await.unwrap();
     desk.restore(&base, &snapshot).await.unwrap();
     assert_eq!(yard.sh("desk", "git status --short").await, "D  docs/b\nA  new\n M src/a");
-    assert_eq!(desk.capture(NOTHING).await.unwrap().tree, store.tree_of(&snapshot).unwrap());
+    assert_eq!(desk.capture(NOTHING, &[]).await.unwrap().tree, store.tree_of(&snapshot).unwrap());
 }
 
 #[tokio::test]
@@ -55,13 +55,52 @@ async fn merges_go_forward_join_or_leave_markers() {
     let Merge::Clean(joined) = store.merge(&one, &moved, "m").await.unwrap() else { panic!("a conflict") };
     assert_eq!(store.read(&joined, "src/z").unwrap().unwrap(), b"one\n");
     assert_eq!(store.merge(&one, &two, "m").await.unwrap(), Merge::Conflict(vec!["src/a".into()]));
-    let (with_markers, _) = store.merge_trees(&one, &two).await.unwrap();
-    yard.desk(&store, &one).await.restore(&one, &with_markers).await.unwrap();
+    let desk = yard.desk(&store, &one).await;
+    desk.begin_merge(&one, &two, None).await.unwrap();
     assert_eq!(yard.sh("desk", "cut -c1-3 src/a | xargs").await, "<<< one === two >>>");
+    let versions =
+        "git status --short; git status | grep -c 'You have unmerged'; git show :1:src/a :2:src/a :3:src/a";
+    assert_eq!(yard.sh("desk", versions).await, "UU src/a\n1\na\none\ntwo");
+    yard.sh("desk", "echo both > src/a").await;
+    assert_eq!(
+        store.read(&desk.capture(NOTHING, &[]).await.unwrap().tree, "src/a").unwrap().unwrap(),
+        b"both\n"
+    );
+    desk.reset(&two, NOTHING).await.unwrap();
+    assert_eq!(yard.sh("desk", "git status | tail -n +2").await, "nothing to commit, working tree clean");
 
     let changes = store.changes(&base, &moved).await.unwrap();
     assert_eq!(changes[0].size, 1);
     assert_eq!(changes[1].status, Status::Renamed { from: "src/a".into() });
+}
+
+#[tokio::test]
+async fn a_file_deleted_on_one_side_is_resolved_by_keeping_or_removing_it() {
+    let yard = Yard::new().await;
+    let (_, store, base) = yard.open("origin").await;
+    let edited = yard.work(&store, &base, "echo more >> src/a").await;
+    let deleted = yard.work(&store, &base, "rm src/a").await;
+    for (ours, theirs, status) in [(&edited, &deleted, "UD src/a"), (&deleted, &edited, "DU src/a")] {
+        for (resolution, expected) in [("true", &edited), ("rm src/a", &deleted)] {
+            let desk = yard.desk(&store, ours).await;
+            desk.begin_merge(ours, theirs, None).await.unwrap();
+            assert_eq!(yard.sh("desk", &format!("git status --short; {resolution}")).await, status);
+            assert_eq!(desk.capture(NOTHING, &[]).await.unwrap().tree, store.tree_of(expected).unwrap());
+        }
+    }
+}
+
+#[tokio::test]
+async fn a_file_that_was_written_or_moved_is_work_wherever_it_lies() {
+    let yard = Yard::new().await;
+    let (_, store, base) = yard.open("origin").await;
+    let desk = yard.desk(&store, &base).await;
+    yard.sh("desk", "mkdir -p build/other; mv src/a build/; echo x | tee build/other/a build/written").await;
+
+    let captured = desk.capture(&is_product, &["build/written".into()]).await.unwrap();
+    let changes = store.changes(&base, &captured.tree).await.unwrap();
+    assert_eq!(Vec::from_iter(changes.into_iter().map(|change| change.path)), ["build/a", "build/written"]);
+    assert_eq!(captured.left_out, ["build/"]);
 }
 
 #[tokio::test]
@@ -73,7 +112,7 @@ async fn nothing_in_a_worktree_makes_our_git_run_code() {
                  git config core.fsmonitor 'touch ~/ran'; git config filter.x.clean 'touch ~/ran'); }
                rm .git; rig nested; rig docs; rig .";
     yard.sh("desk", rig).await;
-    assert_eq!(desk.capture(NOTHING).await.unwrap().left_out, ["nested/"]);
+    assert_eq!(desk.capture(NOTHING, &[]).await.unwrap().left_out, ["nested/"]);
     desk.reset(&base, NOTHING).await.unwrap();
     yard.sh("desk", "test ! -e ~/ran -a ! -e nested -a -f .git").await;
 }
@@ -92,8 +131,8 @@ async fn submodules_are_filled_and_may_not_be_edited() {
             yard.sh("desk", "touch lib/sub/x.log lib/sub/x.pyc; cat lib/sub/src/a lib/sub/deep/src/a").await,
             "a\na"
         );
-        assert_eq!(desk.capture(&is_product).await.unwrap().tree, store.tree_of(&base).unwrap());
+        assert_eq!(desk.capture(&is_product, &[]).await.unwrap().tree, store.tree_of(&base).unwrap());
         yard.sh("desk", edit).await;
-        assert!(matches!(desk.capture(&is_product).await, Err(Error::SubmoduleEdited(_))), "{edit}");
+        assert!(matches!(desk.capture(&is_product, &[]).await, Err(Error::SubmoduleEdited(_))), "{edit}");
     }
 }

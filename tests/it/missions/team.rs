@@ -118,7 +118,7 @@ fn conflicting(integrator: impl IntoIterator<Item = Turn>) -> ModelServer {
 #[test]
 fn a_conflict_goes_to_the_integrator_who_cannot_leave_the_markers() {
     let model = conflicting([
-        bash("cat shared.txt"),
+        bash("cat shared.txt; git status --short"),
         done("Too early."),
         write("shared.txt", "both\n"),
         done("Kept both."),
@@ -128,7 +128,9 @@ fn a_conflict_goes_to_the_integrator_who_cannot_leave_the_markers() {
     assert_eq!(task_states(&run(&world, &[], 0)), "a:done b:done c:done");
     assert_eq!(world.read("shared.txt"), "both\n");
     let last = model.last("integrator");
-    ["<<<<<<<", "from a", "from b"].iter().for_each(|part| assert_has(last.results()[0], part));
+    ["<<<<<<<", "from a", "from b", "UU shared.txt"]
+        .iter()
+        .for_each(|part| assert_has(last.results()[0], part));
     assert_has(last.results()[1], "no-conflict-markers");
 }
 
