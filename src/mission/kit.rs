@@ -132,10 +132,12 @@ impl Kit {
         source: Source,
         assignment: &Assignment,
     ) -> Result<Self> {
-        let Outfit { environment, mut settings, models, scope, layer } = outfit;
+        let Outfit { mut environment, mut settings, models, scope, layer } = outfit;
         let (shareable, _) = layer.split();
         if source == Source::Fork {
-            settings.setup_env.clear();
+            let withheld = std::mem::take(&mut settings.setup_env);
+            environment =
+                environment.vars().filter(|(name, _)| !withheld.iter().any(|it| it == name)).collect();
             settings.network = false;
             settings.sandbox = true;
         }

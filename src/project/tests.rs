@@ -159,16 +159,18 @@ async fn commands_get_listed_variables_only() {
         ("KEY", "dummy"),
         ("PASSED", "p"),
         ("FOR_SETUP", "s"),
+        ("PIP_INDEX_URL", "http://mirror.test/dummy/"),
         ("CARGO_TARGET_DIR", "/shared"),
         ("https_proxy", "http://u:dummy@proxy.test:1"),
     ];
     bench.vars.extend(vars.map(|(name, value)| (name.into(), value.into())));
-    let workspace =
-        bench.open("pass-env: [PASSED]\nsetup-env: [FOR_SETUP]\nsetup: echo $FOR_SETUP > seen").await;
+    let workspace = bench
+        .open("pass-env: [PASSED]\nsetup-env: [FOR_SETUP, PIP_INDEX_URL]\nsetup: echo $FOR_SETUP > seen")
+        .await;
     workspace.prepare().await.unwrap();
     let seen = output(
         &workspace,
-        "cat seen; echo $KEY,$PASSED,$FOR_SETUP,$CARGO_TARGET_DIR,$https_proxy,$NIGHTCREW_SLOT",
+        "cat seen; echo $KEY,$PASSED,$FOR_SETUP$PIP_INDEX_URL,$CARGO_TARGET_DIR,$https_proxy,$NIGHTCREW_SLOT",
     )
     .await;
     assert_eq!(seen, "s\n,p,,,http://proxy.test:1,3\n");

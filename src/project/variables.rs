@@ -123,6 +123,8 @@ pub struct Variables {
 impl Variables {
     pub fn inherit(settings: &Settings, environment: &Environment, checkout: &Path, python: Python) -> Self {
         let listed = environment.vars().filter(|(name, _)| is_in(PLAIN, name) || is_in(PLACES, name));
+        // A mirror's URL can hold a token anywhere, and naming it in `setup-env` says that it does.
+        let listed = listed.filter(|(name, _)| !settings.setup_env.iter().any(|secret| secret == name));
         let mut inherited: Map =
             listed.map(|(name, value)| (name.into(), without_passwords(value))).collect();
         let named = |names: &[String]| -> Map {

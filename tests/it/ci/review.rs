@@ -226,7 +226,7 @@ fn when_posting_fails_the_files_are_written_and_the_job_fails() {
 #[test]
 fn a_fork_is_reviewed_only_on_a_maintainers_word_and_never_worked_on() {
     let scene = Scene::new(Service::GitHub);
-    scene.push("main", "nightcrew.yml", "setup: test -z \"$INDEX_PASSWORD\"\ntest: 'true'\n");
+    scene.push("main", "nightcrew.yml", "setup: test -z \"$PIP_INDEX_URL\"\ntest: 'true'\n");
     scene.push("topic", "app.txt", &lines(&[(10, "ten")]));
     let (on, model) = (scene.open_from_fork("topic"), reviewer([finding("app.txt", 10, "minor", "style")]));
 
@@ -246,9 +246,10 @@ fn a_fork_is_reviewed_only_on_a_maintainers_word_and_never_worked_on() {
 
     if has_sandbox() {
         for event in [Event::Label(on), Event::Comment { on, by: "ann", text: "/nightcrew review" }] {
-            let machine = scene.machine().model(&model).env("INDEX_PASSWORD", "dummy-index-password");
+            let machine =
+                scene.machine().model(&model).env("PIP_INDEX_URL", "http://mirror.test/dummy-token/");
             let result = scene
-                .job(machine, event, &["ci", "--setup-env", "INDEX_PASSWORD", "--sandbox", "off", "--json"])
+                .job(machine, event, &["ci", "--setup-env", "PIP_INDEX_URL", "--sandbox", "off", "--json"])
                 .run()
                 .ok()
                 .json();
