@@ -4,6 +4,7 @@
 
 use std::collections::HashSet;
 use std::fs;
+use std::io::Write;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
@@ -213,9 +214,14 @@ impl Worktree {
         let line =
             |prefix: &str, path: &Path| [prefix.as_bytes(), path.as_os_str().as_bytes(), b"\n"].concat();
         let pointer = self.path.join(".git");
-        remove(&pointer)?;
-        let mut file = fs::File::create_new(&pointer).at(&pointer)?;
-        std::io::Write::write_all(&mut file, &line("gitdir: ", &self.git_dir)).at(&pointer)?;
+        let text = line("gitdir: ", &self.git_dir);
+        let is_plain =
+            pointer.symlink_metadata().is_ok_and(|found| found.is_file() && found.len() == text.len() as u64);
+        // The sandbox holds this very file read-only, and would not hold a new one.
+        if !is_plain || !fs::read(&pointer).is_ok_and(|found| found == text) {
+            remove(&pointer)?;
+            fs::File::create_new(&pointer).and_then(|mut file| file.write_all(&text)).at(&pointer)?;
+        }
         fs::write(self.git_dir.join("gitdir"), line("", &pointer)).at(&self.git_dir)?;
         fs::write(self.git_dir.join("commondir"), "../..\n").at(&self.git_dir)
     }

@@ -46,6 +46,8 @@ const ALLOWED: &[&str] = &[
     "echo more >> README.md && mkdir -p a/b && touch a/f && mv a/f a/b/f",
     "git status --short | grep README.md && git diff | grep +more && git log --oneline | grep .",
     "touch $TMPDIR/f $CARGO_HOME/f && mktemp",
+    // Where there are namespaces the worktree is a mount, and its `.git` a read-only one.
+    "! grep -q \" $PWD \" /proc/self/mountinfo || ! test -w .git",
     "tool",
     "grep registry ~/.npmrc",
     "! env | grep dummy",
