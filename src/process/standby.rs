@@ -31,9 +31,9 @@ impl Standby {
             None => self.shell.start(true)?,
         };
         // On one line, so that errors count the text's own lines. The braces keep a script that was cut short
-        // from running at all.
+        // from running at all, and `exit` keeps the shell from reading on in a file that the text made its input.
         let quoted = text.replace('\'', r"'\''").replace('\n', r#"'"$1"'"#);
-        let script = format!("{{ {STAY}; exec </dev/null; eval 'shift; {quoted}'; }}\n");
+        let script = format!("{{ {STAY}; exec </dev/null; eval 'shift; {quoted}'; exit; }}\n");
         let output = shell.finish(script.into(), limit).await;
         let command = Arc::clone(&self.shell);
         self.next = Some(spawn_blocking(move || command.start(true)));

@@ -111,6 +111,7 @@ async fn each_command_has_a_new_shell_and_its_text_as_written() {
         ("echo [$a]; false; test $PWD != / && cat <<'END'\n$a 'é'\nEND", "[]\n$a 'é'"),
         ("cat; test /dev/stdin -ef /dev/null && echo none", "none"),
         ("echo $LINENO $#\n\necho $LINENO", "1 0\n3"),
+        ("printf 'a\\necho ran\\n' > data; exec < data; read first; echo $first", "a"),
         ("grep -c needle /proc/$$/cmdline || true", "0"),
     ] {
         let outcome = tools.call("Bash", &json!({"command": command})).await;
