@@ -112,6 +112,7 @@ impl Desk {
     /// Checks out `commit`, keeping build products, and runs `setup` if it is due.
     pub async fn check_out(&self, commit: &Oid) -> Result<()> {
         let (before, products) = (self.prepared.take(), self.workspace.products());
+        self.workspace.remove_written()?;
         let changed = async {
             let Some(before) = before else { return Ok(None) };
             let changes = self.worktree.store().changes(&before, commit).await?;
@@ -119,7 +120,6 @@ impl Desk {
         };
         let is_product = |path: &Path, is_folder| products.contains(path, is_folder);
         let ((), changed) = tokio::try_join!(self.worktree.reset(commit, &is_product), changed)?;
-        self.workspace.forget_written()?;
         let prepared = self.workspace.prepare_after(changed.as_deref()).await;
         if !matches!(prepared, Ok(Prepared::Unchanged)) {
             // What `setup` did to tracked files would pass for the agent's work.

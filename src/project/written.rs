@@ -7,7 +7,7 @@ use std::io::{self, Write};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
-use super::{Error, Workspace};
+use super::{Error, Workspace, is_behind_link};
 
 impl Workspace {
     /// `file` is a real path. One outside the worktree is not listed.
@@ -23,8 +23,13 @@ impl Workspace {
         list.split(|&byte| byte == 0).map(|path| OsStr::from_bytes(path).into()).collect()
     }
 
-    pub fn forget_written(&self) -> Result<(), Error> {
-        let path = self.layout.written();
-        fs::write(&path, "").map_err(Error::at(&path))
+    /// Removes the files and the list, so that the next checkout keeps none of them as a product.
+    pub fn remove_written(&self) -> Result<(), Error> {
+        let files = self.written().into_iter().map(|file| self.path().join(file));
+        for file in files.filter(|file| file.is_file() && !is_behind_link(file, self.path())) {
+            fs::remove_file(&file).map_err(Error::at(&file))?;
+        }
+        let list = self.layout.written();
+        fs::write(&list, "").map_err(Error::at(&list))
     }
 }
