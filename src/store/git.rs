@@ -82,6 +82,10 @@ impl Git {
         self.env("GIT_WORK_TREE", work_tree)
     }
 
+    pub fn folder(&self) -> &Path {
+        self.folder.as_ref()
+    }
+
     pub fn index(self, file: &Path) -> Self {
         self.env("GIT_INDEX_FILE", file)
     }

@@ -40,6 +40,7 @@ impl Survey {
         ];
         let args: Vec<&OsStr> =
             status.iter().map(OsStr::new).chain(within.iter().map(|path| path.as_os_str())).collect();
+        let root = git.folder().to_owned();
         let listing = git.env("GIT_LITERAL_PATHSPECS", "1").run(&args).await?;
         let mut survey = Self::default();
         for line in fields(&listing) {
@@ -49,8 +50,16 @@ impl Survey {
                 (_, b' ') => continue,
                 (b'?', _) if path.ends_with(b"/") => &mut survey.nested,
                 (b'?', _) => &mut survey.new,
-                // `UD` is a conflict, and the file may well be there.
-                (index, b'D') if *index != b'U' => &mut survey.deleted,
+                // The letters of a conflict say nothing of the disk, so its versions go and what is there is added.
+                (b'U', _) | (_, b'U') | (b'A', b'A') | (b'D', b'D') => {
+                    survey.deleted.push(as_path(path).to_owned());
+                    let file = root.join(as_path(path));
+                    if file.is_dir() && !file.is_symlink() && !file.join(".git").exists() {
+                        continue;
+                    }
+                    &mut survey.edited
+                }
+                (_, b'D') => &mut survey.deleted,
                 _ => &mut survey.edited,
             };
             list.push(as_path(path).to_owned());
