@@ -3,6 +3,7 @@
 //! Everything in the folder is untrusted, its `.git` too: our git is always told where the repository is.
 
 use std::collections::HashSet;
+use std::ffi::OsStr;
 use std::fs;
 use std::io::Write;
 use std::os::unix::ffi::OsStrExt;
@@ -12,6 +13,7 @@ use git2::{FileMode, ObjectType, TreeEntry};
 
 use super::changes::compare;
 use super::git::{Git, as_path, fields};
+use super::submodules::Submodules;
 use super::survey::Survey;
 use super::{At, Error, Result, Store, parse_oid, prune_folders, remove, shown, tree_at};
 use crate::domain::Oid;
@@ -87,6 +89,23 @@ impl Worktree {
         Ok(())
     }
 
+    /// Checks out `commit` and drops all other files, ignored or not, except what `stays`.
+    pub async fn scrub(&self, commit: &Oid, stays: impl Fn(&Path) -> bool) -> Result<()> {
+        self.check_out(commit).await?;
+        let list = ["ls-files", "-z", "--others", "--directory"].map(OsStr::new);
+        let mut listing = self.git(INDEX).run(&list).await?;
+        if let Some(Submodules { folders, .. }) = self.store.submodules(commit)? {
+            let within = ["--no-empty-directory", "--"].map(OsStr::new);
+            let args: Vec<_> =
+                list.into_iter().chain(within).chain(folders.iter().map(AsRef::as_ref)).collect();
+            listing.extend(self.git(SUBMODULE_INDEX).env("GIT_LITERAL_PATHSPECS", "1").run(&args).await?);
+        }
+        fields(&listing)
+            .map(as_path)
+            .filter(|path| !stays(path))
+            .try_for_each(|path| remove(&self.path.join(path)))
+    }
+
     /// The files that git ignores, a whole folder at once.
     pub async fn ignored(&self) -> Result<HashSet<PathBuf>> {
         let list = ["ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory"];
@@ -94,11 +113,11 @@ impl Worktree {
     }
 
     /// Removes what is [`ignored`](Self::ignored) now and was not `before`, except what `stays`.
-    pub async fn sweep(&self, before: &HashSet<PathBuf>, stays: IsProduct<'_>) -> Result<()> {
+    pub async fn sweep(&self, before: &HashSet<PathBuf>, stays: impl Fn(&Path) -> bool) -> Result<()> {
         for path in self.ignored().await?.difference(before) {
             let file = self.path.join(path);
             let holds_more = file.is_dir() && before.iter().any(|kept| kept.starts_with(path));
-            if !holds_more && !stays(path, file.is_dir()) {
+            if !holds_more && !stays(path) {
                 remove(&file)?;
             }
         }

@@ -17,7 +17,7 @@ use super::suite::{Run, Suite};
 use crate::domain::Oid;
 use crate::domain::tests::{Gate, TestOutcome, TestReport};
 use crate::process::Exit;
-use crate::project::{self, Purpose, Site, Workspace};
+use crate::project::{self, Prepared, Purpose, Site, Workspace};
 use crate::settings::Settings;
 use crate::store::{Store, Worktree};
 
@@ -156,21 +156,27 @@ impl Bench {
         let place = self.sides[side as usize].get_or_try_init(|| self.open(side)).await?;
         let Place { worktree, workspace, .. } = place;
         let (tree, products) = (self.store.tree_of(commit)?, workspace.products());
-        let is_reusable = |path: &Path, _| products.is_reusable(path);
+        let is_reusable = |path: &Path| products.is_reusable(path);
         match place.prepared.take().filter(|inventory| inventory.tree == tree) {
             Some(Inventory { ignored, .. }) => {
+                worktree.sweep(&ignored, is_reusable).await?;
                 worktree.reset(commit, &|path, is_folder| products.contains(path, is_folder)).await?;
-                worktree.sweep(&ignored, &is_reusable).await?;
             }
             // `setup` may build from any file, so nothing that it made of another tree is believed.
             None => {
-                worktree.reset(commit, &is_reusable).await?;
-                worktree.sweep(&HashSet::new(), &is_reusable).await?;
+                worktree.scrub(commit, is_reusable).await?;
                 workspace.forget_setup()?;
             }
         }
         let prepared = workspace.prepare().await;
-        place.prepared.set(Some(Inventory { tree, ignored: worktree.ignored().await? }));
+        // The next reset would undo what `setup` did to tracked files, and so test something else.
+        let products = workspace.products();
+        let is_intact = matches!(prepared, Ok(Prepared::Unchanged))
+            || (worktree.capture(&|path, is_folder| products.contains(path, is_folder), &[]).await)
+                .is_ok_and(|now| now.tree == tree);
+        if is_intact {
+            place.prepared.set(Some(Inventory { tree, ignored: worktree.ignored().await? }));
+        }
         match prepared {
             Ok(_) => Ok(Ok(workspace)),
             Err(error @ project::Error::Setup { exit, .. }) => {

@@ -91,6 +91,28 @@ async fn a_file_deleted_on_one_side_is_resolved_by_keeping_or_removing_it() {
 }
 
 #[tokio::test]
+async fn a_conflict_is_resolved_by_whatever_is_on_disk() {
+    let yard = Yard::new().await;
+    let (_, store, base) = yard.open("origin").await;
+    for (one, two, resolution, alone) in [
+        ("mv src/a one", "mv src/a two", "mkdir -p src; mv one src/a; rm two", "true"),
+        (
+            "echo 1 > src/a",
+            "echo 2 > src/a",
+            "rm src/a; mkdir src/a; touch src/a/b",
+            "rm src/a; mkdir src/a; touch src/a/b",
+        ),
+    ] {
+        let (ours, theirs) = (yard.work(&store, &base, one).await, yard.work(&store, &base, two).await);
+        let expected = store.tree_of(&yard.work(&store, &base, alone).await).unwrap();
+        let desk = yard.desk(&store, &ours).await;
+        desk.begin_merge(&ours, &theirs, None).await.unwrap();
+        yard.sh("desk", resolution).await;
+        assert_eq!(desk.capture(NOTHING, &[]).await.unwrap().tree, expected, "{resolution}");
+    }
+}
+
+#[tokio::test]
 async fn a_file_that_was_written_or_moved_is_work_wherever_it_lies() {
     let yard = Yard::new().await;
     let (_, store, base) = yard.open("origin").await;
@@ -135,4 +157,12 @@ async fn submodules_are_filled_and_may_not_be_edited() {
         yard.sh("desk", edit).await;
         assert!(matches!(desk.capture(&is_product, &[]).await, Err(Error::SubmoduleEdited(_))), "{edit}");
     }
+
+    let desk = yard.desk(&store, &base).await;
+    yard.sh("desk", "mkdir gen kept; echo '*' > gen/.gitignore; touch gen/a kept/a lib/sub/x.log").await;
+    desk.scrub(&base, |path| path.starts_with("kept")).await.unwrap();
+    assert_eq!(
+        yard.sh("desk", "echo * lib/sub/*").await,
+        "docs kept lib src lib/sub/deep lib/sub/docs lib/sub/src"
+    );
 }

@@ -18,6 +18,19 @@ fn what_setup_built_from_an_earlier_tree_never_passes_for_a_later_one() {
 }
 
 #[test]
+fn a_rerun_tests_the_tracked_files_as_setup_makes_them() {
+    let runner =
+        "grep -q right generated && echo '<testsuite><testcase name=\"t\"/></testsuite>' > r.xml && exit
+        echo '<testsuite><testcase name=\"t\"><failure/></testcase></testsuite>' > r.xml; exit 1";
+    let model = ModelServer::new()
+        .agent("lead", [write("schema", "wrong\n"), done("Done.")])
+        .agent("integrator", [done("Looks fine.")]);
+    let world = project().file("schema", "right\n").file("generated", "right\n").commit().model(&model);
+    let flags = ["--setup", "cat sch* > gen*", "--test", runner, "--junit", "r.xml"];
+    assert_eq!(ending(&run(&world, &flags, 1)), ("with-problems", Some("tests-failed")));
+}
+
+#[test]
 fn what_setup_does_to_a_tracked_file_is_not_delivered() {
     let model = ModelServer::new().agent("lead", [write("a", "a\n"), done("Done.")]);
     let world = project().model(&model);
@@ -49,10 +62,12 @@ fn setup_runs_again_in_a_reused_worktree_only_for_a_changed_manifest() {
 
 #[test]
 fn a_file_made_with_write_is_delivered_though_it_looks_like_a_product() {
-    let work = bash("mkdir coverage; touch coverage/litter")
+    let work = bash("mkdir -p coverage; touch coverage/litter")
         .and(write("coverage/index.js", "code\n"))
         .and(write(".env.example", "A=\n"));
-    let model = ModelServer::new().agent("lead", [work, done("Done.")]);
+    let model = ModelServer::new()
+        .attempt("lead", 1, [work.clone(), blocked("not yet")])
+        .agent("lead", [work, done("Done.")]);
     let world = project().file("package.json", "{}").file(".worktreeinclude", ".env*").commit().model(&model);
     run(&world, &["--setup", "off"], 0);
     assert_eq!(
