@@ -83,6 +83,11 @@ impl Verdict {
         let accepted = self.accepted.iter().filter(|acceptance| acceptance.flag.trim() == id);
         accepted.map(|acceptance| acceptance.reason.trim()).find(|reason| !reason.is_empty())
     }
+
+    /// How many findings of this `severity` the runner did not see fixed.
+    pub fn open(&self, severity: Severity) -> usize {
+        self.findings.iter().filter(|finding| finding.severity == severity && !finding.is_fixed()).count()
+    }
 }
 
 impl Finding {

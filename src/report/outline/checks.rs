@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use super::{Tone, acceptance, duration, flags, tally, test_tone, tests};
+use super::{Tone, acceptance, duration, flags, review_tone, tally, test_tone, tests};
 use crate::domain::finding::Severity;
 use crate::domain::measure::{Measure, NewTests, Reading, Size};
 use crate::domain::session::{Agent, Outcome};
@@ -114,7 +114,7 @@ fn measure(measure: &Measure) -> Check {
 
 fn review(state: &State) -> Option<Check> {
     let verdict = state.verdict.as_ref()?;
-    let (tone, word) = if verdict.approve { (Tone::Good, "approved") } else { (Tone::Bad, "rejected") };
+    let word = if verdict.approve { "approved" } else { "rejected" };
     let edited = state.sessions_of(&Agent::Reviewer).any(|(_, record)| {
         record.outcome.as_ref().and_then(Outcome::commit).is_some_and(|commit| *commit != record.from)
     });
@@ -140,7 +140,7 @@ fn review(state: &State) -> Option<Check> {
             format!("{} ({severities}{gap}{shown})", count(all, "finding"))
         }
     };
-    Some(check(tone, "Review", format!("{word}{edits}, {findings}")))
+    Some(check(review_tone(verdict), "Review", format!("{word}{edits}, {findings}")))
 }
 
 /// What the integrator had to do, since nobody planned that code.

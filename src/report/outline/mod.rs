@@ -18,7 +18,7 @@ pub use tasks::{done_tasks, drawn_tasks, failure, role, task_tone};
 
 use crate::domain::charter::{Delivery, Source};
 use crate::domain::event::{Millis, Pause, StopKind};
-use crate::domain::finding::Finding;
+use crate::domain::finding::{Finding, Severity, Verdict};
 use crate::domain::measure::Flag;
 use crate::domain::state::{Phase, Progress, State};
 use crate::domain::tests::{TestOutcome, TestReport};
@@ -54,6 +54,7 @@ pub fn headline(state: &State) -> String {
         Some(tests(state).map_or_else(|| "tests not run".to_owned(), |report| test_result(state, report))),
         (flagged > 0).then(|| format!("{} flagged", count(flagged, "test change"))),
         Some(review_result(state).to_owned()),
+        state.verdict.as_ref().filter(|verdict| verdict.approve).and_then(grave_findings),
         state.terms.sandbox.is_none().then(|| "sandbox off".to_owned()),
         (hooks_off > 0).then(|| format!("{} off", count(hooks_off, "built-in hook"))),
     ];
@@ -124,9 +125,10 @@ pub fn duration(millis: Millis) -> String {
 /// Green only when the mission finished and its checks had something to show.
 pub fn tone(state: &State) -> Tone {
     let tested = tests(state).is_some_and(|report| test_tone(report) == Tone::Good);
+    let approved = state.verdict.as_ref().is_some_and(|verdict| review_tone(verdict) == Tone::Good);
     match state.phase() {
         Phase::Finished if state.changed_nothing() => Tone::Plain,
-        Phase::Finished if tested && state.verdict.is_some() && flags(state).is_empty() => Tone::Good,
+        Phase::Finished if tested && approved && flags(state).is_empty() => Tone::Good,
         Phase::Finished | Phase::Paused => Tone::Caution,
         Phase::WithProblems => Tone::Bad,
         _ => Tone::Plain,
@@ -140,6 +142,24 @@ fn test_tone(report: &TestReport) -> Tone {
         TestOutcome::Passed | TestOutcome::NotRun => Tone::Caution,
         TestOutcome::Failed => Tone::Bad,
     }
+}
+
+fn review_tone(verdict: &Verdict) -> Tone {
+    match grave_findings(verdict) {
+        _ if !verdict.approve => Tone::Bad,
+        Some(_) => Tone::Caution,
+        None => Tone::Good,
+    }
+}
+
+/// The blockers and major findings that are still open, if any.
+fn grave_findings(verdict: &Verdict) -> Option<String> {
+    let open = [(Severity::Blocker, "blocker"), (Severity::Major, "major finding")]
+        .into_iter()
+        .map(|(severity, noun)| (verdict.open(severity), noun))
+        .filter(|(number, _)| *number > 0);
+    let open: Vec<_> = open.map(|(number, noun)| count(number, noun)).collect();
+    (!open.is_empty()).then(|| format!("{} open", open.join(" and ")))
 }
 
 /// `2 passed, 1 failed`, without the figures that are zero.

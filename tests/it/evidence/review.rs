@@ -22,6 +22,10 @@ fn comment_on(line: u32) -> Value {
     with(finding("calc.sh", line, "nit", "unclear"), "suggestion", &format!("# Line {line}.\n"))
 }
 
+fn first_line(world: &World) -> String {
+    world.read("../out/report.md").lines().next().unwrap().to_owned()
+}
+
 fn reviewed_by(turns: impl IntoIterator<Item = Turn>) -> (ModelServer, World) {
     let model = ModelServer::new().agent("reviewer", turns);
     let world = project().model(&model);
@@ -156,6 +160,24 @@ fn in_a_mission_a_finding_is_reproduced_on_the_code_before_the_reviewers_fix() {
     mission(&world, &[]).ok();
     let finding = &verdict_of(&world)["findings"][0];
     assert_eq!((finding["reproduced"].is_string(), &finding["suggestion"]), (true, &Value::Null));
+    assert_eq!(first_line(&world), "### ✅ Finished: 1 test passed, review approved");
+}
+
+#[test]
+fn an_approval_stands_but_is_not_green_while_a_grave_finding_is_open() {
+    let findings = [
+        with(about_double(), "reproduce", SHOWS_THE_BUG),
+        finding("calc.sh", 1, "blocker", "overflow"),
+        finding("calc.sh", 2, "minor", "unclear"),
+    ];
+    let model = ModelServer::new().agent("reviewer", [write("calc.sh", CALC), verdict(true, findings)]);
+    let world = project().model(&model);
+    assert_eq!(review(&world, BUG, &[]).ok().json()["state"], "finished");
+    assert_eq!(
+        first_line(&world),
+        "### ⚠️ Finished: 1 test passed, review approved, 1 blocker and 1 major finding open"
+    );
+    assert_has(&world.read("../out/report.md"), "⚠️ **Review:** approved");
 }
 
 #[test]
