@@ -2,12 +2,13 @@
 
 use serde::Serialize;
 
-use super::outline::{branch, findings, role, tests};
+use super::outline::{Tone, acceptance, branch, findings, flags, role, tests, tone};
 use crate::domain::Oid;
 use crate::domain::charter::MissionId;
 use crate::domain::event::{Pause, Problem, StopKind};
 use crate::domain::finding::Finding;
 use crate::domain::graph::TaskId;
+use crate::domain::measure::FlagKind;
 use crate::domain::session::Agent;
 use crate::domain::state::{Phase, State, TaskState};
 use crate::domain::tests::TestOutcome;
@@ -21,6 +22,7 @@ pub struct Summary<'a> {
     state: Phase,
     reason: Option<Reason>,
     message: &'a str,
+    green: bool,
     base: &'a Oid,
     commit: &'a Oid,
     tree: Option<&'a Oid>,
@@ -28,7 +30,10 @@ pub struct Summary<'a> {
     cost_usd: f64,
     tasks: Vec<TaskSummary<'a>>,
     tests: Tests<'a>,
-    findings: &'a [Finding],
+    flaky_tests: &'a [String],
+    already_failing_tests: Option<&'a [String]>,
+    flags: Vec<FlagSummary<'a>>,
+    findings: Vec<FindingSummary>,
 }
 
 #[derive(Debug, Serialize)]
@@ -57,6 +62,32 @@ struct Tests<'a> {
     newly_skipped: Option<&'a [String]>,
 }
 
+#[derive(Debug, Serialize)]
+struct FlagSummary<'a> {
+    kind: FlagKind,
+    path: Option<&'a str>,
+    detail: &'a str,
+    accepted: bool,
+    reason: Option<&'a str>,
+}
+
+/// A finding whose `reproduced` says whether, where the journal's holds the output.
+#[derive(Debug, Serialize)]
+struct FindingSummary {
+    #[serde(flatten)]
+    rest: Finding,
+    reproduced: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    reproduce_output: Option<String>,
+}
+
+impl From<Finding> for FindingSummary {
+    fn from(mut rest: Finding) -> Self {
+        let reproduce_output = rest.reproduced.take();
+        Self { rest, reproduced: reproduce_output.is_some(), reproduce_output }
+    }
+}
+
 impl<'a> Summary<'a> {
     pub fn of(state: &'a State) -> Self {
         let reason = state.stop.as_ref().and_then(|stop| match stop.kind {
@@ -74,6 +105,10 @@ impl<'a> Summary<'a> {
                 cost_usd: state.cost_of(&agent).dollars(),
             }
         });
+        let flags = flags(state).iter().map(|flag| {
+            let (path, reason) = (flag.path.as_deref(), acceptance(state, flag));
+            FlagSummary { kind: flag.kind, path, detail: &flag.detail, accepted: reason.is_some(), reason }
+        });
         let report = tests(state);
         let comparison = report.and_then(|report| report.comparison.as_ref());
         let tested = report.map(|report| &report.tree);
@@ -85,6 +120,7 @@ impl<'a> Summary<'a> {
             state: state.phase(),
             reason,
             message: state.stop.as_ref().map_or("", |stop| &stop.message),
+            green: tone(state) == Tone::Good,
             base: &state.charter.base,
             commit: merged.map_or(&state.head, |applied| &applied.commit),
             tree: tested.or(state.changed_nothing().then_some(&state.charter.base_tree)),
@@ -99,7 +135,27 @@ impl<'a> Summary<'a> {
                 removed: comparison.map(|names| &names.removed[..]),
                 newly_skipped: comparison.map(|names| &names.newly_skipped[..]),
             },
-            findings: findings(state),
+            flaky_tests: report.map_or(&[], |report| &report.flaky),
+            already_failing_tests: comparison.map(|names| &names.already_failing[..]),
+            flags: flags.collect(),
+            findings: findings(state).iter().cloned().map(FindingSummary::from).collect(),
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+    use crate::report::sample::Sample;
+
+    #[test]
+    fn names_the_failures_that_a_pass_excused() {
+        let tests = json!({"flaky": ["moody"], "comparison": {"already_failing": ["old"]}});
+        let state = Sample::planned("x").verified(tests).state();
+        let summary = json!(Summary::of(&state));
+        assert_eq!(summary["flaky_tests"], json!(["moody"]));
+        assert_eq!(summary["already_failing_tests"], json!(["old"]));
     }
 }

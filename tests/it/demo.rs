@@ -18,7 +18,7 @@ fn the_demo_gets_through_a_conflict_a_red_test_and_a_reviewers_fix() {
     let result = run.json();
     assert_eq!([&result["state"], &result["tests"]["outcome"]], ["finished", "passed"]);
     assert_eq!(result["tasks"].as_array().unwrap().len(), 4);
-    assert_has(result["findings"][0]["reproduced"].as_str().unwrap(), "1,50.00");
+    assert_has(result["findings"][0]["reproduce_output"].as_str().unwrap(), "1,50.00");
     assert_eq!(result["findings"][0]["trial"], json!({"result": "fixed"}));
     assert!(model.calls().is_empty());
 

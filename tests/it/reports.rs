@@ -97,7 +97,7 @@ fn a_paused_mission_leaves_every_file_and_says_how_to_go_on() {
             "base": base, "commit": base, "tree": tree, "branch": null, "cost_usd": 0.0, "tasks": [],
             "tests": {"outcome": "not-run", "tree": null, "new_failures": null, "fixed": null, "removed": null,
                       "newly_skipped": null},
-            "findings": [],
+            "green": false, "flaky_tests": [], "already_failing_tests": null, "flags": [], "findings": [],
         })
     );
     for file in
@@ -127,7 +127,7 @@ fn a_finished_mission_gives_scripts_these_shapes() {
             "tasks": [{"id": "greet", "role": "codemod", "state": "done", "attempts": 1, "cost_usd": 0.0}],
             "tests": {"outcome": "passed", "tree": tree, "new_failures": [], "fixed": [], "removed": [],
                       "newly_skipped": []},
-            "findings": [],
+            "green": false, "flaky_tests": [], "already_failing_tests": [], "flags": [], "findings": [],
         })
     );
     assert_eq!(world.read_json("../out/result.json"), result);

@@ -19,7 +19,12 @@ fn accept(flag: &str, reason: &str) -> Turn {
 fn an_approval_goes_back_until_each_flag_has_a_reason() {
     let model = lead(REMOVAL).agent("reviewer", [approve(), accept("removed-tests", "It is obsolete.")]);
     let world = with_two_tests(&model);
-    mission(&world, &[]).ok();
+    let result = mission(&world, &[]).ok().json();
+    let flags = json!([{
+        "kind": "removed-tests", "path": null, "detail": "1 test removed or no longer run: doubles.",
+        "accepted": true, "reason": "It is obsolete.",
+    }]);
+    assert_eq!((&result["green"], &result["flags"]), (&json!(false), &flags));
 
     let calls = model.calls_of("reviewer");
     let flag = "`removed-tests`: 1 test removed or no longer run: doubles.";

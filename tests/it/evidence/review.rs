@@ -45,6 +45,11 @@ fn a_failing_command_earns_the_label_and_a_working_fix_is_offered() {
         (&json!(GOOD_DOUBLE), &json!({"result": "passed"}))
     );
     assert_has(&world.read("../out/report.md").to_lowercase(), "reproduced");
+    let for_scripts = &world.read_json("../out/result.json")["findings"][0];
+    assert_eq!(
+        (&for_scripts["reproduced"], &for_scripts["reproduce_output"]),
+        (&json!(true), &finding["reproduced"])
+    );
 }
 
 #[test]
@@ -157,7 +162,7 @@ fn in_a_mission_a_finding_is_reproduced_on_the_code_before_the_reviewers_fix() {
     let model = lead(&format!("{BUG}; echo a > a.txt"))
         .agent("reviewer", [write("calc.sh", CALC), verdict(true, [fixed])]);
     let world = project().commit().model(&model);
-    mission(&world, &[]).ok();
+    assert_eq!(mission(&world, &[]).ok().json()["green"], true);
     let finding = &verdict_of(&world)["findings"][0];
     assert_eq!((finding["reproduced"].is_string(), &finding["suggestion"]), (true, &Value::Null));
     assert_eq!(first_line(&world), "### ✅ Finished: 1 test passed, review approved");
