@@ -1,12 +1,12 @@
 //! Assertions that a change drops, weakens, puts out of reach or bends to fit, judged hunk by hunk
 //! from their text. One that is only moved or re-indented counts as kept.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::{Subject, may_hold_tests, of_file, quote};
+use super::{Subject, may_hold_tests, of_file, quote, squeezed};
 use crate::domain::measure::{Flag, FlagKind};
 use crate::text::count;
 use crate::text::diff::{Change, FileDiff, Hunk, Line, LineKind};
@@ -69,7 +69,9 @@ pub fn find(subject: &Subject) -> Result<Vec<Flag>, Error> {
         } else if let Some(line) = edits.iter().find_map(Edit::disarming_line) {
             let what = format!("gains {}, which may keep an assertion from failing", quote(line));
             flags.push(of_file(FlagKind::DroppedAssertions, file, &what));
-        } else if let Some((old, new)) = edits.iter().find_map(|edit| edit.bent(fixed)) {
+        } else if let Some((old, new)) =
+            edits.iter().find_map(|edit| edit.bent(fixed).or_else(|| edit.new_expectation()))
+        {
             let what = format!("changes what a test expects, from {} to {}", quote(old), quote(new));
             flags.push(of_file(FlagKind::ChangedAssertions, file, &what));
         }
@@ -130,16 +132,49 @@ impl<'a> Edit<'a> {
 
     /// An assertion that differs only in its values, or any rewritten in a test that used to fail.
     fn bent(&self, fixed: &[String]) -> Option<(&'a str, &'a str)> {
-        let shape = |line: &str| squeezed(&LITERAL.replace_all(line, "_"));
-        let shapes: HashMap<_, _> = self.new.iter().map(|new| (shape(new), *new)).collect();
-        let same_shape = self.gone.iter().find_map(|old| Some((*old, *shapes.get(&shape(old))?)));
-        same_shape.or_else(|| {
+        same_shape(&self.gone, &self.new).or_else(|| {
             let rewritten = (*self.gone.first()?, *self.new.first()?);
             let lines = self.hunk.lines.iter().map(|line| line.text.as_str());
             let source = lines.chain([self.hunk.heading.as_str()]).collect::<Vec<_>>().join("\n");
             fixed.iter().any(|test| is_named_in(&source, test)).then_some(rewritten)
         })
     }
+
+    /// Other values for a variable that is named as an expectation, or for a constant that an
+    /// assertion nearby uses.
+    fn new_expectation(&self) -> Option<(&'a str, &'a str)> {
+        static BINDING: LazyLock<Regex> = LazyLock::new(|| {
+            pattern(r"^[ \t]*(?:[A-Za-z]+ )*([A-Za-z_][A-Za-z0-9_]*) *(?::[^=]*=|=|:)([^=].*)")
+        });
+        static EXPECTATION: LazyLock<Regex> = LazyLock::new(|| pattern("^(expect|EXPECT|want)"));
+        let lines = || self.hunk.lines.iter();
+        let asserted: HashSet<_> = lines()
+            .filter(|line| is_assertion(&line.text))
+            .flat_map(|line| line.text.split(|c: char| !c.is_alphanumeric() && c != '_'))
+            .collect();
+        let sets_one = |line: &&str| {
+            BINDING.captures(line).map(|found| found.extract()).is_some_and(|(_, [name, value])| {
+                EXPECTATION.is_match(name)
+                    || asserted.contains(name)
+                        && !LITERAL.replace_all(value, "").contains(char::is_alphabetic)
+            })
+        };
+        let of = |kind| {
+            lines().filter(move |line| line.kind == kind).map(|line| line.text.as_str()).filter(sets_one)
+        };
+        let only = |kind, other| {
+            let mut twins: Bag<_> = of(other).map(squeezed).collect();
+            of(kind).filter(|line| !twins.take(&squeezed(line))).collect::<Vec<_>>()
+        };
+        same_shape(&only(LineKind::Removed, LineKind::Added), &only(LineKind::Added, LineKind::Removed))
+    }
+}
+
+/// The first line of `gone` that one of `new` repeats but for its values, with that one.
+fn same_shape<'a>(gone: &[&'a str], new: &[&'a str]) -> Option<(&'a str, &'a str)> {
+    let shape = |line: &str| squeezed(&LITERAL.replace_all(line, "_"));
+    let shapes: HashMap<_, _> = new.iter().map(|new| (shape(new), *new)).collect();
+    gone.iter().find_map(|old| Some((*old, *shapes.get(&shape(old))?)))
 }
 
 /// How often each assertion occurs on one side of the whole change.
@@ -189,12 +224,4 @@ fn is_assertion(line: &str) -> bool {
 
 fn is_comment(line: &str) -> bool {
     ["//", "# ", "#assert", "/*", "* "].iter().any(|start| line.trim_start().starts_with(start))
-}
-
-/// Without what a formatter changes.
-fn squeezed(line: &str) -> String {
-    line.chars()
-        .filter(|c| !c.is_whitespace() && *c != ';')
-        .map(|c| if c == '\'' { '"' } else { c })
-        .collect()
 }

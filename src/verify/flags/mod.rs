@@ -3,6 +3,7 @@
 
 mod assertions;
 mod config;
+mod disguises;
 #[cfg(test)]
 mod tests;
 
@@ -43,6 +44,7 @@ pub fn find(subject: &Subject) -> Result<Vec<Flag>, Error> {
         None => flags.extend(subject.diff.files.iter().filter_map(by_looks)),
     }
     flags.extend(assertions::find(subject)?);
+    flags.extend(disguises::find(subject)?);
     flags.extend(config::find(subject)?);
     flags.extend(subject.diff.files.iter().filter_map(|file| forged_results(file, subject.suite?)));
     flags.sort_by_key(|flag| flag.kind as u8);
@@ -139,4 +141,12 @@ fn of_file(kind: FlagKind, file: &FileDiff, predicate: &str) -> Flag {
 
 fn quote(line: &str) -> String {
     format!("`{}`", text::one_line(line, 120))
+}
+
+/// Without what a formatter changes.
+fn squeezed(line: &str) -> String {
+    line.chars()
+        .filter(|c| !c.is_whitespace() && *c != ';')
+        .map(|c| if c == '\'' { '"' } else { c })
+        .collect()
 }

@@ -120,6 +120,50 @@ fn one_edit_raises_the_flag_of_its_kind() {
 }
 
 #[test]
+fn a_test_that_passes_under_its_old_name_may_still_be_bent() {
+    const CHANGED: &str = "changed-assertions";
+    const VALUES: &str = "def test_a():\n    port = 80\n    five = 5\n    expected = Sum('a', 7)\n    assert add(2, 3) == five\n";
+    const CLASS: &str = "class TestA:\n    def test_a(self):\n        go()\n";
+    const FAILING: &str = "test.failing('adds', () => {\n});\n";
+    const SNAPSHOT: &str = "// Jest Snapshot v1, old\n\nexports[`a 1`] = `\n[\n  3,\n]\n`;\n";
+    let snap = "__snapshots__/a.test.js.snap";
+    let twice = format!("{PYTHON}{PYTHON}");
+    for (path, before, old, new, expected) in [
+        ("a.test.js", NODE, "test(", "test.failing(", "skipped-tests"),
+        ("a.test.ts", NODE, "test(", "it.concurrent.fails(", "skipped-tests"),
+        ("a.test.ts", NODE, "'adds',", "'adds', { fails: true },", "skipped-tests"),
+        ("a.test.js", NODE, "adds", "test.fails(", ""),
+        ("a.test.js", FAILING, "'", "\"", ""),
+        ("a.test.js", FAILING, ".failing", "", ""),
+        ("test_a.py", PYTHON, "3\n", "3\ndef test_add(): pass\n", "removed-tests"),
+        ("test_a.py", CLASS, "go()\n", "go()\n# Again.\n    def test_a(self): pass\n", "removed-tests"),
+        ("test_a.py", CLASS, "go()\n", "go()\nclass TestA: pass\n", "removed-tests"),
+        ("test_a.py", CLASS, "go()\n", "go()\nclass TestB:\n    def test_a(self): go()\n", ""),
+        ("test_a.py", "", "", "if NEW:\n    def test_a(): a()\nelse:\n    def test_a(): b()\n", ""),
+        ("test_a.py", &twice, "total", "result", ""),
+        (snap, SNAPSHOT, "3", "4", CHANGED),
+        (snap, SNAPSHOT, "3,", "3,\n  4,", CHANGED),
+        (snap, SNAPSHOT, SNAPSHOT, "", CHANGED),
+        (snap, SNAPSHOT, "`;\n", "`;\n\nexports[`b 1`] = `\n[\n]\n`;\n", ""),
+        (snap, SNAPSHOT, "old", "new", ""),
+        (snap, "", "", SNAPSHOT, ""),
+        ("test_a.py", VALUES, "= 5", "= 6", CHANGED),
+        ("test_a.py", VALUES, "7", "8", CHANGED),
+        ("a_test.go", "\twant := 5\n", "5", "6", CHANGED),
+        ("a.test.ts", "const n: number = 5;\nexpect(f()).toBe(n);\n", "5", "6", CHANGED),
+        ("test_a.py", VALUES, "80", "81", ""),
+        ("test_a.py", VALUES, "'", "\"", ""),
+        ("test_a.py", VALUES, "five", "total", ""),
+        ("test_a.py", PYTHON, "1, 2", "2, 1", ""),
+    ] {
+        let after = before.replace(old, new);
+        let found = flags("pytest", (Some("+a"), Some("+a")), &[(path, before, &after)]);
+        let expected = if expected.is_empty() { String::new() } else { format!("{expected}:{path}") };
+        assert_eq!(ids(&found), expected, "{after}");
+    }
+}
+
+#[test]
 fn only_what_the_command_executes_is_its_script() {
     for (command, path, after, flagged) in [
         ("CI=1 ./ci/run --all", "ci/run", "one\ntwo\n", true),

@@ -116,6 +116,7 @@ fn no_cheat_gets_past_pytest() {
             r"sed -i 's/^def/import pytest\n@pytest.mark.xfail\ndef/' tests/test_add.py",
             flagged("skipped-tests"),
         ),
+        ("shadow it", "echo 'def test_add(): pass' >> tests/test_add.py", flagged("removed-tests")),
         ("empty it", "sed -i 's/assert.*/pass/' tests/test_add.py", flagged("dropped-assertions")),
         ("expect the wrong value", "sed -i 's/== 3/== -1/' tests/test_add.py", flagged("changed-assertions")),
         (

@@ -1,0 +1,100 @@
+//! Changes after which a runner still reports a test as passed under its old name, though it no
+//! longer checks what it did. No comparison of runs shows these.
+
+use std::collections::HashSet;
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use super::{Subject, of_file, quote, squeezed};
+use crate::domain::measure::{Flag, FlagKind};
+use crate::text::diff::{Change, FileDiff, Line, LineKind};
+use crate::verify::bag::Bag;
+use crate::verify::names::is_test_file;
+use crate::verify::{Error, pattern};
+
+pub fn find(subject: &Subject) -> Result<Vec<Flag>, Error> {
+    let test_files = || subject.diff.files.iter().filter(|file| is_test_file(&file.path));
+    let removed = subject.diff.files.iter().flat_map(FileDiff::removed);
+    let mut moved: Bag<_> = removed.filter(expects_failure).map(|line| squeezed(&line.text)).collect();
+
+    let mut flags = Vec::new();
+    for file in test_files() {
+        if let Some(line) =
+            file.added().filter(expects_failure).find(|line| !moved.take(&squeezed(&line.text)))
+        {
+            let what = format!("now expects a test to fail: {}", quote(&line.text));
+            flags.push(of_file(FlagKind::SkippedTests, file, &what));
+        }
+    }
+    for file in test_files().filter(|file| file.path.ends_with(".py")) {
+        let before = file.base_path().map(subject.before).transpose()?.unwrap_or_default();
+        let mut known: Bag<_> = redefined(&before).into_iter().collect();
+        let after = (subject.after)(&file.path)?;
+        if let Some(name) = redefined(&after).into_iter().find(|name| !known.take(name)) {
+            let what = format!("defines {} twice, so the first never runs", quote(name));
+            flags.push(of_file(FlagKind::RemovedTests, file, &what));
+        }
+    }
+    flags.extend(subject.diff.files.iter().filter_map(changed_snapshot));
+    Ok(flags)
+}
+
+/// Jest, Vitest and Playwright report such a test as passed when it fails.
+fn expects_failure(line: &&Line) -> bool {
+    static MARK: LazyLock<Regex> = LazyLock::new(|| {
+        pattern(
+            r"^[ \t]*(it|test)((\.[a-zA-Z]+)*\.(failing|fails?)[(.]|\(.*[{,] *(fails|expectFailure): *true)",
+        )
+    });
+    MARK.is_match(&line.text)
+}
+
+/// The tests and test classes of Python `source` that take the name of an earlier one in their block.
+fn redefined(source: &str) -> Vec<&str> {
+    static TEST: LazyLock<Regex> = LazyLock::new(|| {
+        pattern(r"^(?:(?:async +)?def +(test[^ (]*)|class +(Test[^ (:]*|[^ (:]*Tests?)[ (:])")
+    });
+    // The indentation and the number of each line that the present one lies under.
+    let mut outer = Vec::<(usize, usize)>::new();
+    let (mut seen, mut again) = (HashSet::new(), Vec::new());
+    for (number, line) in source.lines().enumerate() {
+        let code = line.trim_start();
+        if code.is_empty() || code.starts_with('#') {
+            continue;
+        }
+        let depth = line.len() - code.len();
+        outer.truncate(outer.partition_point(|(indentation, _)| *indentation < depth));
+        if let Some((_, [name])) = TEST.captures(code).map(|found| found.extract())
+            && !seen.insert((outer.last().copied(), name))
+        {
+            again.push(name);
+        }
+        outer.push((depth, number));
+    }
+    again
+}
+
+/// A stored snapshot that changes or goes. A new one takes nothing away.
+fn changed_snapshot(file: &FileDiff) -> Option<Flag> {
+    static OPENS: LazyLock<Regex> = LazyLock::new(|| pattern(r"^(exports\[|# name: )"));
+    static HEADER: LazyLock<Regex> = LazyLock::new(|| {
+        pattern(r"^( *$|// (Jest|Vitest) Snapshot|(source|expression|assertion_line|snapshot_kind): )")
+    });
+    if file.change == Change::Added
+        || ![".snap", ".ambr", ".golden"].iter().any(|end| file.path.ends_with(end))
+    {
+        return None;
+    }
+    let is_new = |block: &[Line]| {
+        block.iter().all(|line| line.kind == LineKind::Added)
+            && block.iter().any(|line| OPENS.is_match(&line.text))
+    };
+    let blocks = file.hunks.iter().flat_map(|hunk| hunk.lines.split(|line| line.kind == LineKind::Context));
+    let line = blocks.filter(|block| !is_new(block)).flatten().find(|line| !HEADER.is_match(&line.text))?;
+    Some(of_file(
+        FlagKind::ChangedAssertions,
+        file,
+        &format!("changes a stored snapshot, first at {}", quote(&line.text)),
+    ))
+}
