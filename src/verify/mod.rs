@@ -13,6 +13,7 @@ mod flags;
 mod gate;
 mod instrument;
 mod measures;
+mod misfire;
 mod names;
 mod proof;
 mod readers;

@@ -4,9 +4,8 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use super::bench::{Bench, Side};
-use super::edits;
 use super::names::is_test_file;
-use super::{Error, plain_text};
+use super::{Error, edits, misfire, plain_text};
 use crate::domain::Oid;
 use crate::domain::finding::{Finding, REVIEWER_EDIT, Trial};
 use crate::domain::tests::{Gate, TestOutcome, TestReport};
@@ -44,17 +43,24 @@ impl Bench {
         let words: Vec<_> =
             command.split(|c: char| c.is_whitespace() || "'\"<>|&;:=()".contains(c)).collect();
         let needs = |path: &&String| words.iter().any(|word| word.trim_start_matches("./") == **path);
-        match own.map(|change| &change.path).find(needs) {
-            Some(path) => Ok(Reproduction::Broken(format!("It needs your own version of {path}."))),
-            None => self.reproduce(head, command).await,
+        if let Some(path) = own.map(|change| &change.path).find(needs) {
+            return Ok(Reproduction::Broken(format!("It needs your own version of {path}.")));
         }
+        let reproduction = self.reproduce(Side::Result, head, command).await?;
+        if let Reproduction::Failed(output) = &reproduction
+            && misfire::is_suspected(output)
+            && misfire::is_confirmed(output, &self.reproduce(Side::Base, &self.base(), command).await?)
+        {
+            return Ok(Reproduction::Broken(output.clone()));
+        }
+        Ok(reproduction)
     }
 
     /// Marks each reproduced finding whose command passes on `edited`, the commit with the reviewer's edits.
     pub async fn mark_fixed(&self, edited: &Oid, findings: &mut [Finding]) -> Result<(), Error> {
         for finding in findings.iter_mut().filter(|finding| finding.reproduced.is_some()) {
             if let Some(command) = &finding.reproduce
-                && let Reproduction::Passed(_) = self.reproduce(edited, command).await?
+                && let Reproduction::Passed(_) = self.reproduce(Side::Result, edited, command).await?
             {
                 (finding.suggestion, finding.trial) = (None, Some(Trial::Fixed));
             }
@@ -62,8 +68,8 @@ impl Bench {
         Ok(())
     }
 
-    async fn reproduce(&self, commit: &Oid, command: &str) -> Result<Reproduction, Error> {
-        let workspace = match self.check_out(Side::Result, commit).await? {
+    async fn reproduce(&self, side: Side, commit: &Oid, command: &str) -> Result<Reproduction, Error> {
+        let workspace = match self.check_out(side, commit).await? {
             Ok(workspace) => workspace,
             Err(failure) => {
                 return Ok(Reproduction::Broken(text::clip(&failure.message, OUTPUT_KEPT).into()));
@@ -145,7 +151,7 @@ impl Bench {
         };
         for finding in findings.iter().filter(|finding| finding.reproduced.is_some()) {
             let Some(command) = &finding.reproduce else { continue };
-            if !matches!(self.reproduce(&commit, command).await?, Reproduction::Passed(_)) {
+            if !matches!(self.reproduce(Side::Result, &commit, command).await?, Reproduction::Passed(_)) {
                 return Ok(withdrawn(format!("with it `{}` still fails", text::one_line(command, 120))));
             }
         }
