@@ -142,6 +142,9 @@ fn measure(Measure { name, reading }: &Measure) -> String {
             let lines: Vec<_> = first.iter().map(|diagnostic| format!("\n  {diagnostic}")).collect();
             format!("{count} new.{}", lines.concat())
         }
+        Reading::Unrecognized { last_line } => {
+            format!("exited 0, and no number or diagnostic was read. Its last line: {last_line}")
+        }
         Reading::Unreadable { reason } => format!("could not be read: {reason}"),
     };
     format!("Measure `{name}`: {found}")

@@ -88,6 +88,10 @@ pub enum Reading {
         count: usize,
         first: Vec<Diagnostic>,
     },
+    /// The command succeeded, and printed nothing in a form that is read.
+    Unrecognized {
+        last_line: String,
+    },
     Unreadable {
         reason: String,
     },

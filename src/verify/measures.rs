@@ -18,11 +18,17 @@ use crate::text::{self, one_line};
 const MAX_LISTED: usize = 50;
 const MAX_MESSAGE: usize = 300;
 
+static NOT_FOUND: LazyLock<Regex> = LazyLock::new(|| pattern("^[^ :]*sh: .*: (command )?not found$"));
+static ALL_CLEAR: LazyLock<Regex> =
+    LazyLock::new(|| pattern("^(All checks passed|Success: no issues found|0 issues)"));
+
 /// What one command gave on one tree.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Sample {
     Number(f64),
     Diagnostics(Vec<Diagnostic>),
+    /// The last line of a success that is in no known form. It may be a linter's all-clear.
+    Unrecognized(String),
     Unreadable(String),
 }
 
@@ -40,13 +46,25 @@ impl Sample {
         }
         let lines = |text: &str| text.lines().filter_map(|line| diagnostic(line, root)).collect::<Vec<_>>();
         let (mut diagnostics, last) = (lines(&stdout), last_line(&stdout));
-        // Warnings on standard error do not turn a number into something else.
-        if let Some(number) = number(&last).filter(|_| diagnostics.is_empty()) {
-            return number;
+        if diagnostics.is_empty() {
+            // A pipe hides the status of a missing program, and may even count its output as 0.
+            let mut printed = stderr.lines().chain([last.as_str()]);
+            if let Some(line) = printed.find(|line| output.success() && NOT_FOUND.is_match(line)) {
+                return Self::Unreadable(one_line(line, MAX_MESSAGE));
+            }
+            // Warnings on standard error do not turn a number into something else.
+            if let Some(number) = number(&last) {
+                return number;
+            }
         }
         diagnostics.extend(lines(&stderr));
-        if output.success() || !diagnostics.is_empty() {
+        if !diagnostics.is_empty() {
             return Self::Diagnostics(diagnostics);
+        }
+        if output.success() {
+            let words = if last.is_empty() { last_line(&stderr) } else { last };
+            let clear = words.is_empty() || ALL_CLEAR.is_match(&words);
+            return if clear { Self::Diagnostics(Vec::new()) } else { Self::Unrecognized(words) };
         }
         let words = if stderr.trim().is_empty() { last } else { last_line(&stderr) };
         // This is how grep says that it found nothing.
@@ -64,18 +82,20 @@ impl Sample {
         match self {
             Self::Number(_) => true,
             Self::Diagnostics(diagnostics) => !diagnostics.is_empty(),
-            Self::Unreadable(_) => false,
+            Self::Unrecognized(_) | Self::Unreadable(_) => false,
         }
     }
 
     pub fn against(self, base: Option<Self>, diff: &Diff) -> Reading {
         let mut new = match (self, base) {
             (Self::Unreadable(reason), _) => return Reading::Unreadable { reason },
+            (Self::Unrecognized(last_line), _) => return Reading::Unrecognized { last_line },
             (Self::Number(result), Some(Self::Number(base))) => {
                 return Reading::Number { base: Some(base), result };
             }
             (Self::Number(result), _) => return Reading::Number { base: None, result },
             (Self::Diagnostics(now), Some(Self::Diagnostics(before))) => introduced(now, &before, diff),
+            (Self::Diagnostics(now), Some(Self::Unrecognized(_))) => now,
             (Self::Diagnostics(now), _) => on_added_lines(now, diff),
         };
         let count = new.len();
@@ -110,12 +130,17 @@ fn on_added_lines(mut now: Vec<Diagnostic>, diff: &Diff) -> Vec<Diagnostic> {
     now
 }
 
-/// `83.4`, `83.4%`, `12 ms` or `coverage: 83.4%`.
+/// `83.4`, `83.4%`, `12 ms` or `coverage: 83.4%`; a count and a path, as from `wc` or `du`; or the
+/// percentage that ends a table's total.
 fn number(line: &str) -> Option<Sample> {
     static NUMBER: LazyLock<Regex> = LazyLock::new(|| {
-        pattern(r"^(?:[A-Za-z _-]+[:=] ?)?([-+]?[0-9.,]*[0-9](?:[eE][-+]?[0-9]+)?) ?(?:%|[A-Za-zµ/]+)?$")
+        pattern(concat!(
+            r"^(?:(?:[A-Za-z _-]+[:=] ?)?([-+]?[0-9.,]*[0-9](?:[eE][-+]?[0-9]+)?) ?(?:%|[A-Za-zµ/]+)?",
+            r"|([0-9]+) (?:\.|[^ ]*[A-Za-z/][^ ]*[A-Za-z0-9/])",
+            r"|(?:TOTAL|[Tt]otal):? [^%]* ([0-9.]+)%)$",
+        ))
     });
-    let digits = NUMBER.captures(line)?.get(1)?.as_str();
+    let (_, [digits]) = NUMBER.captures(line)?.extract();
     Some(match digits.parse::<f64>() {
         Ok(number) if number.is_finite() => Sample::Number(number),
         _ => Sample::Unreadable(format!("`{digits}` is not a plain number; print one such as 1234.5")),
@@ -174,6 +199,7 @@ mod tests {
         match sample {
             Sample::Number(number) => number.to_string(),
             Sample::Diagnostics(all) => all.iter().map(|one| format!("[{one}]")).collect(),
+            Sample::Unrecognized(line) => format!("~ {line}"),
             Sample::Unreadable(reason) => format!("? {reason}"),
         }
     }
@@ -194,7 +220,21 @@ mod tests {
             ),
             (1, sarif, "", "[a b.py:3: F401 unused]"),
             (0, "Success: no issues found in 3 source files\n", "", ""),
+            (0, "All checks passed!\n", "", ""),
+            (0, "0 issues.\n", "", ""),
+            (0, "", "", ""),
             (1, "", "", ""),
+            (0, "  4 calc.py\n", "", "4"),
+            (0, "57\tsrc/a-1.py\n", "", "57"),
+            (0, "4096\t.\n", "", "4096"),
+            (0, "TOTAL     120   12   90%\n", "", "90"),
+            (0, "total:\t(statements)\t83.4%\n", "", "83.4"),
+            (0, "4.0K\tsrc\n", "", "~ 4.0K src"),
+            (0, " 4 10 57 calc.py\n", "", "~ 4 10 57 calc.py"),
+            (0, "Found 3 errors.\n", "", "~ Found 3 errors."),
+            (0, "", "lint: bad option\n", "~ lint: bad option"),
+            (0, "", "sh: 1: lint: not found\n", "? sh: 1: lint: not found"),
+            (0, "0\n", "bash: line 1: lint: command not found\n", "? bash: line 1: lint: command not found"),
             (0, "{}", "", "? its JSON is not SARIF, for it has no `runs`"),
             (
                 127,
@@ -220,6 +260,7 @@ mod tests {
             other => panic!("{other:?}"),
         };
         assert_eq!(lines(result.clone().against(Some(base), &diff)), [1]);
+        assert_eq!(lines(result.clone().against(Some(sample(0, "Looks good", "")), &diff)), [1, 2, 3, 7]);
         assert_eq!(lines(result.against(Some(sample(2, "", "no such script")), &diff)), [1, 3]);
     }
 

@@ -107,6 +107,10 @@ fn measure(measure: &Measure) -> Check {
         }
         Reading::Introduced { count: 0, .. } => (Tone::Good, "nothing new".to_owned()),
         Reading::Introduced { count: new, .. } => (Tone::Caution, count(*new, "new diagnostic")),
+        Reading::Unrecognized { last_line } => (
+            Tone::Plain,
+            format!("exited 0; no number or diagnostic was read in {}", code(&one_line(last_line, 200))),
+        ),
         Reading::Unreadable { reason } => (Tone::Caution, format!("not measured: {}", one_line(reason, 200))),
     };
     check(tone, &format!("Measure {}", code(&measure.name)), text)

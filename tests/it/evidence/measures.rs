@@ -17,6 +17,25 @@ fn the_reviewer_is_told_only_what_the_change_introduced() {
 }
 
 #[test]
+fn a_measure_that_was_not_read_gets_no_tick() {
+    let model = ModelServer::new();
+    let settings = "test: off\nmeasure:\n  lines: wc -l notes.txt\n  piped: no-such-linter . | tail -5\n  \
+                    prose: echo Found 3 faults.\n  clean: echo All checks passed!\n";
+    let world = project().file("nightcrew.yml", settings).file("notes.txt", "a\n").model(&model);
+    review(&world, "echo b >> notes.txt", &[]).ok();
+
+    let report = world.read("../out/report.md");
+    assert_has(&report, "▫️ **Measure `lines`:** 1 → 2");
+    assert_has(&report, "⚠️ **Measure `piped`:** not measured: ");
+    assert_has(
+        &report,
+        "▫️ **Measure `prose`:** exited 0; no number or diagnostic was read in `Found 3 faults.`",
+    );
+    assert_has(&report, "✅ **Measure `clean`:** nothing new");
+    assert_has(&model.last("reviewer").text(), "was read. Its last line: Found 3 faults.");
+}
+
+#[test]
 fn files_outside_a_tasks_own_are_named() {
     let model = ModelServer::new()
         .agent("task:docs", [bash("mkdir docs; echo a > docs/a.md; echo >> calc.sh"), done("Done.")]);
