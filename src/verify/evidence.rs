@@ -23,7 +23,7 @@ impl Bench {
         }
         Ok(Evidence {
             size: shape::size(&diff),
-            flags: self.flags_in(&diff, commit, report)?,
+            flags: self.flags_in(&diff, &self.base(), commit, report)?,
             measures: self.take_measures(commit, &diff).await?,
             new_tests: self.try_new_tests(commit, report, &diff).await?,
             strays: Vec::new(),
@@ -32,7 +32,17 @@ impl Bench {
 
     /// The part of [`Bench::measure`] that runs nothing.
     pub async fn flags(&self, commit: &Oid, report: &TestReport) -> Result<Vec<Flag>, Error> {
-        self.flags_in(&Diff::parse(&self.store.diff(&self.base(), commit).await?), commit, report)
+        self.flags_since(&self.base(), commit, report).await
+    }
+
+    /// `report` compares `commit` with `from`.
+    pub(super) async fn flags_since(
+        &self,
+        from: &Oid,
+        commit: &Oid,
+        report: &TestReport,
+    ) -> Result<Vec<Flag>, Error> {
+        self.flags_in(&Diff::parse(&self.store.diff(from, commit).await?), from, commit, report)
     }
 
     /// What `task` touched outside its `files` on its way `from` one commit `to` another.
@@ -43,12 +53,18 @@ impl Bench {
         Ok(shape::stray(task, self.store.changes(from, to).await?.into_iter().map(|change| change.path)))
     }
 
-    fn flags_in(&self, diff: &Diff, commit: &Oid, report: &TestReport) -> Result<Vec<Flag>, Error> {
+    fn flags_in(
+        &self,
+        diff: &Diff,
+        from: &Oid,
+        commit: &Oid,
+        report: &TestReport,
+    ) -> Result<Vec<Flag>, Error> {
         flags::find(&flags::Subject {
             diff,
             report,
             suite: self.suite.as_ref(),
-            before: &|path| self.text(&self.base(), path),
+            before: &|path| self.text(from, path),
             after: &|path| self.text(commit, path),
         })
     }

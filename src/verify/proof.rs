@@ -157,8 +157,20 @@ impl Bench {
         }
         // The head may be red already, and a suggestion answers only for what it breaks.
         let report = self.verify_against(&commit, (Side::Result, head), Gate::NoNewFailures).await?;
+        let trial = self.judge(head, &report).await?;
+        if matches!(trial, Trial::Withdrawn { .. }) {
+            return Ok(trial);
+        }
+        let flags = self.flags_since(head, &commit, &report).await?;
+        Ok(flags
+            .first()
+            .map_or(trial, |flag| withdrawn(format!("it raises the flag `{}`. {}", flag.kind, flag.detail))))
+    }
+
+    /// What the tests say of suggestions, by their `report` against `head`.
+    async fn judge(&self, head: &Oid, report: &TestReport) -> Result<Trial, Error> {
         let Some(suite) = self.suite.as_ref().filter(|_| report.outcome == TestOutcome::Failed) else {
-            return Ok(judge_green(&report));
+            return Ok(judge_green(report));
         };
         let before = &self.tested(suite, Side::Result, head).await?.run;
         let new_failures = report.comparison.as_ref().map_or(&[][..], |comparison| &comparison.new_failures);

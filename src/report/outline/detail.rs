@@ -65,7 +65,8 @@ pub fn place(finding: &Finding) -> String {
 /// What the runner itself established about a finding.
 pub fn labels(finding: &Finding) -> Vec<&'static str> {
     let trial = finding.suggestion.as_ref().map(|_| match finding.trial {
-        Some(Trial::Passed) => "suggestion tested",
+        Some(Trial::Passed) if finding.reproduced.is_some() => "passes with the suggestion",
+        Some(Trial::Passed) => "no test newly fails with the suggestion",
         _ => "suggestion not tested",
     });
     let reproduced = finding.reproduced.as_ref().map(|_| "reproduced");

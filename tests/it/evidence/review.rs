@@ -44,7 +44,7 @@ fn a_failing_command_earns_the_label_and_a_working_fix_is_offered() {
         (&finding["suggestion"], &finding["trial"]),
         (&json!(GOOD_DOUBLE), &json!({"result": "passed"}))
     );
-    assert_has(&world.read("../out/report.md").to_lowercase(), "reproduced");
+    assert_has(&world.read("../out/report.md"), "*reproduced* · *passes with the suggestion*");
     let for_scripts = &world.read_json("../out/result.json")["findings"][0];
     assert_eq!(
         (&for_scripts["reproduced"], &for_scripts["reproduce_output"]),
@@ -112,6 +112,21 @@ fn suggestions_that_all_work_cost_one_run() {
         6
     );
     assert_eq!(runs(&world), "verify base verify");
+    assert_has(&world.read("../out/report.md"), "`calc.sh:2` · *no test newly fails with the suggestion*");
+}
+
+#[test]
+fn a_reviewers_edit_that_bends_a_test_is_not_offered() {
+    let test = "def test_add():\n    assert add(1, 2) == 3\n";
+    let turns = [
+        write("test_a.py", "def test_add():\n    pass\n"),
+        verdict(false, [finding("test_a.py", 2, "minor", "strict")]),
+    ];
+    let model = ModelServer::new().agent("reviewer", turns);
+    let world = project().file("test_a.py", test).model(&model);
+    let finding = &review(&world, BUG, &[]).exits(1).json()["findings"][0];
+    assert_eq!(finding["suggestion"], Value::Null);
+    assert_has(finding["trial"]["reason"].as_str().unwrap(), "it raises the flag `dropped-assertions`");
 }
 
 #[test]
