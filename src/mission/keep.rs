@@ -14,7 +14,7 @@ impl Mission {
         match self.learn().await {
             Ok(None) => {}
             Ok(Some(with_rules)) if self.bench.verify(&with_rules).await?.outcome != TestOutcome::Failed => {
-                self.recorder.inform(format_args!("Repeated findings became rules in {}", learn::FILE))?;
+                self.announce_rules(&with_rules).await?;
                 commit = with_rules;
             }
             Ok(Some(_)) => {
@@ -28,6 +28,19 @@ impl Mission {
             }
         }
         self.recorder.record(Event::Kept { commit })
+    }
+
+    /// The rules come after the review, so the report names them and counts them in the change's size.
+    async fn announce_rules(&self, commit: &Oid) -> Result<()> {
+        let size = self.bench.size(commit).await?;
+        let mut evidence = self.state().evidence.clone().unwrap_or_default();
+        evidence.size = size;
+        self.recorder.record(Event::Measured { commit: commit.clone(), evidence })?;
+        self.recorder.warn(format_args!(
+            "The change also adds rules to `{}`, made of repeated findings. Later missions follow them; \
+             `nightcrew rule reject KIND` drops one.",
+            learn::FILE
+        ))
     }
 
     /// The kinds of finding that earlier reviews named, for the reviewer.

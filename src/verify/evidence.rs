@@ -9,7 +9,7 @@ use super::results::Results;
 use super::{Error, flags, shape};
 use crate::domain::Oid;
 use crate::domain::graph::Task;
-use crate::domain::measure::{Evidence, Flag, Measure, NewTests, Stray};
+use crate::domain::measure::{Evidence, Flag, Measure, NewTests, Size, Stray};
 use crate::domain::tests::{Comparison, TestOutcome, TestReport};
 use crate::process::{Capture, Exit};
 use crate::text::{self, diff::Diff};
@@ -28,6 +28,10 @@ impl Bench {
             new_tests: self.try_new_tests(commit, report, &diff).await?,
             strays: Vec::new(),
         })
+    }
+
+    pub async fn size(&self, commit: &Oid) -> Result<Size, Error> {
+        Ok(shape::size(&Diff::parse(&self.store.diff(&self.base(), commit).await?)))
     }
 
     /// The part of [`Bench::measure`] that runs nothing.

@@ -48,6 +48,16 @@ fn a_repeated_finding_becomes_a_rule_that_the_next_mission_is_sent() {
 }
 
 #[test]
+fn the_report_names_and_counts_the_rules_that_arrive() {
+    let model = team_faulted_in(&["a.txt", "b.txt"]);
+    let world = World::new().file("README.md", "").commit().model(&model);
+    mission(&world, &model);
+    let report = world.run(["run", "Grow", "--team", "always", "--test", "true"]).ok().stdout;
+    assert_has(&report, "The change also adds rules to `.ai/rules/learned.md`");
+    assert_has(&report, "3 files in 2 folders, +5 −0");
+}
+
+#[test]
 fn one_task_or_one_change_reviewed_again_makes_no_rule() {
     let model = team_faulted_in(&["a.txt"; 3]);
     let world = World::new().file("README.md", "").commit().model(&model);
