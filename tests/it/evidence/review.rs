@@ -76,34 +76,6 @@ fn a_command_that_fails_for_its_own_reasons_earns_nothing() {
 }
 
 #[test]
-#[ignore = "needs pytest"]
-fn python_that_does_not_load_is_a_reproduction_only_where_the_change_broke_it() {
-    let commands = [
-        ("pytest test_a.py::test_nope", false),
-        ("pytest -k nothing test_a.py", false),
-        ("pytest --no-such-option", false),
-        ("python3 -c 'print(1,'", false),
-        ("python3 -c 'import new, never_installed'", false),
-        ("python3 -c 'import garbled'", true),
-        ("python3 -c 'import deleted'", true),
-        ("python3 -c 'import needy'", true),
-        ("pytest test_new.py::test_b", true),
-    ];
-    let send = || verdict(false, commands.map(|(command, _)| with(about_double(), "reproduce", command)));
-    let model = ModelServer::new().agent("reviewer", [send(), send()]);
-    let world =
-        project().file("test_a.py", "def test_a(): pass\n").file("garbled.py", "").file("deleted.py", "");
-    let world = world.toolchains().model(&model);
-    let change =
-        "echo '(' > garbled.py; rm deleted.py; echo 'a = 1' > new.py; echo 'import absent' > needy.py
-        printf 'import garbled\\ndef test_b(): pass\\n' > test_new.py";
-    let result = review(&world, change, &["--setup", "off"]).exits(1).json();
-    for (at, (command, reproduced)) in commands.into_iter().enumerate() {
-        assert_eq!(result["findings"][at]["reproduced"], reproduced, "{command}");
-    }
-}
-
-#[test]
 fn suggestions_that_all_work_cost_one_run() {
     let (_, world) = reviewed_by([verdict(false, (2..8).map(comment_on))]);
     let findings = verdict_of(&world)["findings"].take();

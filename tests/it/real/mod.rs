@@ -13,6 +13,7 @@ mod mcp;
 mod model;
 mod pipelines;
 mod reports;
+mod reproductions;
 mod runners;
 
 mod projects;
