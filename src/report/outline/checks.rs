@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use super::{Tone, acceptance, duration, flags, tally, test_tone, tests};
+use super::{Tone, acceptance, duration, flags, review_tone, tally, test_tone, tests};
 use crate::domain::finding::Severity;
 use crate::domain::measure::{Measure, NewTests, Reading, Size};
 use crate::domain::session::{Agent, Outcome};
@@ -107,6 +107,10 @@ fn measure(measure: &Measure) -> Check {
         }
         Reading::Introduced { count: 0, .. } => (Tone::Good, "nothing new".to_owned()),
         Reading::Introduced { count: new, .. } => (Tone::Caution, count(*new, "new diagnostic")),
+        Reading::Unrecognized { last_line } => (
+            Tone::Plain,
+            format!("exited 0; no number or diagnostic was read in {}", code(&one_line(last_line, 200))),
+        ),
         Reading::Unreadable { reason } => (Tone::Caution, format!("not measured: {}", one_line(reason, 200))),
     };
     check(tone, &format!("Measure {}", code(&measure.name)), text)
@@ -114,7 +118,7 @@ fn measure(measure: &Measure) -> Check {
 
 fn review(state: &State) -> Option<Check> {
     let verdict = state.verdict.as_ref()?;
-    let (tone, word) = if verdict.approve { (Tone::Good, "approved") } else { (Tone::Bad, "rejected") };
+    let word = if verdict.approve { "approved" } else { "rejected" };
     let edited = state.sessions_of(&Agent::Reviewer).any(|(_, record)| {
         record.outcome.as_ref().and_then(Outcome::commit).is_some_and(|commit| *commit != record.from)
     });
@@ -140,7 +144,7 @@ fn review(state: &State) -> Option<Check> {
             format!("{} ({severities}{gap}{shown})", count(all, "finding"))
         }
     };
-    Some(check(tone, "Review", format!("{word}{edits}, {findings}")))
+    Some(check(review_tone(verdict), "Review", format!("{word}{edits}, {findings}")))
 }
 
 /// What the integrator had to do, since nobody planned that code.

@@ -22,6 +22,10 @@ fn comment_on(line: u32) -> Value {
     with(finding("calc.sh", line, "nit", "unclear"), "suggestion", &format!("# Line {line}.\n"))
 }
 
+fn first_line(world: &World) -> String {
+    world.read("../out/report.md").lines().next().unwrap().to_owned()
+}
+
 fn reviewed_by(turns: impl IntoIterator<Item = Turn>) -> (ModelServer, World) {
     let model = ModelServer::new().agent("reviewer", turns);
     let world = project().model(&model);
@@ -40,7 +44,12 @@ fn a_failing_command_earns_the_label_and_a_working_fix_is_offered() {
         (&finding["suggestion"], &finding["trial"]),
         (&json!(GOOD_DOUBLE), &json!({"result": "passed"}))
     );
-    assert_has(&world.read("../out/report.md").to_lowercase(), "reproduced");
+    assert_has(&world.read("../out/report.md"), "*reproduced* · *passes with the suggestion*");
+    let for_scripts = &world.read_json("../out/result.json")["findings"][0];
+    assert_eq!(
+        (&for_scripts["reproduced"], &for_scripts["reproduce_output"]),
+        (&json!(true), &finding["reproduced"])
+    );
 }
 
 #[test]
@@ -75,6 +84,21 @@ fn suggestions_that_all_work_cost_one_run() {
         6
     );
     assert_eq!(runs(&world), "verify base verify");
+    assert_has(&world.read("../out/report.md"), "`calc.sh:2` · *no test newly fails with the suggestion*");
+}
+
+#[test]
+fn a_reviewers_edit_that_bends_a_test_is_not_offered() {
+    let test = "def test_add():\n    assert add(1, 2) == 3\n";
+    let turns = [
+        write("test_a.py", "def test_add():\n    pass\n"),
+        verdict(false, [finding("test_a.py", 2, "minor", "strict")]),
+    ];
+    let model = ModelServer::new().agent("reviewer", turns);
+    let world = project().file("test_a.py", test).model(&model);
+    let finding = &review(&world, BUG, &[]).exits(1).json()["findings"][0];
+    assert_eq!(finding["suggestion"], Value::Null);
+    assert_has(finding["trial"]["reason"].as_str().unwrap(), "it raises the flag `dropped-assertions`");
 }
 
 #[test]
@@ -153,9 +177,27 @@ fn in_a_mission_a_finding_is_reproduced_on_the_code_before_the_reviewers_fix() {
     let model = lead(&format!("{BUG}; echo a > a.txt"))
         .agent("reviewer", [write("calc.sh", CALC), verdict(true, [fixed])]);
     let world = project().commit().model(&model);
-    mission(&world, &[]).ok();
+    assert_eq!(mission(&world, &[]).ok().json()["green"], true);
     let finding = &verdict_of(&world)["findings"][0];
     assert_eq!((finding["reproduced"].is_string(), &finding["suggestion"]), (true, &Value::Null));
+    assert_eq!(first_line(&world), "### ✅ Finished: 1 test passed, review approved");
+}
+
+#[test]
+fn an_approval_stands_but_is_not_green_while_a_grave_finding_is_open() {
+    let findings = [
+        with(about_double(), "reproduce", SHOWS_THE_BUG),
+        finding("calc.sh", 1, "blocker", "overflow"),
+        finding("calc.sh", 2, "minor", "unclear"),
+    ];
+    let model = ModelServer::new().agent("reviewer", [write("calc.sh", CALC), verdict(true, findings)]);
+    let world = project().model(&model);
+    assert_eq!(review(&world, BUG, &[]).ok().json()["state"], "finished");
+    assert_eq!(
+        first_line(&world),
+        "### ⚠️ Finished: 1 test passed, review approved, 1 blocker and 1 major finding open"
+    );
+    assert_has(&world.read("../out/report.md"), "⚠️ **Review:** approved");
 }
 
 #[test]
