@@ -2,31 +2,32 @@
 
 use std::time::{Duration, UNIX_EPOCH};
 
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::invocation::scratch_folder;
 use super::library::answer;
 use super::output::table;
 use super::{Failure, Invocation, Outcome};
-use crate::learn::{self, Candidate, Evidence, Learned, Ledger};
+use crate::knowledge::Warning;
+use crate::learn::{self, Candidate, Evidence, Learned, Ledger, Sighting};
 use crate::store::Store;
 use crate::text;
 
 pub async fn list(invocation: &Invocation) -> Outcome {
-    let evidence = evidence(invocation).await?;
+    let (evidence, warnings) = evidence(invocation).await?;
     let candidates = evidence.candidates(&Learned::read(invocation.root()?)?);
     if candidates.is_empty() {
         invocation.output.note("No review has found anything in the last 30 days.");
     }
     answer(
         invocation,
-        &json!({"candidates": candidates}),
+        &json!({"candidates": candidates.iter().map(entry).collect::<Vec<_>>(), "warnings": warnings}),
         candidates.iter().map(describe).collect::<String>(),
     )
 }
 
 pub async fn reject(invocation: &Invocation, kind: &str) -> Outcome {
-    let (root, evidence) = (invocation.root()?, evidence(invocation).await?);
+    let (root, (evidence, _)) = (invocation.root()?, evidence(invocation).await?);
     let mut learned = Learned::read(root)?;
     let count = learned.reject(kind, &evidence.candidates(&learned)).ok_or_else(|| {
         Failure::usage(format!(
@@ -39,17 +40,21 @@ pub async fn reject(invocation: &Invocation, kind: &str) -> Outcome {
         text::count(count, "finding"),
         learn::FILE
     );
-    answer(invocation, &json!({"rejected": kind, "findings": count}), text)
+    answer(invocation, &json!({"rejected": kind, "finding_count": count}), text)
 }
 
 /// This machine's evidence and, if the remote can be reached, CI's.
-async fn evidence(invocation: &Invocation) -> Result<Evidence, Failure> {
+async fn evidence(invocation: &Invocation) -> Result<(Evidence, Vec<Warning>), Failure> {
     let ledger = Ledger::new(&invocation.environment.state_dir()?, invocation.root()?);
-    let shared = shared(invocation).await.unwrap_or_else(|failure| {
-        invocation.output.warn(format_args!("the evidence from CI is left out: {failure}"));
-        Evidence::default()
-    });
-    Ok(ledger.add(&shared)?)
+    match shared(invocation).await {
+        Ok(shared) => Ok((ledger.add(&shared)?, Vec::new())),
+        Err(failure) => {
+            let warning =
+                Warning::new(learn::REF, format_args!("the evidence from CI is left out: {failure}"));
+            invocation.output.warn(&warning);
+            Ok((ledger.read()?, vec![warning]))
+        }
+    }
 }
 
 async fn shared(invocation: &Invocation) -> Result<Evidence, Failure> {
@@ -59,12 +64,27 @@ async fn shared(invocation: &Invocation) -> Result<Evidence, Failure> {
     Ok(learn::fetch(&Store::create(scratch.path(), &checkout).await?, &remote).await?)
 }
 
+fn entry(candidate: &Candidate<'_>) -> Value {
+    let finding = |it: &&Sighting| json!({"time": time(it), "task": it.task, "path": it.path, "title": it.title, "body": it.body});
+    json!({
+        "kind": candidate.kind,
+        "standing": candidate.standing,
+        "finding_count": candidate.findings.len(),
+        "needed_count": candidate.needed,
+        "task_count": candidate.tasks,
+        "findings": candidate.findings.iter().map(finding).collect::<Vec<_>>(),
+    })
+}
+
+fn time(finding: &Sighting) -> String {
+    humantime::format_rfc3339_seconds(UNIX_EPOCH + Duration::from_millis(finding.at)).to_string()
+}
+
 fn describe(candidate: &Candidate<'_>) -> String {
     let Candidate { kind, standing, needed, tasks, findings } = candidate;
     let rows = findings.iter().map(|finding| {
-        let time = humantime::format_rfc3339_seconds(UNIX_EPOCH + Duration::from_millis(finding.at));
         [
-            time.to_string().chars().take("YYYY-MM-DD".len()).collect(),
+            time(finding).chars().take("YYYY-MM-DD".len()).collect(),
             finding.task.clone(),
             finding.path.clone(),
             finding.title.clone(),

@@ -47,7 +47,7 @@ impl Args {
         .await?;
         history.write(&self.name, &text)?;
 
-        let path = history.path(&self.name).display().to_string();
+        let path = library::shown(invocation, &history.path(&self.name));
         let ids: Vec<_> = missions.iter().map(|mission| &mission.charter.id).collect();
         let text = format!(
             "Wrote {path} from {}, for {cost}. Read it before you commit it; `nightcrew skill rollback` undoes it.",
@@ -90,7 +90,7 @@ pub fn roll_back(invocation: &Invocation, name: Option<&str>, force: bool) -> Ou
     let outcome = if change.before.is_some() { "restored" } else { "removed" };
     answer(
         invocation,
-        &json!({"skill": change.name, "outcome": outcome}),
+        &json!({"name": change.name, "outcome": outcome}),
         format_args!("{outcome} {}", change.name),
     )
 }

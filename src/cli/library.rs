@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use serde::Serialize;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::{Exit, Failure, Invocation, Outcome};
 use crate::files::lexical;
@@ -59,6 +59,20 @@ pub fn answer(invocation: &Invocation, value: &impl Serialize, text: impl std::f
     Ok(Exit::Success)
 }
 
+/// An entry as `list` gives it, with further fields.
+pub fn extended<const N: usize>(entry: &impl Serialize, more: [(&str, Value); N]) -> Value {
+    let mut entry = json!(entry);
+    for (name, value) in more {
+        entry[name] = value;
+    }
+    entry
+}
+
+/// A path as JSON gives it: from the project's root if it lies there.
+pub fn shown(invocation: &Invocation, path: &Path) -> String {
+    path.strip_prefix(invocation.root_or_directory()).unwrap_or(path).display().to_string()
+}
+
 pub fn config_dir(invocation: &Invocation) -> Result<PathBuf, Failure> {
     let missing =
         || Failure::usage("there is no config folder: set HOME or XDG_CONFIG_HOME to an absolute path");
@@ -85,7 +99,7 @@ impl Force {
         }
         parcels.iter().try_for_each(|(root, parcel)| parcel.write(root))?;
         let paths = parcels.iter().flat_map(|(root, parcel)| parcel.paths().map(|path| root.join(path)));
-        let written: Vec<_> = paths.map(|path| path.display().to_string()).collect();
+        let written: Vec<_> = paths.map(|path| shown(invocation, &path)).collect();
         let lines: String = written.iter().map(|path| format!("wrote {path}\n")).collect();
         answer(invocation, &json!({"written": written, "warnings": warnings}), lines)
     }

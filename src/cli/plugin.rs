@@ -38,7 +38,7 @@ impl Args {
                     library::warning(invocation, |warnings| Plugin::load(path, warnings));
                 let plugin = plugin?;
                 registry()?.add(&plugin)?;
-                let added = json!({"plugin": plugin, "warnings": warnings});
+                let added = library::extended(&plugin, [("warnings", json!(warnings))]);
                 answer(invocation, &added, format_args!("added {}", describe(&plugin)))
             }
             Verb::List => {
@@ -60,7 +60,7 @@ impl Args {
                             "there is no plugin named {name}; `nightcrew plugin list` shows them"
                         ))
                     })?;
-                answer(invocation, &json!({"plugin": plugin}), describe(plugin))
+                answer(invocation, plugin, describe(plugin))
             }
             Verb::Remove { name } => {
                 registry()?.remove(name)?;

@@ -5,7 +5,7 @@ use serde_json::json;
 use super::library::{self, Force, answer};
 use super::output::table;
 use super::{Failure, Invocation, LibraryFlags, Outcome};
-use crate::knowledge::{Parcel, Prompt, Prompts, prompts};
+use crate::knowledge::{Parcel, Prompts, prompts};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -38,9 +38,7 @@ impl Args {
         };
         match self.verb {
             Verb::List => {
-                let entry = |it: &Prompt| json!({"name": it.name, "source": it.source, "description": it.description});
-                let listed =
-                    json!({"prompts": prompts.all().map(entry).collect::<Vec<_>>(), "warnings": warnings});
+                let listed = json!({"prompts": prompts.all().collect::<Vec<_>>(), "warnings": warnings});
                 let rows =
                     prompts.all().map(|it| [it.name.clone(), it.source.clone(), it.description.clone()]);
                 answer(invocation, &listed, table(rows))
@@ -48,7 +46,7 @@ impl Args {
             Verb::Show { name } => {
                 let prompt =
                     prompts.all().find(|it| it.name == name).ok_or_else(|| unknown("prompt", &name))?;
-                answer(invocation, prompt, &prompt.body)
+                answer(invocation, &library::extended(prompt, [("text", json!(prompt.body))]), &prompt.body)
             }
             Verb::Duplicate { name, force } => {
                 let found = prompts::embedded().find(|(built_in, _)| *built_in == name);

@@ -2,12 +2,12 @@
 
 use std::path::{Path, PathBuf};
 
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::library::{self, Force, answer};
 use super::output::table;
 use super::{Failure, Invocation, LibraryFlags, Outcome, candidates};
-use crate::knowledge::rules::{Rule, install};
+use crate::knowledge::rules::{Rule, Scope, install};
 use crate::knowledge::{Given, Parcel, Rules, Warning};
 
 #[derive(clap::Args)]
@@ -98,9 +98,19 @@ fn list(invocation: &Invocation, path: Option<&Path>) -> Outcome {
         invocation.output.note("No rules. `nightcrew rule init` and `nightcrew rule add` make a start.");
     }
     let entries: Vec<_> =
-        listed.iter().map(|rule| json!({"source": rule.source, "scope": rule.scope.to_string()})).collect();
+        listed.iter().map(|rule| json!({"source": rule.source, "scope": scope(&rule.scope)})).collect();
     let rows = listed.iter().map(|rule| [rule.source.clone(), rule.scope.to_string()]);
     answer(invocation, &json!({"rules": entries, "warnings": warnings}), table(rows))
+}
+
+fn scope(scope: &Scope) -> Value {
+    match scope {
+        Scope::Personal => json!({"type": "personal"}),
+        Scope::Folder(folder) => json!({"type": "folder", "folder": folder}),
+        Scope::Globs { folder, globs, .. } => json!({"type": "globs", "folder": folder, "globs": globs}),
+        Scope::Described { name, .. } => json!({"type": "skill", "name": name}),
+        Scope::Unused(reason) => json!({"type": "unused", "reason": reason}),
+    }
 }
 
 fn show(invocation: &Invocation, name: Option<&str>) -> Outcome {

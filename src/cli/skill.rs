@@ -84,7 +84,8 @@ impl Args {
                 let skill = skills.require(&name)?;
                 let text = skill.text(file.as_deref().unwrap_or(skills::FILE))?;
                 let (files, _) = library::warning(invocation, |warnings| skill.files(warnings));
-                answer(invocation, &json!({"skill": skill, "files": files, "text": text}), &text)
+                let shown = library::extended(skill, [("files", json!(files)), ("text", json!(text))]);
+                answer(invocation, &shown, &text)
             }
             Verb::Duplicate { name, new_name, target } => {
                 let (skills, _) = load();
@@ -108,7 +109,7 @@ impl Args {
                     text::count(loaded, "skill"),
                     text::count(problems.len(), "problem")
                 );
-                answer(invocation, &json!({"loaded": loaded, "warnings": problems}), summary)
+                answer(invocation, &json!({"skill_count": loaded, "warnings": problems}), summary)
             }
         }
     }
@@ -160,5 +161,5 @@ fn remove(invocation: &Invocation, settings: &Settings, skills: &Skills, name: &
     };
     let path = path.display().to_string();
     removed.map_err(|error| Failure::could_not_run(format!("cannot remove {path}: {error}")))?;
-    answer(invocation, &json!({"removed": path}), format_args!("removed {path}"))
+    answer(invocation, &json!({"removed": name}), format_args!("removed {path}"))
 }

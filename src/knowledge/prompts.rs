@@ -31,6 +31,7 @@ pub struct Prompt {
     pub skills: Vec<String>,
     /// The tools that a role may call.
     pub tools: Vec<String>,
+    #[serde(skip)]
     pub body: String,
     pub source: String,
 }

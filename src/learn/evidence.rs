@@ -43,7 +43,7 @@ pub struct Sighting {
 }
 
 /// A kind of finding, and how near it is to being a rule.
-#[derive(Debug, Serialize)]
+#[derive(Debug)]
 pub struct Candidate<'a> {
     pub kind: String,
     pub standing: Standing,

@@ -12,9 +12,9 @@ mod tests;
 use std::io;
 use std::path::{Path, PathBuf};
 
-pub use self::evidence::{Candidate, Evidence, Standing};
+pub use self::evidence::{Candidate, Evidence, Sighting, Standing};
 pub use self::learned::{FILE, Learned};
-pub use self::ledger::{Ledger, fetch, share};
+pub use self::ledger::{Ledger, REF, fetch, share};
 use crate::domain::Oid;
 use crate::domain::state::State;
 use crate::knowledge::Folder;
@@ -27,7 +27,7 @@ pub enum Error {
     File { path: PathBuf, cause: io::Error },
     #[error(transparent)]
     Store(#[from] store::Error),
-    #[error("other jobs kept changing {}; this mission's findings were not added", ledger::REF)]
+    #[error("other jobs kept changing {}; this mission's findings were not added", REF)]
     Contended,
     #[error("there is nothing to roll back: `skill evolve` has written no such skill in this checkout")]
     NothingEvolved,

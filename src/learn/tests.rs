@@ -1,7 +1,7 @@
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
-use super::evidence::{DAY, Sighting};
+use super::evidence::DAY;
 use super::*;
 
 const NOW: u64 = 100 * DAY;

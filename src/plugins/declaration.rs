@@ -6,7 +6,7 @@ use std::path::{Component, Path};
 
 use reqwest::header::{HeaderName, HeaderValue};
 use serde::{Deserialize, Serialize, Serializer};
-use serde_json::{Map, Value};
+use serde_json::{Map, Value, json};
 use url::Url;
 
 use super::manifest;
@@ -153,21 +153,29 @@ impl fmt::Display for Declaration {
                 f.write_str(command)?;
                 args.iter().try_for_each(|arg| write!(f, " {arg}"))
             }
-            Self::Http { url, .. } => write!(f, "{}{}", url.origin().ascii_serialization(), url.path()),
+            Self::Http { url, .. } => f.write_str(&without_keys(url)),
         }
     }
 }
 
 impl Serialize for Declaration {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.collect_str(self)
+        let entry = match self {
+            Self::Stdio(Program { command, args, .. }) => {
+                json!({"type": "stdio", "command": command, "args": args})
+            }
+            Self::Http { url, .. } => json!({"type": "streamable-http", "url": without_keys(url)}),
+        };
+        entry.serialize(serializer)
     }
+}
+
+fn without_keys(url: &Url) -> String {
+    format!("{}{}", url.origin().ascii_serialization(), url.path())
 }
 
 #[cfg(test)]
 mod tests {
-    use serde_json::json;
-
     use super::*;
 
     #[test]

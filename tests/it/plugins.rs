@@ -71,6 +71,23 @@ fn a_plugin_is_added_listed_and_removed_without_being_started() {
 }
 
 #[test]
+fn a_plugin_s_json_gives_its_servers_without_their_keys() {
+    let web = json!({"type": "streamable-http", "url": "http://localhost:9/mcp?key=dummy", "headers": {"X-Key": "dummy"}});
+    let world = world_with_plugin(&json!({"db": local_server(), "web": web}));
+    let added = world.run(["plugin", "add", "../kit", "--json"]).ok().json();
+    let shown = world.run(["plugin", "show", "kit", "--json"]).ok().json();
+    let servers = json!({
+        "db": {"type": "stdio", "command": "./server", "args": ["${PLUGIN_ROOT}/../home/secret"]},
+        "web": {"type": "streamable-http", "url": "http://localhost:9/mcp"},
+    });
+    assert_eq!([&added["servers"], &shown["servers"]], [&servers; 2]);
+    assert_eq!(
+        world.run(["plugin", "list", "--json"]).ok().json(),
+        json!({"plugins": [shown], "warnings": []})
+    );
+}
+
+#[test]
 fn a_broken_manifest_is_refused_with_its_cause() {
     let world = world_with_plugin(&json!({}));
     let sound = world.read("../kit/plugin.json");

@@ -3,9 +3,10 @@
 use std::io::{Cursor, Write};
 use std::os::unix::fs::{PermissionsExt, symlink};
 
+use serde_json::json;
 use zip::write::{SimpleFileOptions, ZipWriter};
 
-use super::{each, skill};
+use super::{each, keys, skill};
 use crate::support::*;
 
 const CONFIG: &str = "../home/.config/nightcrew";
@@ -55,7 +56,10 @@ fn imported_rules_keep_their_scope() {
     world.run(["rule", "import", "../rules.zip"]).ok().says("pack-main/logo.png: skipped");
 
     let listed = world.run(["rule", "list", "--json"]).ok().json();
-    assert_eq!(each(&listed["rules"], "scope"), ["whole project", "api/**", "**/*.ts"]);
+    let scopes: Vec<_> =
+        listed["rules"].as_array().unwrap().iter().map(|rule| rule["scope"].clone()).collect();
+    let globs = |glob| json!({"type": "globs", "folder": "", "globs": [glob]});
+    assert_eq!(scopes, [json!({"type": "folder", "folder": ""}), globs("api/**"), globs("**/*.ts")]);
 }
 
 #[test]
@@ -120,7 +124,7 @@ fn every_kind_of_skill_is_imported() {
 #[test]
 fn a_built_in_skill_is_read_only_and_its_copy_is_not() {
     let world = World::new();
-    let origin = |name| world.run(["skill", "show", name, "--json"]).ok().json()["skill"]["origin"].clone();
+    let origin = |name| world.run(["skill", "show", name, "--json"]).ok().json()["origin"].clone();
     world.run(["skill", "remove", "code-review"]).exits(2).says("read-only");
     world.run(["skill", "show", "code-reveiw"]).exits(2).says("did you mean code-review");
 
@@ -149,7 +153,7 @@ fn reload_reports_every_problem() {
         .file(".agents/skills/broken/SKILL.md", "---\nname: broken\n")
         .file(".agents/skills/folder/SKILL.md", skill("other", "x"));
     let report = world.run(["skill", "reload", "--library", "custom", "--json"]).ok().json();
-    assert_eq!(report["loaded"], 1);
+    assert_eq!(report["skill_count"], 1);
     assert_eq!(
         each(&report["warnings"], "file"),
         [".agents/skills/broken/SKILL.md", ".agents/skills/folder/SKILL.md"]
@@ -163,8 +167,8 @@ fn a_duplicated_prompt_takes_the_built_in_ones_place() {
     world.run(["prompt", "duplicate", "qa"]).ok();
     let own = world.run(["prompt", "show", "qa", "--json"]).ok().json();
     assert_eq!(
-        (&own["body"], own["source"].as_str()),
-        (&built_in["body"], Some("~/.config/nightcrew/prompts/qa.md"))
+        (&own["text"], own["source"].as_str()),
+        (&built_in["text"], Some("~/.config/nightcrew/prompts/qa.md"))
     );
     world.run(["prompt", "list"]).ok().says("prompts/qa.md");
 }
@@ -191,4 +195,20 @@ fn notes_are_added_confirmed_and_removed() {
     }
     assert_eq!(index(), "");
     assert_eq!(each(&world.read_json(".ai/team.json"), "by"), ["us"]);
+}
+
+#[test]
+fn show_gives_the_listed_entry_with_its_text() {
+    let world = World::new().file(".ai/memory/facts/cents.md", "Money is in cents.");
+    for (command, list, fields) in [
+        ("skill", "skills", "name description origin source manual files text"),
+        ("prompt", "prompts", "name description skills tools source text"),
+        ("memory", "notes", "name group source confirmed text"),
+    ] {
+        let entry = &world.run([command, "list", "--json"]).ok().json()[list][0];
+        let shown = world.run([command, "show", entry["name"].as_str().unwrap(), "--json"]).ok().json();
+        assert!(entry.as_object().unwrap().iter().all(|(field, value)| shown[field] == *value), "{shown}");
+        assert_eq!(keys(&shown), fields);
+        assert_ne!(shown["text"], "");
+    }
 }

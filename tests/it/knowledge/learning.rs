@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::{each, skill};
+use super::{each, keys, skill};
 use crate::support::*;
 
 const LEARNED: &str = ".ai/rules/learned.md";
@@ -39,7 +39,8 @@ fn a_repeated_finding_becomes_a_rule_that_the_next_mission_is_sent() {
     assert_has(&clean.last("task:a").text(), "Avoid `unchecked-input` (found 4 times)");
 
     world.run(["rule", "reject", "no-such-kind"]).exits(2);
-    world.run(["rule", "reject", "unchecked-input"]).ok();
+    let rejected = world.run(["rule", "reject", "unchecked-input", "--json"]).ok().json();
+    assert_eq!(rejected, json!({"rejected": "unchecked-input", "finding_count": 4}));
     mission(&world, &both);
     assert_lacks(&both.last("task:a").text(), "unchecked-input");
     assert_eq!(standing(), "rejected");
@@ -59,7 +60,10 @@ fn one_task_or_one_change_reviewed_again_makes_no_rule() {
         world.run(["review", "--base", "HEAD~1"]).ok();
     }
     let candidate = world.run(["rule", "candidates", "--json"]).ok().json()["candidates"][0].clone();
-    assert_eq!((each(&candidate["findings"], "path").len(), &candidate["tasks"]), (6, &json!(2)));
+    assert_eq!((each(&candidate["findings"], "path").len(), &candidate["task_count"]), (6, &json!(2)));
+    assert_eq!(keys(&candidate), "kind standing finding_count needed_count task_count findings");
+    assert_eq!(keys(&candidate["findings"][0]), "time task path title body");
+    humantime::parse_rfc3339(each(&candidate["findings"], "time")[0]).unwrap();
 }
 
 #[test]
