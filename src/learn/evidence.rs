@@ -7,7 +7,7 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 use super::{Error, Learned};
-use crate::domain::charter::{Assignment, Source};
+use crate::domain::charter::{Assignment, Charter, Source};
 use crate::domain::event::Millis;
 use crate::domain::finding::{Finding, REVIEWER_EDIT};
 use crate::domain::session::{Agent, Outcome};
@@ -78,16 +78,11 @@ impl Evidence {
             return Ok(Self::default());
         }
         let authors = authors(state, store).await?;
-        let task_of = |path: &str| {
-            let charter = &state.charter;
-            match (&charter.assignment, authors.get(path).or(authors.values().next())) {
-                // Reviewing a pull request again does not make its mistakes new.
-                (Assignment::Review { head }, _) => {
-                    charter.name.clone().unwrap_or_else(|| head.short().to_owned())
-                }
-                (_, Some(task)) => format!("{}/{task}", charter.id),
-                (_, None) => charter.id.to_string(),
-            }
+        let (id, change) = (&state.charter.id, reviewed_change(&state.charter, store).await?);
+        let task_of = |path: &str| match (&change, authors.get(path).or(authors.values().next())) {
+            (Some(change), _) => change.clone(),
+            (None, Some(task)) => format!("{id}/{task}"),
+            (None, None) => id.to_string(),
         };
         let sightings = verdicts.iter().flat_map(|(at, verdict)| sightings(*at, &verdict.findings, task_of));
         Ok(Self::default().joined(sightings, state.updated))
@@ -203,6 +198,17 @@ fn sightings(at: Millis, findings: &[Finding], task_of: impl Fn(&str) -> String)
         Sighting { at, kind, task, path, nth: *nth, title, body }
     };
     findings.iter().filter(|finding| finding.rule != REVIEWER_EDIT).map(sighting).collect()
+}
+
+/// A name that every version of a reviewed change shares, since reviewing it again does not make its mistakes new.
+///
+/// A pull request has its own. Otherwise the first commit's date and subject outlast more commits, amends and rebases.
+async fn reviewed_change(charter: &Charter, store: &Store) -> Result<Option<String>, Error> {
+    let Assignment::Review { head } = &charter.assignment else { return Ok(None) };
+    Ok(Some(match &charter.name {
+        Some(name) => name.clone(),
+        None => store.first_authored(&charter.base, head).await?.unwrap_or_else(|| head.short().to_owned()),
+    }))
 }
 
 /// For each file that a task changed, the first task to do so. A bundle may lack a task that never merged.

@@ -85,6 +85,20 @@ impl Store {
             .await
     }
 
+    /// The author's date and the subject of the first commit that `tip` has and `base` lacks.
+    pub async fn first_authored(&self, base: &Oid, tip: &Oid) -> Result<Option<String>> {
+        let range = format!("{base}..{tip}");
+        let list = [
+            "rev-list",
+            "--no-commit-header",
+            "--format=%ai %s",
+            "--no-merges",
+            "--author-date-order",
+            &range,
+        ];
+        Ok(self.git().text(&list).await?.lines().last().map(str::to_owned))
+    }
+
     /// Writes what `commit` reaches and `known` does not as one pack in `folder`.
     pub(super) async fn pack_into(&self, folder: &Path, commit: &Oid, known: &Oid) -> Result<()> {
         let (store, folder, commit, known) = (self.clone(), folder.to_owned(), raw(commit)?, raw(known)?);

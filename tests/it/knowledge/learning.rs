@@ -67,6 +67,43 @@ fn one_task_or_one_change_reviewed_again_makes_no_rule() {
 }
 
 #[test]
+fn the_versions_of_a_change_count_once_and_other_changes_count_apart() {
+    let model = team_faulted_in(&["a.txt"]);
+    let world = World::new().file("README.md", "").commit().model(&model);
+    let trunk = world.git(["branch", "--show-current"]).trim().to_owned();
+    let review = || {
+        world.run(["review", "--base", &trunk]).ok();
+        let listed = world.run(["rule", "candidates", "--json"]).ok().json();
+        json!(["standing", "finding_count", "task_count"].map(|field| &listed["candidates"][0][field]))
+    };
+    let commit = |path: &str, subject: &str| {
+        world.write(path, subject);
+        world.commit_all(subject);
+    };
+    let branch = |name| {
+        world.git(["switch", "--create", name, &trunk]);
+        commit("a.txt", name);
+    };
+    let once = json!(["gathering", 1, 1]);
+
+    branch("one");
+    assert_eq!(review(), once);
+    world.write("a.txt", "Amended");
+    world.git(["commit", "--all", "--amend", "--no-edit"]);
+    commit("b.txt", "Go on");
+    assert_eq!(review(), once);
+    world.git(["switch", &trunk]);
+    commit("c.txt", "Move the base");
+    world.git(["rebase", &trunk, "one"]);
+    assert_eq!(review(), once);
+
+    branch("two");
+    review();
+    branch("three");
+    assert_eq!(review(), json!(["ready", 3, 3]));
+}
+
+#[test]
 fn a_skill_evolves_from_finished_missions_and_rolls_back() {
     let world = World::new().file(".agents/skills/ours/SKILL.md", skill("ours", "By hand.")).commit();
     let proposal =
