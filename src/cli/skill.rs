@@ -139,6 +139,13 @@ fn import(invocation: &Invocation, path: &Path, target: &Target) -> Outcome {
             path.display()
         )));
     }
+    if target.project && prompts.paths().next().is_some() {
+        return Err(Failure::usage(format!(
+            "nothing was imported: {} holds a base prompt, which applies to all your repositories; \
+             leave out --project, or make it this project's rule with `nightcrew rule import`",
+            path.display()
+        )));
+    }
     let base = library::config_dir(invocation)?.join(prompts::BASE);
     target.force.install(invocation, &[(&target.folder(invocation)?, &skills), (&base, &prompts)], &warnings)
 }

@@ -212,3 +212,15 @@ fn show_gives_the_listed_entry_with_its_text() {
         assert_ne!(shown["text"], "");
     }
 }
+
+#[test]
+fn a_base_prompt_is_not_imported_for_one_project() {
+    let world =
+        World::new().file("../kit/PROMPT.md", "Be brief.").file("../kit/a/SKILL.md", skill("a", "Go."));
+    for path in ["../kit/PROMPT.md", "../kit"] {
+        world.run(["skill", "import", path, "--project"]).exits(2).says("all your repositories");
+    }
+    assert!(!world.exists(CONFIG) && !world.exists(".agents"));
+    world.run(["rule", "import", "../kit/PROMPT.md"]).ok();
+    world.run(["rule", "show"]).ok().says("Be brief.");
+}
