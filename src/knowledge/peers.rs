@@ -122,7 +122,7 @@ impl Peer {
         ];
         for skill in shared(knowledge).filter(|skill| !self.has(skill, &project)) {
             let mut copy = || -> Result<bool, Cause> {
-                skill.duplicate(&skill.name, warnings)?.write(&project.for_writing(layout.skills)?)?;
+                skill.mirror(warnings)?.write(&project.for_writing(layout.skills)?)?;
                 Ok(true)
             };
             outcomes.push((format!("{}/{}", layout.skills, skill.name), copy()));

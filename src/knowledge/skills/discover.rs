@@ -6,6 +6,7 @@ use std::path::Path;
 
 use include_dir::{Dir, include_dir};
 
+use super::install::is_mirror;
 use super::{FILE, Files, Header, IN_CONFIG, IN_PROJECT, Origin, Skill, Skills};
 use crate::knowledge::folder::{Folder, split};
 use crate::knowledge::rules::{Rule, Scope};
@@ -90,7 +91,7 @@ impl Skills {
             } else if self.by_name.len() >= MAX_SKILLS {
                 let cause = format!("at most {MAX_SKILLS} skills load, so neither does any after it");
                 return warnings.push(Warning::skipped(source, cause));
-            } else if let Some(text) = parent.optional(file, warnings) {
+            } else if let Some(text) = parent.optional(file, warnings).filter(|text| !is_mirror(text)) {
                 let files = Files::OnDisk { parent: parent.clone(), path: folder.to_owned() };
                 self.add(&text, split(folder).1, origin, source, files, warnings);
             }
@@ -116,7 +117,7 @@ impl Skills {
                 self.remarks.extend(remarks.iter().map(|remark| Warning::new(&source, remark)));
                 free.insert(Skill { name, description, origin, source, manual, files });
             }
-            // Replacing a built-in skill is what `library` is for, and a copy kept for another agent is no clash.
+            // Replacing a built-in skill is what `library` is for, and the same text twice is no clash.
             Entry::Occupied(taken)
                 if origin == Origin::BuiltIn || taken.get().text(FILE).is_ok_and(|own| own == text) => {}
             Entry::Occupied(taken) => warnings.push(taken.get().shadows(source)),

@@ -17,6 +17,9 @@ const COPILOT_ENDING: &str = ".prompt.md";
 const PLACEHOLDERS: &str = "Placeholders above, such as `$ARGUMENTS`, `$1` and `${input:name}`, stand for details of \
                             the work you were given. A command written as !`command` has not been run.";
 
+/// Opens the last line of a copy made for another agent. A digest of the text above it follows.
+const MIRROR: &str = "<!-- nightcrew:copy ";
+
 /// Files to write, relative to a folder of skills and to the folder of base prompts.
 #[derive(Debug, Default)]
 pub struct Import {
@@ -121,6 +124,16 @@ impl Import {
 }
 
 impl Skill {
+    /// A copy for another agent. It is marked, because nightcrew reads some of the same folders.
+    pub fn mirror(&self, warnings: &mut Vec<Warning>) -> Result<Parcel, DuplicateError> {
+        let (mut copy, text) = (self.duplicate(&self.name, warnings)?, self.text(FILE)?);
+        copy.add(
+            format!("{}/{FILE}", self.name),
+            format!("{}\n\n{MIRROR}{}\n", text.trim_end(), seal(&text)),
+        );
+        Ok(copy)
+    }
+
     /// A copy named `name`, relative to a folder of skills. Hidden files stay behind, since they may hold secrets.
     pub fn duplicate(&self, name: &str, warnings: &mut Vec<Warning>) -> Result<Parcel, DuplicateError> {
         let name = Some(slug(name, MAX_NAME)).filter(|name| !name.is_empty()).ok_or(Invalid::NoName)?;
@@ -147,4 +160,13 @@ impl Skill {
         files.add(FILE, text);
         Ok(Parcel(files.0.into_iter().map(|(path, content)| (format!("{name}/{path}"), content)).collect()))
     }
+}
+
+/// Whether `text` is the `SKILL.md` of a [mirror](Skill::mirror) that nobody has edited.
+pub(super) fn is_mirror(text: &str) -> bool {
+    text.rsplit_once(MIRROR).is_some_and(|(copied, rest)| rest.trim_end() == seal(copied))
+}
+
+fn seal(text: &str) -> String {
+    format!("{} -->", &text::digest(text.trim_end())[..16])
 }

@@ -50,3 +50,22 @@ fn context_says_whether_another_agent_is_set_up() {
     assert_eq!(survey(), (true, "loaded loaded on-demand listed".into()));
     world.run(["context", "--for", "codex"]).ok().says("nightcrew init --for codex");
 }
+
+#[test]
+fn another_agent_s_copy_of_a_skill_counts_only_once_it_is_edited() {
+    let world = World::new().file(".claude/skills/ours/SKILL.md", skill("ours", "Go.")).commit();
+    world.run(["init", "--for", "claude,codex"]).ok();
+    let custom = || {
+        let listed = world.run(["skill", "list", "--library", "custom", "--json"]).ok().json();
+        assert_eq!(listed["warnings"], json!([]));
+        each(&listed["skills"], "source").join(" ")
+    };
+    let copy = ".agents/skills/code-review/SKILL.md";
+    world.write(copy, world.read(copy).replace('\n', "\r\n"));
+    assert_eq!(custom(), ".claude/skills/ours/SKILL.md");
+
+    world.run(["skill", "duplicate", "safe-refactor"]).ok();
+    world.write(copy, world.read(copy) + "Check the changelog too.\n");
+    let personal = "~/.config/nightcrew/skills/safe-refactor/SKILL.md";
+    assert_eq!(custom(), format!("{copy} .claude/skills/ours/SKILL.md {personal}"));
+}
