@@ -1,5 +1,6 @@
 //! What the commands for rules, skills, prompts and memory share: loading from the working copy, and writing.
 
+use std::fs;
 use std::path::{Path, PathBuf};
 
 use serde::Serialize;
@@ -7,7 +8,7 @@ use serde_json::{Value, json};
 
 use super::{Exit, Failure, Invocation, Outcome};
 use crate::files::lexical;
-use crate::knowledge::{Confirmations, Knowledge, Parcel, Sources, Trust, Warning};
+use crate::knowledge::{Confirmations, Knowledge, Parcel, Sources, Trust, Warning, parcel};
 use crate::plugins::Plugins;
 use crate::settings::Settings;
 
@@ -94,13 +95,32 @@ impl Force {
         parcels: &[(&Path, &Parcel)],
         warnings: &[Warning],
     ) -> Outcome {
+        self.replace(invocation, parcels, &[], warnings)
+    }
+
+    /// As [`Force::install`], where `leftovers` are to be deleted too.
+    pub fn replace(
+        &self,
+        invocation: &Invocation,
+        parcels: &[(&Path, &Parcel)],
+        leftovers: &[PathBuf],
+        warnings: &[Warning],
+    ) -> Outcome {
+        let deleted: Vec<_> = leftovers.iter().map(|path| shown(invocation, path)).collect();
         if !self.force {
             parcels.iter().try_for_each(|(root, parcel)| parcel.check(root))?;
+            if !deleted.is_empty() {
+                return Err(parcel::Error::Exists(deleted).into());
+            }
+        }
+        for path in leftovers {
+            fs::remove_file(path).map_err(|cause| parcel::Error::Write { path: path.clone(), cause })?;
         }
         parcels.iter().try_for_each(|(root, parcel)| parcel.write(root))?;
         let paths = parcels.iter().flat_map(|(root, parcel)| parcel.paths().map(|path| root.join(path)));
         let written: Vec<_> = paths.map(|path| shown(invocation, &path)).collect();
-        let lines: String = written.iter().map(|path| format!("wrote {path}\n")).collect();
-        answer(invocation, &json!({"written": written, "warnings": warnings}), lines)
+        let lines = written.iter().map(|path| format!("wrote {path}\n"));
+        let lines: String = lines.chain(deleted.iter().map(|path| format!("deleted {path}\n"))).collect();
+        answer(invocation, &json!({"written": written, "deleted": deleted, "warnings": warnings}), lines)
     }
 }

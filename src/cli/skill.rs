@@ -10,7 +10,7 @@ use super::output::table;
 use super::{Failure, Invocation, LibraryFlags, Outcome, evolve};
 use crate::knowledge::skills::install::Import;
 use crate::knowledge::skills::{self, Origin, Skill};
-use crate::knowledge::{Parcel, Prompts, Skills, prompts};
+use crate::knowledge::{Parcel, Prompts, Skills, Warning, parcel, prompts};
 use crate::settings::Settings;
 use crate::text;
 
@@ -91,11 +91,15 @@ impl Args {
                 let (skills, _) = load();
                 let skill = skills.require(&name)?;
                 let name = new_name.as_ref().unwrap_or(&skill.name);
-                let (copy, warnings) =
-                    library::warning(invocation, |warnings| skill.duplicate(name, warnings));
-                target.force.install(invocation, &[(&target.folder(invocation)?, &copy?)], &warnings)
+                let (copy, warnings) = library::warning(invocation, |warnings| {
+                    skill
+                        .duplicate(name, warnings)
+                        .inspect(|copy| target.check_names(copy, &skills, warnings))
+                });
+                let (folder, copy) = (target.folder(invocation)?, copy?);
+                target.force.replace(invocation, &[(&folder, &copy)], &copy.leftovers(&folder), &warnings)
             }
-            Verb::Import { path, target } => import(invocation, &path, &target),
+            Verb::Import { path, target } => import(invocation, &path, &target, &load().0),
             Verb::Remove { name } => remove(invocation, &settings, &load().0, &name),
             Verb::Evolve(args) => args.run(invocation).await,
             Verb::Rollback { name, force } => evolve::roll_back(invocation, name.as_deref(), force),
@@ -122,15 +126,22 @@ impl Target {
         }
         Ok(library::config_dir(invocation)?.join(skills::IN_CONFIG))
     }
+
+    fn check_names(&self, new: &Parcel, loaded: &Skills, warnings: &mut Vec<Warning>) {
+        if !self.project {
+            warnings.extend(loaded.overshadow(new));
+        }
+    }
 }
 
-fn import(invocation: &Invocation, path: &Path, target: &Target) -> Outcome {
+fn import(invocation: &Invocation, path: &Path, target: &Target, loaded: &Skills) -> Outcome {
     let real = path.canonicalize().unwrap_or_default();
     let named_by =
         if real.extension().is_some_and(|ending| ending == "md") { real.parent() } else { Some(&*real) };
     let origin = named_by.and_then(Path::file_stem).unwrap_or_default().to_string_lossy();
     let (import, warnings) = library::warning(invocation, |warnings| {
-        Parcel::read(path, warnings).map(|found| Import::from(&found, &origin, warnings))
+        let import = Parcel::read(path, warnings).map(|found| Import::from(&found, &origin, warnings));
+        import.inspect(|import| target.check_names(&import.skills, loaded, warnings))
     });
     let Import { skills, prompts } = import?;
     if skills.paths().chain(prompts.paths()).next().is_none() {
@@ -146,8 +157,11 @@ fn import(invocation: &Invocation, path: &Path, target: &Target) -> Outcome {
             path.display()
         )));
     }
-    let base = library::config_dir(invocation)?.join(prompts::BASE);
-    target.force.install(invocation, &[(&target.folder(invocation)?, &skills), (&base, &prompts)], &warnings)
+    let (folder, base) = (target.folder(invocation)?, library::config_dir(invocation)?.join(prompts::BASE));
+    // A lone file says nothing of the files that belong beside it.
+    let leftovers =
+        if path.is_dir() || parcel::is_archive(path) { skills.leftovers(&folder) } else { Vec::new() };
+    target.force.replace(invocation, &[(&folder, &skills), (&base, &prompts)], &leftovers, &warnings)
 }
 
 fn remove(invocation: &Invocation, settings: &Settings, skills: &Skills, name: &str) -> Outcome {

@@ -1,6 +1,6 @@
 //! Files on their way into a library, held in memory so that all are checked before any is written.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs::{self, File};
 use std::io::{self, Read};
 use std::os::unix::fs::PermissionsExt;
@@ -37,7 +37,7 @@ pub enum Error {
     Escapes(String),
     #[error("nothing was imported: it is past the limit of {MAX_FILES} files or {} MiB unpacked", MAX_BYTES >> 20)]
     TooLarge,
-    #[error("nothing was written, because that would replace {}; add --force to do so", text::some_of(.0, 5))]
+    #[error("nothing was written, because that would replace or delete {}; add --force to do so", text::some_of(.0, 5))]
     Exists(Vec<String>),
     #[error("cannot write {}: {cause}", .path.display())]
     Write { path: PathBuf, cause: io::Error },
@@ -53,7 +53,7 @@ impl Parcel {
             for name in folder.files("", warnings) {
                 intake.file(&name, &folder.root().join(&name))?;
             }
-        } else if path.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("zip")) {
+        } else if is_archive(path) {
             intake.archive(File::open(path).map_err(unreadable)?, warnings)?;
         } else {
             intake.file(&path.file_name().unwrap_or_default().to_string_lossy(), path)?;
@@ -85,6 +85,20 @@ impl Parcel {
         if clashes.is_empty() { Ok(()) } else { Err(Error::Exists(clashes)) }
     }
 
+    /// The files under `root` that lie in one of the parcel's top folders and that the parcel lacks.
+    /// Hidden files and whatever lies behind a link are not the parcel's to replace.
+    pub fn leftovers(&self, root: &Path) -> Vec<PathBuf> {
+        let there = Folder::confined(root, "");
+        let tops: BTreeSet<_> = self.paths().filter_map(|path| Some(path.split_once('/')?.0)).collect();
+        let files = tops.into_iter().flat_map(|top| there.files(top, &mut Vec::new()));
+        files
+            .filter(|file| {
+                !self.0.contains_key(file) && !folder::is_hidden(file) && there.real_source(file) == *file
+            })
+            .map(|file| root.join(file))
+            .collect()
+    }
+
     pub fn write(&self, root: &Path) -> Result<(), Error> {
         for (path, content) in &self.0 {
             let mut written = write_beneath(root, path, &content.bytes);
@@ -102,6 +116,10 @@ impl Content {
     pub(super) fn text(&self) -> Result<String, Unreadable> {
         folder::as_text(&self.bytes)
     }
+}
+
+pub fn is_archive(path: &Path) -> bool {
+    path.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("zip"))
 }
 
 /// Counts the bytes that really arrive, since an archive can lie about its sizes.

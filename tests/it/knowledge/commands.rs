@@ -224,3 +224,29 @@ fn a_base_prompt_is_not_imported_for_one_project() {
     world.run(["rule", "import", "../kit/PROMPT.md"]).ok();
     world.run(["rule", "show"]).ok().says("Be brief.");
 }
+
+#[test]
+fn a_forced_import_drops_what_the_source_no_longer_has() {
+    let kept = [".agents/skills/a/.env", ".agents/skills/b/notes.md"];
+    let world = World::new()
+        .file("../a/SKILL.md", skill("a", "Go."))
+        .file(".agents/skills/a/old.md", "Old.")
+        .file(kept[0], "KEY=dummy")
+        .file(kept[1], "Another skill's.");
+    symlink("../b", world.path(".agents/skills/a/shared")).unwrap();
+    let import = |path| world.run(["skill", "import", path, "--project", "--force", "--json"]).ok().json();
+
+    assert_eq!(import("../a/SKILL.md")["deleted"], json!([]));
+    world.run(["skill", "import", "../a", "--project"]).exits(2).says("old.md; add --force");
+    let (written, deleted) = (".agents/skills/a/SKILL.md", ".agents/skills/a/old.md");
+    assert_eq!(import("../a"), json!({"written": [written], "deleted": [deleted], "warnings": []}));
+    assert!(!world.exists(deleted) && kept.iter().all(|path| world.exists(path)));
+}
+
+#[test]
+fn a_personal_copy_that_the_project_shadows_is_warned_of() {
+    let world = World::new().file(".claude/skills/ours/SKILL.md", skill("ours", "Go."));
+    for command in [["skill", "duplicate", "ours"], ["skill", "import", ".claude/skills/ours"]] {
+        world.run(command).ok().says("not used in this project, where .claude/skills/ours/SKILL.md");
+    }
+}
