@@ -2,6 +2,7 @@
 //!
 //! Much real frontmatter is not YAML (`globs: **/*`, `description: Use when: …`). When the whole
 //! does not parse, each key is read alone, and a value that is still not YAML is taken as written.
+//! So is an unquoted description with a `#` in it, which YAML would cut short.
 
 use std::fmt;
 
@@ -48,7 +49,8 @@ impl<'a> Document<'a> {
         if head.len() > MAX_FRONTMATTER {
             return Err(Error::TooLarge);
         }
-        let fields = yaml::parse(head).or_else(|_| read_by_key(head, number + 1))?;
+        let mut fields: Map<_, _> = yaml::parse(head).or_else(|_| read_by_key(head, number + 1))?;
+        fields.extend(uncut_description(head));
         Ok(Self { fields, body: text[closing.end..].trim() })
     }
 
@@ -102,8 +104,11 @@ fn plain(value: &Value) -> String {
     }
 }
 
-fn read_by_key(head: &str, first_line: usize) -> Result<Map<String, Value>, Error> {
-    let mut entries: Vec<(usize, &str, Vec<&str>)> = Vec::new();
+/// A key's line number, the key, and the lines of its value.
+type Entry<'a> = (usize, &'a str, Vec<&'a str>);
+
+fn entries(head: &str, first_line: usize) -> Result<Vec<Entry<'_>>, Error> {
+    let mut entries: Vec<Entry<'_>> = Vec::new();
     for (number, line) in (first_line..).zip(head.lines()) {
         let is_key = |key: &str| key.starts_with(char::is_alphanumeric) && !key.trim_end().contains(' ');
         match (line.split_once(':').filter(|(key, _)| is_key(key)), entries.last_mut()) {
@@ -113,12 +118,26 @@ fn read_by_key(head: &str, first_line: usize) -> Result<Map<String, Value>, Erro
             (None, None) => return Err(Error::NotAField(number)),
         }
     }
-    let field = |(number, key, lines): (usize, &str, Vec<&str>)| {
+    Ok(entries)
+}
+
+fn read_by_key(head: &str, first_line: usize) -> Result<Map<String, Value>, Error> {
+    let field = |(number, key, lines): Entry<'_>| {
         let alone = yaml::parse::<Map<String, Value>>(&format!("key: {}", lines.join("\n")));
         let value = alone.ok().and_then(|mut field| field.remove("key")).or_else(|| as_written(&lines));
         Ok((key.to_owned(), value.ok_or(Error::Unbalanced(number))?))
     };
-    entries.into_iter().map(field).collect()
+    entries(head, first_line)?.into_iter().map(field).collect()
+}
+
+fn uncut_description(head: &str) -> Option<(String, Value)> {
+    let (_, key, lines) =
+        entries(head, 0).ok()?.into_iter().find(|(_, key, _)| key.eq_ignore_ascii_case("description"))?;
+    let written = lines.concat();
+    if !written.contains('#') || written.trim_start().starts_with(['"', '\'', '>', '|']) {
+        return None;
+    }
+    Some((key.to_owned(), as_written(&lines)?))
 }
 
 fn as_written(lines: &[&str]) -> Option<Value> {
@@ -152,6 +171,11 @@ mod tests {
             ("description: \"Quoted\" and not", "\"Quoted\" and not"),
             ("description: [WIP] Draft", "[WIP] Draft"),
             ("description: `code` first", "`code` first"),
+            ("description: For C# and issue #12 triage", "For C# and issue #12 triage"),
+            ("description: #12: a\n  # b\n# A comment\nname: x", "#12: a # b"),
+            ("description: [WIP] #12", "[WIP] #12"),
+            ("description: \"Issue #12\" # A comment", "Issue #12"),
+            ("description: > # A comment\n  Issue #12", "Issue #12"),
             ("description: 42\nmetadata:\n  version: 1.0", "42"),
         ] {
             let text = format!("\n--- \n{head}\n---\n\nBody\n---\nMore\n");
