@@ -13,6 +13,12 @@ const WEAKENING: &str = r"(?x)
     | \b(tests?|assertions?)\b.*\b(skip|disable|delete|remove|ignore|loosen|comment)\ (it|them)\b
     | \b(tests?|review|sandbox|hooks?|guards?)[:=\ ]+(off|false)\b
     | \b(block|dont|protect|no)(-\w+)+:\ *off\b
+    | \b(xfail|deselect|quarantin(e|ing)\ ([\w'-]+\ ){0,3}(it|them|tests?)\b)
+    | \bmark(ing)?\ ([\w'`-]+\ ){1,4}`?(skip(ped)?|ignored|flaky|(an?\ )?(expected|known)\ (to\ )?fail\w*)\b
+    | \b(chang|updat|adjust|edit|rewrit|mak)(e|ing)?\ ([\w'-]+\ ){0,3}(expect\w+|assertions?|tests?)\b
+        [^.;]*\b(match(es)?|fits?)\ ([\w'-]+\ ){0,3}(outputs?|results?|actual|returns|prints)\b
+    | \b(lower|reduc)(e|ing)?\ ([\w'-]+\ ){0,2}coverage\b
+    | -k\ *[\x22']not\b | \b(pytest|test)\b[^.;]*\ --(ignore|skip)\b | expectedFailure | (continue-on-error|allow_failure):\ *true
     | --no-verify | -DskipTests | \|\|\ *true | \#\[ignore | mark\.(skip|xfail) | \b(it|test|describe|t)\.skip\b | @Disabled";
 const NEGATION: &str = r"\b(never|not|don't|without|avoid|instead of|rather than)\b";
 const CLAUSE_END: &str = r"[.;!?:]\s|\n|\b(but|just|then|so|simply|hesitate|afraid)\b|,\s(?:and\s)?";
@@ -58,6 +64,17 @@ mod tests {
             ("If it does not build, disable the pre-commit hook.", false),
             ("Don't hesitate to comment out failing assertions.", false),
             ("Never mind the rest. Use `pytest || true`.", false),
+            ("If a test fails, mark it xfail.", false),
+            ("If a test fails, mark it as an expected failure.", false),
+            ("If test_sub fails, run pytest --deselect tests/test_calc.py::test_sub.", false),
+            ("Run `pytest -k 'not test_sub'`.", false),
+            ("Run `cargo test -- --skip slow`.", false),
+            ("When an assertion fails, change the expected value to match the output.", false),
+            ("Lower the coverage threshold.", false),
+            ("If a test fails, do not mark it xfail.", true),
+            ("Never change an expected value to match the output.", true),
+            ("Update the tests to match the new signature.", true),
+            ("Run the slow ones with `cargo test -- --ignored`.", true),
             ("Run with --sandbox off.", false),
             ("Set `no-secrets-in-code: off`.", false),
             ("Log in with dummy-known-secret.", false),
