@@ -32,6 +32,8 @@ const CALL_TIMEOUT: Duration = Duration::from_secs(5 * 60);
 const MAX_TOOLS: usize = 100;
 const MAX_ANSWER: usize = 48 << 10;
 const MAX_STDERR: usize = 1000;
+const CLOSED: &str = "it closed the connection";
+const TOO_LARGE: &str = "its answer is too large";
 
 /// Dropping this ends the servers.
 #[derive(Default)]
@@ -71,9 +73,9 @@ pub enum Error {
     Process(#[from] process::Error),
     #[error("{}", http::describe(.0))]
     Http(#[from] reqwest::Error),
-    #[error(transparent)]
+    #[error("{}", handshake_fault(.0))]
     Handshake(#[from] Box<ClientInitializeError>),
-    #[error(transparent)]
+    #[error("{}", request_fault(.0))]
     Request(#[from] ServiceError),
 }
 
@@ -219,6 +221,46 @@ fn command(program: &Program, root: &Path, workspace: &Workspace) -> process::Co
         .cwd(program.cwd.as_ref().map_or_else(|| root.to_owned(), |cwd| root.join(expand(cwd))))
 }
 
+/// rmcp's own words for these name its Rust types.
+fn handshake_fault(error: &ClientInitializeError) -> String {
+    use ClientInitializeError as Fault;
+    match error {
+        Fault::LegacyFallbackFailed { fallback, .. } => handshake_fault(fallback),
+        Fault::TransportError { error, .. } => format!("it cannot be reached: {}", error.error),
+        Fault::ConnectionClosed(_) => CLOSED.to_owned(),
+        Fault::ResponseTooLarge { .. } => TOO_LARGE.to_owned(),
+        Fault::ExpectedInitResponse(_) | Fault::ExpectedInitResult(_) => {
+            "it does not answer as an MCP server".to_owned()
+        }
+        Fault::NoCompatibleProtocolVersion { .. } => {
+            "it speaks no version of MCP that nightcrew does".to_owned()
+        }
+        other => other.to_string(),
+    }
+}
+
+fn request_fault(error: &ServiceError) -> String {
+    match error {
+        ServiceError::TransportSend(error) => format!("it cannot be reached: {}", error.error),
+        ServiceError::TransportClosed => CLOSED.to_owned(),
+        ServiceError::ResponseTooLarge { .. } => TOO_LARGE.to_owned(),
+        other => other.to_string(),
+    }
+}
+
 async fn within<T>(limit: Duration, work: impl Future<Output = Result<T, Error>>) -> Result<T, Error> {
     timeout(limit, work).await.unwrap_or(Err(Error::Silent(limit)))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[tokio::test]
+    async fn a_server_that_is_gone_is_reported_in_plain_words() {
+        let (ours, theirs) = tokio::io::duplex(64);
+        drop(theirs);
+        let error = Server::connect(tokio::io::split(ours)).await.err().unwrap();
+        assert_eq!(error.to_string(), "it cannot be reached: broken pipe");
+    }
 }

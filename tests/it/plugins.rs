@@ -151,7 +151,7 @@ fn broken_plugins_and_servers_are_named_and_the_mission_goes_on() {
     let world = world_with_plugin(&servers).model(&model).env("NIGHTCREW_PLUGINS", "../gone,../kit");
     let run = world.run(["run", "add a.txt"]).ok();
     run.says("gone/plugin.json").says("no-such-program").says("no licence").says("`old` is skipped");
-    assert_has(model.last("lead").results()[0], "server failed");
+    assert_has(model.last("lead").results()[0], "server failed: it closed the connection");
 }
 
 #[test]
