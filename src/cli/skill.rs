@@ -10,7 +10,7 @@ use super::output::table;
 use super::{Failure, Invocation, LibraryFlags, Outcome, evolve};
 use crate::knowledge::skills::install::Import;
 use crate::knowledge::skills::{self, Origin, Skill};
-use crate::knowledge::{Parcel, Prompts, Skills, prompts};
+use crate::knowledge::{Parcel, Prompts, Skills, Warning, parcel, prompts};
 use crate::settings::Settings;
 use crate::text;
 
@@ -84,17 +84,22 @@ impl Args {
                 let skill = skills.require(&name)?;
                 let text = skill.text(file.as_deref().unwrap_or(skills::FILE))?;
                 let (files, _) = library::warning(invocation, |warnings| skill.files(warnings));
-                answer(invocation, &json!({"skill": skill, "files": files, "text": text}), &text)
+                let shown = library::extended(skill, [("files", json!(files)), ("text", json!(text))]);
+                answer(invocation, &shown, &text)
             }
             Verb::Duplicate { name, new_name, target } => {
                 let (skills, _) = load();
                 let skill = skills.require(&name)?;
                 let name = new_name.as_ref().unwrap_or(&skill.name);
-                let (copy, warnings) =
-                    library::warning(invocation, |warnings| skill.duplicate(name, warnings));
-                target.force.install(invocation, &[(&target.folder(invocation)?, &copy?)], &warnings)
+                let (copy, warnings) = library::warning(invocation, |warnings| {
+                    skill
+                        .duplicate(name, warnings)
+                        .inspect(|copy| target.check_names(copy, &skills, warnings))
+                });
+                let (folder, copy) = (target.folder(invocation)?, copy?);
+                target.force.replace(invocation, &[(&folder, &copy)], &copy.leftovers(&folder), &warnings)
             }
-            Verb::Import { path, target } => import(invocation, &path, &target),
+            Verb::Import { path, target } => import(invocation, &path, &target, &load().0),
             Verb::Remove { name } => remove(invocation, &settings, &load().0, &name),
             Verb::Evolve(args) => args.run(invocation).await,
             Verb::Rollback { name, force } => evolve::roll_back(invocation, name.as_deref(), force),
@@ -108,7 +113,7 @@ impl Args {
                     text::count(loaded, "skill"),
                     text::count(problems.len(), "problem")
                 );
-                answer(invocation, &json!({"loaded": loaded, "warnings": problems}), summary)
+                answer(invocation, &json!({"skill_count": loaded, "warnings": problems}), summary)
             }
         }
     }
@@ -121,15 +126,22 @@ impl Target {
         }
         Ok(library::config_dir(invocation)?.join(skills::IN_CONFIG))
     }
+
+    fn check_names(&self, new: &Parcel, loaded: &Skills, warnings: &mut Vec<Warning>) {
+        if !self.project {
+            warnings.extend(loaded.overshadow(new));
+        }
+    }
 }
 
-fn import(invocation: &Invocation, path: &Path, target: &Target) -> Outcome {
+fn import(invocation: &Invocation, path: &Path, target: &Target, loaded: &Skills) -> Outcome {
     let real = path.canonicalize().unwrap_or_default();
     let named_by =
         if real.extension().is_some_and(|ending| ending == "md") { real.parent() } else { Some(&*real) };
     let origin = named_by.and_then(Path::file_stem).unwrap_or_default().to_string_lossy();
     let (import, warnings) = library::warning(invocation, |warnings| {
-        Parcel::read(path, warnings).map(|found| Import::from(&found, &origin, warnings))
+        let import = Parcel::read(path, warnings).map(|found| Import::from(&found, &origin, warnings));
+        import.inspect(|import| target.check_names(&import.skills, loaded, warnings))
     });
     let Import { skills, prompts } = import?;
     if skills.paths().chain(prompts.paths()).next().is_none() {
@@ -138,8 +150,18 @@ fn import(invocation: &Invocation, path: &Path, target: &Target) -> Outcome {
             path.display()
         )));
     }
-    let base = library::config_dir(invocation)?.join(prompts::BASE);
-    target.force.install(invocation, &[(&target.folder(invocation)?, &skills), (&base, &prompts)], &warnings)
+    if target.project && prompts.paths().next().is_some() {
+        return Err(Failure::usage(format!(
+            "nothing was imported: {} holds a base prompt, which applies to all your repositories; \
+             leave out --project, or make it this project's rule with `nightcrew rule import`",
+            path.display()
+        )));
+    }
+    let (folder, base) = (target.folder(invocation)?, library::config_dir(invocation)?.join(prompts::BASE));
+    // A lone file says nothing of the files that belong beside it.
+    let leftovers =
+        if path.is_dir() || parcel::is_archive(path) { skills.leftovers(&folder) } else { Vec::new() };
+    target.force.replace(invocation, &[(&folder, &skills), (&base, &prompts)], &leftovers, &warnings)
 }
 
 fn remove(invocation: &Invocation, settings: &Settings, skills: &Skills, name: &str) -> Outcome {
@@ -160,5 +182,5 @@ fn remove(invocation: &Invocation, settings: &Settings, skills: &Skills, name: &
     };
     let path = path.display().to_string();
     removed.map_err(|error| Failure::could_not_run(format!("cannot remove {path}: {error}")))?;
-    answer(invocation, &json!({"removed": path}), format_args!("removed {path}"))
+    answer(invocation, &json!({"removed": name}), format_args!("removed {path}"))
 }

@@ -6,10 +6,11 @@ use std::path::Path;
 
 use include_dir::{Dir, include_dir};
 
+use super::install::is_mirror;
 use super::{FILE, Files, Header, IN_CONFIG, IN_PROJECT, Origin, Skill, Skills};
 use crate::knowledge::folder::{Folder, split};
 use crate::knowledge::rules::{Rule, Scope};
-use crate::knowledge::{BUILT_IN, Sources, Warning};
+use crate::knowledge::{BUILT_IN, Parcel, Sources, Warning};
 
 const MAX_SKILLS: usize = 10_000;
 /// In the project and at home.
@@ -67,6 +68,15 @@ impl Skills {
         }
     }
 
+    /// Warns of each of the user's `new` skills that will lose its name to one of the project's.
+    pub fn overshadow(&self, new: &Parcel) -> impl Iterator<Item = Warning> {
+        new.paths().filter_map(|path| {
+            let winner = self.by_name.get(path.strip_suffix(FILE)?.strip_suffix('/')?)?;
+            let message = format!("not used in this project, where {} has the same name", winner.source);
+            (winner.origin == Origin::Project).then(|| Warning::new(path, message))
+        })
+    }
+
     fn scan(&mut self, origin: Origin, parent: &Folder, path: &str, warnings: &mut Vec<Warning>) {
         let files = parent.files(path, warnings);
         let folders: BTreeSet<_> =
@@ -90,7 +100,7 @@ impl Skills {
             } else if self.by_name.len() >= MAX_SKILLS {
                 let cause = format!("at most {MAX_SKILLS} skills load, so neither does any after it");
                 return warnings.push(Warning::skipped(source, cause));
-            } else if let Some(text) = parent.optional(file, warnings) {
+            } else if let Some(text) = parent.optional(file, warnings).filter(|text| !is_mirror(text)) {
                 let files = Files::OnDisk { parent: parent.clone(), path: folder.to_owned() };
                 self.add(&text, split(folder).1, origin, source, files, warnings);
             }
@@ -116,7 +126,7 @@ impl Skills {
                 self.remarks.extend(remarks.iter().map(|remark| Warning::new(&source, remark)));
                 free.insert(Skill { name, description, origin, source, manual, files });
             }
-            // Replacing a built-in skill is what `library` is for, and a copy kept for another agent is no clash.
+            // Replacing a built-in skill is what `library` is for, and the same text twice is no clash.
             Entry::Occupied(taken)
                 if origin == Origin::BuiltIn || taken.get().text(FILE).is_ok_and(|own| own == text) => {}
             Entry::Occupied(taken) => warnings.push(taken.get().shadows(source)),

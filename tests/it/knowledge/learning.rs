@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::{each, skill};
+use super::{each, keys, skill};
 use crate::support::*;
 
 const LEARNED: &str = ".ai/rules/learned.md";
@@ -39,7 +39,8 @@ fn a_repeated_finding_becomes_a_rule_that_the_next_mission_is_sent() {
     assert_has(&clean.last("task:a").text(), "Avoid `unchecked-input` (found 4 times)");
 
     world.run(["rule", "reject", "no-such-kind"]).exits(2);
-    world.run(["rule", "reject", "unchecked-input"]).ok();
+    let rejected = world.run(["rule", "reject", "unchecked-input", "--json"]).ok().json();
+    assert_eq!(rejected, json!({"rejected": "unchecked-input", "finding_count": 4}));
     mission(&world, &both);
     assert_lacks(&both.last("task:a").text(), "unchecked-input");
     assert_eq!(standing(), "rejected");
@@ -69,7 +70,47 @@ fn one_task_or_one_change_reviewed_again_makes_no_rule() {
         world.run(["review", "--base", "HEAD~1"]).ok();
     }
     let candidate = world.run(["rule", "candidates", "--json"]).ok().json()["candidates"][0].clone();
-    assert_eq!((each(&candidate["findings"], "path").len(), &candidate["tasks"]), (6, &json!(2)));
+    assert_eq!((each(&candidate["findings"], "path").len(), &candidate["task_count"]), (6, &json!(2)));
+    assert_eq!(keys(&candidate), "kind standing finding_count needed_count task_count findings");
+    assert_eq!(keys(&candidate["findings"][0]), "time task path title body");
+    humantime::parse_rfc3339(each(&candidate["findings"], "time")[0]).unwrap();
+}
+
+#[test]
+fn the_versions_of_a_change_count_once_and_other_changes_count_apart() {
+    let model = team_faulted_in(&["a.txt"]);
+    let world = World::new().file("README.md", "").commit().model(&model);
+    let trunk = world.git(["branch", "--show-current"]).trim().to_owned();
+    let review = || {
+        world.run(["review", "--base", &trunk]).ok();
+        let listed = world.run(["rule", "candidates", "--json"]).ok().json();
+        json!(["standing", "finding_count", "task_count"].map(|field| &listed["candidates"][0][field]))
+    };
+    let commit = |path: &str, subject: &str| {
+        world.write(path, subject);
+        world.commit_all(subject);
+    };
+    let branch = |name| {
+        world.git(["switch", "--create", name, &trunk]);
+        commit("a.txt", name);
+    };
+    let once = json!(["gathering", 1, 1]);
+
+    branch("one");
+    assert_eq!(review(), once);
+    world.write("a.txt", "Amended");
+    world.git(["commit", "--all", "--amend", "--no-edit"]);
+    commit("b.txt", "Go on");
+    assert_eq!(review(), once);
+    world.git(["switch", &trunk]);
+    commit("c.txt", "Move the base");
+    world.git(["rebase", &trunk, "one"]);
+    assert_eq!(review(), once);
+
+    branch("two");
+    review();
+    branch("three");
+    assert_eq!(review(), json!(["ready", 3, 3]));
 }
 
 #[test]
