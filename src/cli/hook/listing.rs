@@ -13,7 +13,7 @@ use crate::settings::{self, HookEvent, Matcher, Settings, yaml};
 pub struct Listed {
     pub name: String,
     pub enabled: bool,
-    source: &'static str,
+    origin: &'static str,
     pub events: Vec<HookEvent>,
     description: String,
     /// A command's keys, or a guard's adjustments.
@@ -38,7 +38,7 @@ pub fn list(invocation: &Invocation, settings: &Settings) -> Outcome {
     let row = |it: &Listed| {
         let events = it.events.iter().map(HookEvent::to_string).collect::<Vec<_>>().join(",");
         let state = if it.enabled { "on" } else { "off" };
-        [it.name.clone(), state.to_owned(), it.source.to_owned(), events, it.description.clone()]
+        [it.name.clone(), state.to_owned(), it.origin.to_owned(), events, it.description.clone()]
     };
     answer(invocation, &json!({"hooks": listed}), table(listed.iter().map(row)))
 }
@@ -72,7 +72,7 @@ fn all(settings: &Settings, hooks: &Hooks) -> Vec<Listed> {
         Listed {
             name: kind.name().to_owned(),
             enabled: guard.is_some(),
-            source: "built-in",
+            origin: "built-in",
             events: kind.events().to_vec(),
             description: kind.description(),
             definition: json!(guard.map(|guard| &guard.tuning)),
@@ -84,7 +84,7 @@ fn all(settings: &Settings, hooks: &Hooks) -> Vec<Listed> {
     let unused = unused.map(|name| Listed {
         name: name.clone(),
         enabled: false,
-        source: "settings",
+        origin: "settings",
         events: Vec::new(),
         description: String::new(),
         definition: Value::Null,
@@ -97,7 +97,7 @@ fn command(UserHook { name, setting, .. }: &UserHook) -> Listed {
     Listed {
         name: name.clone(),
         enabled: true,
-        source: if setting.personal { "personal" } else { "project" },
+        origin: if setting.personal { "personal" } else { "project" },
         events: vec![setting.event],
         description: setting.run.clone(),
         definition: json!({

@@ -10,12 +10,12 @@ fn with_hooks(hooks: Value) -> World {
     World::new().file("nightcrew.yml", json!({"hooks": hooks}).to_string())
 }
 
-/// The names of the hooks that are on, each with its source.
+/// The names of the hooks that are on, each with its origin.
 fn enabled(world: &World, library: &str) -> Vec<String> {
     let listed = world.run(["hook", "list", "--library", library, "--json"]).ok().json();
     let hooks = listed["hooks"].as_array().unwrap().iter().filter(|hook| hook["enabled"] == true);
     hooks
-        .map(|hook| format!("{} {}", hook["name"].as_str().unwrap(), hook["source"].as_str().unwrap()))
+        .map(|hook| format!("{} {}", hook["name"].as_str().unwrap(), hook["origin"].as_str().unwrap()))
         .collect()
 }
 
