@@ -95,6 +95,14 @@ impl<'a> Desk<'a> {
         Ok(self.store.true_merge_base(&self.remote, one, other).await?)
     }
 
+    /// Whether `commit` is in the history of `tip`. Both must be on the remote.
+    pub(super) async fn contains(&self, tip: &Oid, commit: &Oid) -> Result<bool, Error> {
+        match self.store.true_merge_base(&self.remote, tip, commit).await {
+            Err(store::Error::Unrelated(..)) => Ok(false),
+            common => Ok(common? == *commit),
+        }
+    }
+
     /// Moves `branch` to `commit` if it is still at `lease`.
     pub(super) async fn push(&self, branch: &str, commit: &Oid, lease: Option<&Oid>) -> Result<(), Error> {
         let name = format!("refs/heads/{branch}");

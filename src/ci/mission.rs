@@ -19,6 +19,35 @@ impl Desk<'_> {
         Ok(matches!(self.branch(target).await?, Branch::Taken).then(|| wording::taken(&target.name.branch())))
     }
 
+    /// Declines a commit, such as a tag's, that would bring unreviewed work into the pull request.
+    pub async fn check_start(&self, target: &Target) -> Result<(), Error> {
+        if self.contains(&self.tip(&target.onto).await?, &target.start).await? {
+            return Ok(());
+        }
+        Err(Error::Declined(format!(
+            "This job's commit {} is not on the branch that the change is meant for. Run the mission on a branch's tip.",
+            target.start.short()
+        )))
+    }
+
+    /// Declines to carry a paused mission over to another branch, or to one that has dropped its base.
+    pub async fn check_resume(&self, target: &Target, state: &State) -> Result<(), Error> {
+        let mut belongs = self.contains(&self.tip(&target.onto).await?, &state.charter.base).await?;
+        if let Ok(forge) = self.forge()
+            && let Some(open) = self.open_proposal(target).await?
+        {
+            belongs &= forge.pull(open.number).await?.base_branch == target.onto;
+        }
+        if belongs {
+            return Ok(());
+        }
+        Err(Error::Declined(format!(
+            "The paused mission began on another branch, or this one has been rewritten since. Continue it on its \
+             own branch, or end it with `nightcrew cancel {}` in any clone.",
+            state.charter.id
+        )))
+    }
+
     /// Tries each right that publishing will need, so that a missing one costs nothing.
     pub async fn probe(&self, target: &Target) -> Result<(), Error> {
         self.forge()?;
@@ -110,9 +139,14 @@ impl Desk<'_> {
         Ok(Published { branch: Some(target.onto.clone()), pull: target.thread, note, inline: Vec::new() })
     }
 
-    /// Where the result leaves the branch at `onto`. What the state calls its base only helps to deepen the history.
+    /// Where the result leaves the branch at `onto`. What lies below the state's base was not reviewed.
     async fn fork_point(&self, onto: &Oid, state: &State) -> Result<Oid, Error> {
-        self.merge_base(onto, &state.charter.base).await?;
+        if !self.contains(onto, &state.charter.base).await? {
+            return Err(Error::Unfit(format!(
+                "it stands on {}, which is not on the branch that it is meant for",
+                state.charter.base.short()
+            )));
+        }
         let found = self.store.merge_base(onto, &state.head)?;
         found.ok_or_else(|| Error::Unfit("it shares no history with the branch that it is meant for".into()))
     }

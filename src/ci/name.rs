@@ -24,6 +24,11 @@ impl Name {
         Self(slug(&format!("{} {}", slug(goal, 40), &digest(goal.trim())[..6]), LONGEST))
     }
 
+    /// This mission's name where it is meant for `branch`, which is not the default one.
+    pub fn on(&self, branch: &str) -> Self {
+        Self::of_goal(&format!("{branch} {self}"))
+    }
+
     pub fn of_issue(number: u64) -> Self {
         Self(format!("issue-{number}"))
     }
@@ -76,6 +81,7 @@ mod tests {
         let goal = "Replace every use of the old logger with the new one";
         assert!(Name::of_goal(goal).as_str().starts_with("replace-every-use-of-the-old-logger-with-"));
         assert_ne!(Name::of_goal(goal), Name::of_goal(&format!("{goal} in src")));
+        assert_ne!(Name::of_goal(goal).on("release/1.0"), Name::of_goal(goal).on("release-1.0"));
     }
 
     proptest! {

@@ -97,7 +97,8 @@ impl Desk<'_> {
     pub async fn target(&self, ground: &Ground, ask: &Ask, given: Name) -> Result<Target, Error> {
         let name = match (ask, &ground.subject) {
             (Ask::Resume { name: Some(name), .. }, _) => name.clone(),
-            (_, Subject::Branch(_)) => given,
+            (_, Subject::Branch(branch)) if self.is_default(branch).await? => given,
+            (_, Subject::Branch(branch)) => given.on(branch),
             (_, Subject::Issue { number, .. }) => Name::of_issue(*number),
             (Ask::Mission { .. }, Subject::Pull(pull)) => Name::of_pull(pull.number),
             (_, Subject::Pull(pull)) => self.latest_mission(pull).await?,
@@ -117,6 +118,14 @@ impl Desk<'_> {
             Subject::Pull(pull) => (&ground.trusted, Some(pull.number), &pull.base_branch, false),
         };
         Ok(Target { name, start: start.clone(), thread, onto: onto.clone(), direct })
+    }
+
+    /// A job without a token cannot ask, but GitLab tells it.
+    async fn is_default(&self, branch: &str) -> Result<bool, Error> {
+        Ok(match self.forge() {
+            Ok(forge) => forge.default_branch().await? == branch,
+            Err(_) => self.job.var("CI_DEFAULT_BRANCH").is_none_or(|default| default == branch),
+        })
     }
 
     /// On one of our own pull requests, that is either the mission that opened it or one that was started on it.

@@ -81,6 +81,7 @@ impl Launch<'_> {
             (_, Some(_)) => return self.answering(Err(ci::Error::Declined(BUSY.into()))).await,
             (_, None) => return self.answering(Err(ci::Error::Declined(NO_MISSION.into()))).await,
         };
+        self.answering(desk.check_start(target).await).await?;
         self.start(draft, work, target.start.clone(), Some(target)).await
     }
 
@@ -130,6 +131,10 @@ impl Launch<'_> {
         budget: Option<Usd>,
     ) -> Result<Launched, Failure> {
         let Errand { invocation, desk, given, role, .. } = self.errand;
+        let Some(paused) = Shelf { store: &desk.store, remote: &desk.remote }.state(id).await? else {
+            return self.answering(Err(ci::Error::Declined(NO_MISSION.into()))).await;
+        };
+        self.answering(desk.check_resume(target, &paused).await).await?;
         self.errand.probe().await?;
         let (remote, base) = (Some(desk.remote.clone()), Some(target.start.clone()));
         let whence = Whence { remote, base, may_push: *role == Role::Whole, ..Whence::default() };

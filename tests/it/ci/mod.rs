@@ -1,5 +1,6 @@
 //! `ci`, `publish` and `init`, against stand-ins for GitHub and GitLab.
 
+mod branches;
 mod init;
 mod mission;
 mod pause;

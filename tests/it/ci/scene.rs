@@ -134,6 +134,16 @@ impl Scene {
         Job { machine, command }
     }
 
+    /// A run by hand on `reference`, such as `refs/heads/topic`.
+    pub fn job_on(&self, reference: &str, machine: World, arguments: &[&str]) -> Job {
+        let commit = self.origin(&["rev-parse", reference]);
+        self.job(machine, Event::Schedule, arguments)
+            .env("GITHUB_REF", reference)
+            .env("GITHUB_SHA", &commit)
+            .env("CI_COMMIT_BRANCH", reference.strip_prefix("refs/heads/").unwrap_or_default())
+            .env("CI_COMMIT_SHA", &commit)
+    }
+
     /// GitHub's name for the event, and its payload.
     pub fn payload(&self, event: Event) -> (&'static str, Value) {
         let pull = |number: u64| {
