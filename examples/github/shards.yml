@@ -13,8 +13,6 @@ concurrency: nightcrew-shards
 
 env:
   NIGHTCREW_GOAL: Give every package type annotations, one task to a package.
-  # For all the jobs together.
-  NIGHTCREW_BUDGET: 40
 
 jobs:
   plan:
@@ -32,6 +30,8 @@ jobs:
         id: nightcrew
         with:
           args: --stop-after plan
+          # For all the jobs together. The others take it from the plan.
+          budget: 40
         env:
           ANTHROPIC_API_KEY: ${{ secrets.ANTHROPIC_API_KEY }}
       - uses: actions/upload-artifact@v7

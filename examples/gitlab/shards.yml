@@ -5,9 +5,6 @@
 .nightcrew:
   image: ghcr.io/OWNER/nightcrew:0
   timeout: 2h
-  variables:
-    # For all the jobs together.
-    NIGHTCREW_BUDGET: "40"
   rules:
     - if: $NIGHTCREW_GOAL || $NIGHTCREW_MISSION
   artifacts:
@@ -16,6 +13,9 @@
 
 nightcrew-plan:
   extends: .nightcrew
+  variables:
+    # For all the jobs together. The others take it from the plan.
+    NIGHTCREW_BUDGET: "40"
   script:
     - nightcrew ci --stop-after plan --out nightcrew-out/plan
 

@@ -13,6 +13,7 @@ use crate::domain::Oid;
 use crate::domain::charter::{Assignment, Delivery, MissionId, Scope, Source};
 use crate::domain::event::{Pause, Stop};
 use crate::domain::money::Usd;
+use crate::domain::state::State;
 use crate::mission::{Commission, Draft, Mission, Outfit, Whence};
 use crate::settings::{Layer, MissionFile};
 
@@ -138,9 +139,7 @@ impl Launch<'_> {
         self.errand.probe().await?;
         let (remote, base) = (Some(desk.remote.clone()), Some(target.start.clone()));
         let whence = Whence { remote, base, may_push: *role == Role::Whole, ..Whence::default() };
-        // A comment names one amount, and either limit may be the one that was reached.
-        let amount = budget.map(|budget| budget.dollars().to_string()).unwrap_or_default();
-        let given = Layer::from_flags([("budget", &*amount), ("task-budget", &*amount)])?.over(given.clone());
+        let given = self.budgets(&paused, budget)?.over(given.clone());
         let mission = adopt::resume(invocation, id, whence, given, |outfit| self.fit(outfit)).await?;
         // The thread is told only once the claim is ours, since it may be another job's to speak for.
         if let Err(failure) = self.errand.begin().await {
@@ -149,6 +148,21 @@ impl Launch<'_> {
             return Err(failure);
         }
         Ok(Launched::Mission(Box::new(mission)))
+    }
+
+    /// A comment names one amount, and either limit may be the one that was reached. Without one, the workflow's
+    /// standing budgets must not take back what a person has granted.
+    fn budgets(&self, paused: &State, named: Option<Usd>) -> Result<Layer, Failure> {
+        let Errand { invocation, given, .. } = self.errand;
+        let recorded = Layer::from_checkpoint(paused.charter.settings.clone())?;
+        let (ours, its) =
+            (invocation.resolve(given.clone().over(recorded.clone()))?, invocation.resolve(recorded)?);
+        let [budget, task_budget] =
+            [(ours.budget, its.budget), (ours.task_budget, its.task_budget)].map(|(ours, its)| {
+                let is_unlimited = ours == Usd::ZERO || its == Usd::ZERO;
+                named.unwrap_or(if is_unlimited { Usd::ZERO } else { ours.max(its) }).dollars().to_string()
+            });
+        Ok(Layer::from_flags([("budget", &*budget), ("task-budget", &*task_budget)])?)
     }
 
     fn fit(&self, outfit: &mut Outfit) {

@@ -89,6 +89,16 @@ fn a_scheduled_pause_is_told_in_a_draft_and_resumed_from_there() {
 }
 
 #[test]
+fn a_workflows_budget_does_not_take_back_a_raised_one() {
+    let (scene, model) = (Scene::new(Service::GitHub), spender());
+    scene.ci(&model, on_issue("/nightcrew greet"), TIGHT).ok();
+    scene.ci(&model, on_issue("/nightcrew resume 3"), &["--stop-after", "plan"]).ok();
+    let result = scene.ci(&model, Event::Label(ISSUE), &[TIGHT, &["--json"]].concat()).ok().json();
+    assert_eq!(result["state"], "finished");
+    assert_has(&scene.forge.pulls()[0].body, "of $3.00");
+}
+
+#[test]
 fn a_comment_cancels_a_running_mission() {
     let (scene, gate) = (Scene::new(Service::GitHub), Gate::new());
     let model = ModelServer::new()
