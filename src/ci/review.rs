@@ -44,6 +44,12 @@ impl Desk<'_> {
         let Assignment::Review { head } = &state.charter.assignment else {
             return Err(Error::Unfit("this event asks for a review, and the result is a mission's".into()));
         };
+        // What the last review found stands until another has a verdict.
+        if state.verdict.is_none() && !state.has_ended() {
+            self.flag_review(pull, &wording::unreviewed(self.job, head, state)).await?;
+            let note = format!("The review of {} did not finish.", pull.url);
+            return Ok(Published { pull: Some(pull.number), ..Published::nothing(note) });
+        }
         let inline = match &state.verdict {
             Some(verdict) if *head == pull.head => {
                 self.post_findings(pull, trusted, &verdict.findings).await?

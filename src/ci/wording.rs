@@ -22,6 +22,12 @@ pub fn failed(job: &Job) -> String {
     format!("{FLAG}could not finish or publish this. The job's log says why.{}", link(job))
 }
 
+/// For a review that paused before its verdict.
+pub fn unreviewed(job: &Job, head: &Oid, state: &State) -> String {
+    let (headline, next) = (report::headline(state), report::next_step(state).unwrap_or_default());
+    format!("{FLAG}spent {} on {}. {headline}. {next}{}", state.spent, head.short(), link(job))
+}
+
 /// `line` above the last review's summary, in place of any earlier such line.
 pub fn flagged(line: &str, summary: Option<&str>) -> String {
     let summary = summary.unwrap_or_default();
@@ -39,14 +45,6 @@ pub fn review(job: &Job, pull: &Pull, head: &Oid, state: &State, inline: &[usize
     let mut after = format!("Reviewed at {}.", head.short());
     if *head != pull.head {
         after += " The pull request has changed since.";
-    }
-    if !state.has_ended() {
-        after += match job.kind() {
-            Kind::GitLab => " To review it again, run the job again.",
-            Kind::GitHub | Kind::Gitea => {
-                " To review it again, comment `/nightcrew review` or run the job again."
-            }
-        };
     }
     report_and(state, inline, &(after + &link(job)))
 }

@@ -18,7 +18,8 @@ use crate::mission::{Commission, Draft, Mission, Outfit, Whence};
 use crate::settings::{Layer, MissionFile};
 
 const NO_MISSION: &str = "No mission is paused or running here. One that ran without checkpoints goes on from \
-                          its job's files, with `nightcrew resume --from FOLDER`.";
+                          its job's files, with `nightcrew resume --from FOLDER`. A review is never resumed: ask for a \
+                          new one.";
 const BUSY: &str = "A mission is already paused or running here. Continue it with `/nightcrew resume`, or end it \
                     with `/nightcrew cancel` and ask again.";
 

@@ -90,12 +90,18 @@ pub fn next_step(state: &State) -> Option<String> {
         return Some("The change is in the working copy, uncommitted.".to_owned());
     }
     if let StopKind::Paused(pause) = state.stop.as_ref()?.kind {
+        // No job keeps a checkpoint of a review.
+        let is_lost = state.charter.is_review() && !local;
         let when = match pause {
+            Pause::Budget if is_lost => " with a higher `budget`",
             Pause::Budget => " and a higher `--budget` or `--task-budget`",
             Pause::Quota => " once the provider's quota allows",
             Pause::Outage => " once the cause is gone",
             Pause::Deadline | Pause::Signal | Pause::Requested => "",
         };
+        if is_lost {
+            return Some(format!("The review did not finish. Run it again{when}."));
+        }
         let from = if local { "" } else { " --from OUT-FOLDER" };
         return Some(format!("The work so far is kept. Continue with `nightcrew resume {id}{from}`{when}."));
     }

@@ -260,3 +260,19 @@ fn a_fork_is_reviewed_only_on_a_maintainers_word_and_never_worked_on() {
         }
     }
 }
+
+#[test]
+fn a_review_that_pauses_leaves_the_last_verdict_standing() {
+    let (scene, event) = with_pull(Service::GitHub);
+    scene.ci(&reviewer([finding("app.txt", 20, "major", "far")]), event, &[]).exits(1);
+    let rejection = scene.forge.comment(1).split_once("\n\n").unwrap().1.to_owned();
+
+    let head = scene.push("topic", "other.txt", "more\n");
+    let run = scene.ci(&reviewer([]), event, &["--budget", "0.0001"]).ok();
+    assert_lacks(&run.stdout, "nightcrew resume");
+    let summary = scene.forge.comment(1);
+    let (above, below) = summary.split_once(&rejection).unwrap();
+    assert_has(above, &format!("on {}. Paused (budget)", &head[..8]));
+    assert_has(above, "The review did not finish. Run it again with a higher `budget`.");
+    assert_eq!(below, "");
+}
