@@ -87,6 +87,9 @@ outputs:
   state:
     description: finished, with-problems, paused or cancelled; empty if the event asked for nothing
     value: ${{ steps.run.outputs.state }}
+  reason:
+    description: Why it paused or has problems, as in result.json; requested after --stop-after plan
+    value: ${{ steps.run.outputs.reason }}
   cost-usd:
     description: What the mission has cost over all its jobs
     value: ${{ steps.run.outputs.cost-usd }}

@@ -21,7 +21,8 @@ jobs:
       contents: write
       pull-requests: write
     outputs:
-      state: ${{ steps.nightcrew.outputs.state }}
+      # `requested` if there is a plan to share out. This job has itself published any other outcome.
+      reason: ${{ steps.nightcrew.outputs.reason }}
     steps:
       - uses: actions/checkout@v7
         with:
@@ -35,14 +36,14 @@ jobs:
         env:
           ANTHROPIC_API_KEY: ${{ secrets.ANTHROPIC_API_KEY }}
       - uses: actions/upload-artifact@v7
-        if: steps.nightcrew.outputs.state == 'paused'
+        if: steps.nightcrew.outputs.reason == 'requested'
         with:
           name: nightcrew-plan
           path: ${{ steps.nightcrew.outputs.out }}
 
   work:
     needs: plan
-    if: needs.plan.outputs.state == 'paused'
+    if: needs.plan.outputs.reason == 'requested'
     runs-on: ubuntu-latest
     permissions:
       contents: write
@@ -60,6 +61,8 @@ jobs:
           path: ${{ runner.temp }}/plan
       - uses: OWNER/nightcrew@v0
         id: nightcrew
+        # The last job does what a shard leaves undone.
+        continue-on-error: true
         with:
           command: work
           args: --from ${{ runner.temp }}/plan --shard ${{ matrix.shard }}/4
@@ -74,7 +77,7 @@ jobs:
 
   finish:
     needs: [plan, work]
-    if: ${{ !cancelled() && needs.plan.outputs.state == 'paused' }}
+    if: ${{ !cancelled() && needs.plan.outputs.reason == 'requested' }}
     runs-on: ubuntu-latest
     permissions:
       contents: write
@@ -93,6 +96,8 @@ jobs:
           path: ${{ runner.temp }}/jobs
       - uses: OWNER/nightcrew@v0
         id: nightcrew
+        # The last step decides.
+        continue-on-error: true
         with:
           command: resume
           args: >-
@@ -107,3 +112,8 @@ jobs:
         with:
           command: publish
           args: ${{ steps.nightcrew.outputs.out }}
+      - name: Fail on problems and errors, but not on a pause
+        if: steps.nightcrew.outcome == 'failure'
+        run: jq --exit-status '.state == "paused" and .reason != "outage"' "$OUT/result.json"
+        env:
+          OUT: ${{ steps.nightcrew.outputs.out }}

@@ -12,6 +12,7 @@ use crate::forge::Pull;
 use crate::hooks::{self, Hooks};
 use crate::learn::{self, Evidence, Ledger};
 use crate::mission::Draft;
+use crate::report::Summary;
 use crate::settings::{Layer, MissionFile, Settings};
 
 /// A request from someone who may make it.
@@ -167,6 +168,7 @@ impl<'a> Errand<'a> {
         runner.annotate(findings.filter(|(index, _)| !inline.contains(index)).map(|(_, finding)| finding));
         let outputs = runner.set_outputs(&[
             ("state", Some(state.phase().to_string())),
+            ("reason", json!(Summary::of(state))["reason"].as_str().map(str::to_owned)),
             ("cost-usd", Some(format!("{:.4}", state.spent.dollars()))),
             ("branch", branch.clone()),
             ("pull-request", pull.map(|number| number.to_string())),

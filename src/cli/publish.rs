@@ -85,16 +85,15 @@ async fn shelve(errand: &Errand<'_>, target: &Target, bundle: &Path) -> Result<(
 /// A link could lead to any file that this job can read, and a pipe would never end.
 fn read_state(folder: &Path) -> Result<State, Failure> {
     let record = Record::at(folder);
-    if !record
-        .events()
-        .symlink_metadata()
-        .is_ok_and(|found| found.is_file() && found.len() <= LARGEST_JOURNAL)
-    {
-        return Err(Failure::could_not_run(format!(
-            "{} must be a plain file of at most {} MiB; name the folder that `ci --out` wrote",
-            record.events().display(),
-            LARGEST_JOURNAL >> 20
-        )));
-    }
-    Ok(record.load().map_err(Failure::could_not_run)?.1)
+    let problem = match record.events().symlink_metadata() {
+        Ok(found) if found.is_file() && found.len() <= LARGEST_JOURNAL => {
+            return Ok(record.load().map_err(Failure::could_not_run)?.1);
+        }
+        Ok(_) => format!("must be a plain file of at most {} MiB", LARGEST_JOURNAL >> 20),
+        Err(error) => format!("cannot be read: {error}"),
+    };
+    Err(Failure::could_not_run(format!(
+        "{} {problem}; name the folder that `ci --out` wrote",
+        record.events().display()
+    )))
 }

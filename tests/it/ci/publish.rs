@@ -79,6 +79,7 @@ fn a_damaged_folder_is_refused_by_name() {
     publish(&scene, &worker, Event::Schedule, &[]).exits(4).says("mission.bundle");
 
     std::fs::rename(worker.path("../out/events.jsonl"), worker.path("../elsewhere")).unwrap();
+    publish(&scene, &worker, Event::Schedule, &[]).exits(4).says("events.jsonl cannot be read: No such file");
     std::os::unix::fs::symlink("../elsewhere", worker.path("../out/events.jsonl")).unwrap();
     publish(&scene, &worker, Event::Schedule, &[]).exits(4).says("events.jsonl must be a plain file");
     assert_eq!(scene.forge.pulls().len(), 0);

@@ -106,6 +106,6 @@ fn after_a_signal_a_forge_that_hangs_is_not_waited_for() {
     running.signal(Signal::TERM);
     running.wait().exits(4).says("ran out of time while publishing");
     gate.open();
-    assert_has(&job.machine.read("../outputs"), "state=paused\n");
+    assert_has(&job.machine.read("../outputs"), "state=paused\nreason=signal\n");
     assert!(job.machine.exists("../out/mission.bundle"));
 }

@@ -84,6 +84,21 @@ fn act(scene: &Scene, event: Event, model: &ModelServer, server: &Server) -> Run
     Run::of(&mut act)
 }
 
+/// Runs the checkout's GitLab pipeline, which must pass, and returns its machine.
+fn pipeline(scene: &Scene, event: Event, model: &ModelServer, variables: &[(&'static str, &str)]) -> World {
+    let machine = scene.machine();
+    let path =
+        format!("{}:{}", Path::new(BINARY).parent().unwrap().display(), std::env::var("PATH").unwrap());
+    let mut runner = machine.program("gitlab-ci-local");
+    runner.env("PATH", path).args(["--force-shell-executor", "--shell-isolation"]);
+    let own = variables.iter().map(|&(name, value)| (name, value.into())).collect();
+    for (name, value) in [scene.pipeline(event), model.variables(), own].concat() {
+        runner.args(["--variable", &format!("{name}={value}")]);
+    }
+    Run::of(&mut runner).ok();
+    machine
+}
+
 #[test]
 #[ignore = "needs act"]
 fn the_review_example_takes_the_release_and_posts_its_comment() {
@@ -136,28 +151,36 @@ jobs:
 #[ignore = "needs gitlab-ci-local"]
 fn the_gitlab_example_reviews_and_runs_a_scheduled_mission() {
     let (scene, event) = with_workflow(Service::GitLab, ".gitlab-ci.yml", &example("gitlab/nightcrew.yml"));
-    let pipeline = |event, model: &ModelServer, goal: &str| {
-        let machine = scene.machine();
-        let path =
-            format!("{}:{}", Path::new(BINARY).parent().unwrap().display(), std::env::var("PATH").unwrap());
-        let mut runner = machine.program("gitlab-ci-local");
-        runner.env("PATH", path).args(["--force-shell-executor", "--shell-isolation"]);
-        for (name, value) in
-            [scene.pipeline(event), model.variables(), vec![("NIGHTCREW_GOAL", goal.into())]].concat()
-        {
-            runner.args(["--variable", &format!("{name}={value}")]);
-        }
-        Run::of(&mut runner).ok();
-        machine
-    };
-    let machine = pipeline(event, &reviewer([finding("app.txt", 10, "minor", "style")]), "");
+    let machine = pipeline(&scene, event, &reviewer([finding("app.txt", 10, "minor", "style")]), &[]);
     assert_has(&scene.forge.comment(1), "of $5.00");
     assert_eq!(scene.forge.remarks().len(), 1);
     assert_eq!(machine.read_json("nightcrew-out/codequality.json")[0]["location"]["path"], "app.txt");
     assert_has(&machine.read("nightcrew-out/junit.xml"), "<testsuite");
 
-    pipeline(Event::Schedule, &writer("hello.txt", "Hello\n"), "Greet people");
+    pipeline(&scene, Event::Schedule, &writer("hello.txt", "Hello\n"), &[("NIGHTCREW_GOAL", "Greet people")]);
     assert_eq!(scene.forge.pulls()[1].title, "Greet people");
+}
+
+#[test]
+#[ignore = "needs gitlab-ci-local"]
+fn the_gitlab_shards_pass_when_they_pause_resume_or_have_nothing_to_do() {
+    let scene = Scene::new(Service::GitLab);
+    scene.push("main", ".gitlab-ci.yml", &example("gitlab/shards.yml"));
+    let tasks = "[{id: hello, run: echo Hello >hello.txt}, {id: bye, brief: Say bye}]";
+    scene.push("main", "greet.yml", &format!("goal: Greet\ntasks: {tasks}\n"));
+    let model = ModelServer::new().agent("task:bye", [write("bye.txt", "Bye\n"), done("Wrote it.")]);
+    let mission = ("NIGHTCREW_MISSION", "greet.yml");
+    pipeline(&scene, Event::Schedule, &model, &[mission, ("NIGHTCREW_BUDGET", "0.0001")]);
+    assert_has(&scene.forge.comment(1), "NIGHTCREW_RESUME=greet");
+
+    pipeline(&scene, Event::Schedule, &model, &[("NIGHTCREW_RESUME", "greet")]);
+    let [pull] = scene.forge.pulls().try_into().unwrap();
+    assert!(!pull.draft);
+    assert_has(&pull.body, "of $40.00");
+
+    let theirs = scene.push(&pull.branch, "hello.txt", "Good day\n");
+    pipeline(&scene, Event::Schedule, &model, &[mission]);
+    assert_eq!(scene.tip(&pull.branch), Some(theirs));
 }
 
 #[test]
