@@ -4,9 +4,12 @@
 # admin may ask whether a commenter has write access.
 name: nightcrew
 
-on: # zizmor: ignore[dangerous-triggers] Only the default branch is checked out.
+on: # zizmor: ignore[dangerous-triggers] A job with secrets never checks out a fork.
   pull_request:
     types: [opened, reopened, synchronize]
+  # The label `nightcrew` asks for a review. Only this event has your secrets for a fork; a comment there has none.
+  pull_request_target:
+    types: [labeled]
   issue_comment:
     types: [created]
   issues:

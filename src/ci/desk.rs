@@ -1,10 +1,10 @@
 //! A job's two lines to the repository, the forge's API and git, and the small steps taken over them.
 
-use super::event::Request;
+use super::event::{FORK_NOTICE, Place, Request};
 use super::marker::Marker;
 use super::{Error, Job};
 use crate::domain::Oid;
-use crate::forge::{self, Forge, Kind};
+use crate::forge::{self, Fault, Forge, Kind};
 use crate::store::{self, Checkout, Push, Remote, Store};
 
 pub struct Desk<'a> {
@@ -38,6 +38,27 @@ impl<'a> Desk<'a> {
     pub fn forge(&self) -> Result<&dyn Forge, Error> {
         let variable = if self.job.kind() == Kind::GitLab { "GITLAB_TOKEN" } else { "GITHUB_TOKEN" };
         self.forge.as_deref().ok_or(Error::NoToken(variable))
+    }
+
+    /// Why the person who made `request`, if one did, cannot be served by this job.
+    pub async fn bar(&self, request: &Request) -> Result<Option<String>, Error> {
+        let Some(login) = &request.sender else { return Ok(None) };
+        let forge = self.forge()?;
+        match (forge.can_write(login).await, &request.place) {
+            (Ok(true), _) => Ok(None),
+            (Ok(false), _) => {
+                Ok(Some(format!("{login} has no write access, and so cannot command nightcrew.")))
+            }
+            // Gitea gives no secrets to the job for a comment on a fork's pull request.
+            (Err(error), Place::PullNumber(number))
+                if self.job.kind() == Kind::Gitea
+                    && error.fault == Fault::Forbidden
+                    && forge.pull(*number).await.is_ok_and(|pull| pull.fork) =>
+            {
+                Ok(Some(FORK_NOTICE.into()))
+            }
+            (Err(error), _) => Err(error.into()),
+        }
     }
 
     /// Posts our comment with this marker, or edits it in place.

@@ -53,10 +53,7 @@ impl<'a> Errand<'a> {
         let checkout = invocation.checkout().await?;
         let draft = Draft::new(checkout.clone(), &invocation.environment).await?;
         let desk = Desk::open(job, &checkout, draft.store.clone())?;
-        if let Some(login) = request.sender.as_deref()
-            && !desk.forge()?.can_write(login).await.map_err(ci::Error::from)?
-        {
-            let why = format!("{login} has no write access, and so cannot command nightcrew.");
+        if let Some(why) = desk.bar(&request).await? {
             return pass(invocation, job, &why).map(|_| None);
         }
 

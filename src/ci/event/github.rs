@@ -3,15 +3,11 @@
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 
-use super::{Ask, LABEL, Place, Reading, Request, command, commit};
+use super::{Ask, FORK_NOTICE, LABEL, Place, Reading, Request, command, commit};
 use crate::ci::{Error, Job};
 use crate::forge::hub::{Label, Note, PullRequest, User};
 use crate::forge::{Pull, Standing};
 use crate::knowledge::skills;
-
-const FORK_NOTICE: &str = "A job for a fork's or Dependabot's pull request gets no key. A maintainer can ask for \
-                           the review with the comment `/nightcrew review`, or with the label `nightcrew` in a \
-                           `pull_request_target` workflow.";
 
 #[derive(Deserialize)]
 struct Payload {

@@ -13,6 +13,9 @@ use crate::forge::{Kind, Pull};
 
 /// The label that starts a mission on an issue and a review on a pull request.
 const LABEL: &str = "nightcrew";
+pub(super) const FORK_NOTICE: &str = "A job for a fork's or Dependabot's pull request gets no key. A maintainer can \
+    ask for the review with the label `nightcrew` in a `pull_request_target` workflow or, on GitHub, with the comment \
+    `/nightcrew review`.";
 
 #[derive(Debug, PartialEq)]
 pub enum Reading {

@@ -276,3 +276,18 @@ fn a_review_that_pauses_leaves_the_last_verdict_standing() {
     assert_has(above, "The review did not finish. Run it again with a higher `budget`.");
     assert_eq!(below, "");
 }
+
+#[test]
+fn on_gitea_a_comment_on_a_fork_is_pointed_to_the_label() {
+    let (scene, _) = with_pull(Service::GitHub);
+    scene.push("theirs", "app.txt", &lines(&[(5, "five")]));
+    let fork = scene.open_from_fork("theirs");
+    scene.forge.data().trouble =
+        Some(Box::new(|request| request.path.ends_with("/permission").then_some(Trouble::Refused(401))));
+    let ask = |on| {
+        let comment = Event::Comment { on, by: "ann", text: "/nightcrew review" };
+        scene.job(scene.machine(), comment, &["ci"]).env("GITEA_ACTIONS", "true").run()
+    };
+    ask(fork).ok().says("the label `nightcrew` in a `pull_request_target` workflow");
+    ask(1).exits(4).says("/permission failed");
+}
