@@ -4,6 +4,15 @@ use super::Ask;
 use crate::domain::money::Usd;
 
 const WORD: &str = "/nightcrew";
+const COMMANDS: [&str; 3] = ["review", "resume", "cancel"];
+/// What people try on a bot.
+const GUESSES: [&str; 13] = [
+    "help", "?", "usage", "version", "status", "stop", "abort", "pause", "continue", "retry", "rerun",
+    "approve", "h",
+];
+const USAGE: &str = "Write `/nightcrew` and then a goal to start a mission, `/nightcrew review` to review a pull \
+                     request, `/nightcrew resume` or `/nightcrew resume 100` to continue a paused mission with \
+                     that many dollars, or `/nightcrew cancel` to end it.";
 
 /// `None` for a comment that is not a command. A goal may start with a command's word, as in "cancel the timer
 /// on unmount"; where a slip could pass for a goal and cost money, we ask.
@@ -30,8 +39,15 @@ pub fn parse(comment: &str, on_pull: bool) -> Option<Ask> {
             Some(budget) => Ask::Resume { name: None, budget: Some(budget) },
             None => Ask::Unclear("Give the new budget in dollars, as in `/nightcrew resume 100`."),
         },
+        [word] | [word, "please" | "me"] if is_meant_as_command(word) => Ask::Unclear(USAGE),
+        [word, amount] if is_meant_as_command(word) && dollars(amount).is_some() => Ask::Unclear(USAGE),
         _ => Ask::Mission { goal: Some(rest.replace("\r\n", "\n")) },
     })
+}
+
+fn is_meant_as_command(word: &str) -> bool {
+    let word = word.trim_start_matches('-');
+    GUESSES.contains(&word) || COMMANDS.iter().any(|command| strsim::damerau_levenshtein(word, command) <= 1)
 }
 
 fn dollars(amount: &str) -> Option<Usd> {

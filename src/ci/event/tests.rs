@@ -154,6 +154,8 @@ fn commands_are_read_as_people_type_them() {
         ("/nightcrew\r\nadd a flag\r\n- with tests", goal("add a flag\n- with tests")),
         ("/nightcrew cancel", Some(Ask::Cancel)),
         ("/nightcrew cancel the timer on unmount", goal("cancel the timer on unmount")),
+        ("/nightcrew help users log in", goal("help users log in")),
+        ("/nightcrew fix", goal("fix")),
         ("/nightcrew resume", resume(None)),
         ("/nightcrew resume $12.50", resume(Some(12.5))),
         ("/nightcrew resume 100 USD", resume(Some(100.0))),
@@ -165,7 +167,18 @@ fn commands_are_read_as_people_type_them() {
     for (comment, expected) in cases {
         assert_eq!(command::parse(comment, true), expected, "{comment:?}");
     }
-    for slip in ["", "resume 1,000", "resume -5", "resume nan", "cancel please"] {
+    for slip in [
+        "",
+        "resume 1,000",
+        "resume -5",
+        "resume nan",
+        "cancel please",
+        "Help!",
+        "--help",
+        "status",
+        "reveiw",
+        "resmue 100",
+    ] {
         assert!(
             matches!(command::parse(&format!("/nightcrew {slip}"), true), Some(Ask::Unclear(_))),
             "{slip}"
