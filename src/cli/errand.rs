@@ -14,6 +14,7 @@ use crate::learn::{self, Evidence, Ledger};
 use crate::mission::Draft;
 use crate::report::Summary;
 use crate::settings::{Layer, MissionFile, Settings};
+use crate::store;
 
 /// A request from someone who may make it.
 pub struct Errand<'a> {
@@ -127,10 +128,13 @@ impl<'a> Errand<'a> {
         };
         let published =
             published.map_err(|error| Failure::could_not_run(format!("cannot publish: {error}")))?;
-        if let Err(error) = self.share_findings(state).await {
-            self.invocation
+        match (self.share_findings(state).await, &self.task) {
+            // A review needs no right to push.
+            (Ok(()), _) | (Err(learn::Error::Store(store::Error::Refused(_))), Task::Review(_)) => {}
+            (Err(error), _) => self
+                .invocation
                 .output
-                .warn(format_args!("later jobs will not learn from these findings: {error}"));
+                .warn(format_args!("later jobs will not learn from these findings: {error}")),
         }
         Ok(published)
     }

@@ -291,3 +291,15 @@ fn on_gitea_a_comment_on_a_fork_is_pointed_to_the_label() {
     ask(fork).ok().says("the label `nightcrew` in a `pull_request_target` workflow");
     ask(1).exits(4).says("/permission failed");
 }
+
+#[test]
+fn a_review_that_may_not_push_does_not_warn_of_it() {
+    let (scene, event) = with_pull(Service::GitHub);
+    scene.origin(&["config", "receive.hideRefs", "refs/nightcrew"]);
+    let run = scene.ci(&reviewer([finding("app.txt", 10, "minor", "style")]), event, &[]).ok();
+    assert_lacks(&run.stderr, "will not learn");
+    assert_eq!(
+        (last_lines(&scene), scene.origin(&["for-each-ref", "refs/nightcrew"])),
+        (vec![10], String::new())
+    );
+}
