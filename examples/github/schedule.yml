@@ -1,6 +1,7 @@
 # Runs a mission every week and keeps one pull request for it. Copy to .github/workflows/, add the secret
 # ANTHROPIC_API_KEY, and turn on "Allow GitHub Actions to create and approve pull requests" under
 # Settings > Actions > General.
+# The next run continues a paused mission. To do that with `/nightcrew resume`, add comment.yml too.
 name: nightcrew refactor
 
 on:

@@ -1,5 +1,6 @@
 # Spreads one mission over four machines: one job plans, four work, and the last integrates, verifies, reviews and
 # opens the pull request. A shard that is lost costs only its own tasks. Set it up as schedule.yml says.
+# The next run continues a paused mission. `/nightcrew resume` needs comment.yml, and goes on in that one job.
 name: nightcrew on many machines
 
 on:

@@ -1,5 +1,6 @@
 # Keeps the write token away from the agents: one job works with a token that only reads, and another, which
 # runs none of the repository's code and has no model key, pushes and posts. Set it up as schedule.yml says.
+# The next run continues a paused mission. `/nightcrew resume` needs comment.yml, whose one job has the write token.
 name: nightcrew in two jobs
 
 on:

@@ -94,15 +94,19 @@ pub fn how_to_resume(job: &Job, target: &Target, state: &State, pull: Option<u64
     let factor = if reason == Pause::Budget { 2.0 } else { 1.0 };
     let [budget, task_budget] = [state.terms.budget, state.terms.task_budget]
         .map(|limit| limit.map_or(0.0, |limit| (limit.dollars() * factor).ceil()));
+    let comment = format!("comment `/nightcrew resume {budget}`, which names the budget in dollars");
+    let again =
+        format!("run the workflow again with a `budget` of {budget} and a `task-budget` of {task_budget}");
     let how = match (job.kind(), pull.or(target.thread)) {
         (Kind::GitLab, _) => format!(
             "run a pipeline with `NIGHTCREW_RESUME={}`, `NIGHTCREW_BUDGET={budget}` and `NIGHTCREW_TASK_BUDGET={task_budget}`",
             target.name
         ),
-        (_, Some(_)) => format!("comment `/nightcrew resume {budget}`, which names the budget in dollars"),
-        (_, None) => {
-            format!("run the workflow again with a `budget` of {budget} and a `task-budget` of {task_budget}")
+        (_, Some(_)) if job.var("GITHUB_EVENT_NAME") == Some("issue_comment") => comment,
+        (_, Some(_)) => {
+            format!("{again}. If a workflow runs nightcrew on `issue_comment`, you can instead {comment}")
         }
+        (_, None) => again,
     };
     format!(" Paused ({reason}) with {} spent. To continue, {how}.", state.spent)
 }

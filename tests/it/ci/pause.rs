@@ -79,6 +79,8 @@ fn a_scheduled_pause_is_told_in_a_draft_and_resumed_from_there() {
             let job = scene.job(scene.machine().model(&model), Event::Schedule, &["ci"]);
             job.env("NIGHTCREW_RESUME", "greet").env("NIGHTCREW_BUDGET", "1").run().ok();
         } else {
+            let advice = "If a workflow runs nightcrew on `issue_comment`, you can instead comment `/nightcrew resume 1`";
+            assert_has(&scene.forge.comment(1), advice);
             scene.ci(&model, Event::Comment { on: 1, by: "ann", text: "/nightcrew resume 1" }, &[]).ok();
         }
         let [pull] = scene.forge.pulls().try_into().unwrap();
