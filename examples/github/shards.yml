@@ -1,5 +1,6 @@
 # Spreads one mission over four machines: one job plans, four work, and the last integrates, verifies, reviews and
 # opens the pull request. A shard that is lost costs only its own tasks. Set it up as schedule.yml says.
+# The next run continues a paused mission. `/nightcrew resume` needs comment.yml, and goes on in that one job.
 name: nightcrew on many machines
 
 on:
@@ -13,8 +14,6 @@ concurrency: nightcrew-shards
 
 env:
   NIGHTCREW_GOAL: Give every package type annotations, one task to a package.
-  # For all the jobs together.
-  NIGHTCREW_BUDGET: 40
 
 jobs:
   plan:
@@ -23,7 +22,8 @@ jobs:
       contents: write
       pull-requests: write
     outputs:
-      state: ${{ steps.nightcrew.outputs.state }}
+      # `requested` if there is a plan to share out. This job has itself published any other outcome.
+      reason: ${{ steps.nightcrew.outputs.reason }}
     steps:
       - uses: actions/checkout@v7
         with:
@@ -32,17 +32,19 @@ jobs:
         id: nightcrew
         with:
           args: --stop-after plan
+          # For all the jobs together. The others take it from the plan.
+          budget: 40
         env:
           ANTHROPIC_API_KEY: ${{ secrets.ANTHROPIC_API_KEY }}
       - uses: actions/upload-artifact@v7
-        if: steps.nightcrew.outputs.state == 'paused'
+        if: steps.nightcrew.outputs.reason == 'requested'
         with:
           name: nightcrew-plan
           path: ${{ steps.nightcrew.outputs.out }}
 
   work:
     needs: plan
-    if: needs.plan.outputs.state == 'paused'
+    if: needs.plan.outputs.reason == 'requested'
     runs-on: ubuntu-latest
     permissions:
       contents: write
@@ -60,6 +62,8 @@ jobs:
           path: ${{ runner.temp }}/plan
       - uses: OWNER/nightcrew@v0
         id: nightcrew
+        # The last job does what a shard leaves undone.
+        continue-on-error: true
         with:
           command: work
           args: --from ${{ runner.temp }}/plan --shard ${{ matrix.shard }}/4
@@ -74,7 +78,7 @@ jobs:
 
   finish:
     needs: [plan, work]
-    if: ${{ !cancelled() && needs.plan.outputs.state == 'paused' }}
+    if: ${{ !cancelled() && needs.plan.outputs.reason == 'requested' }}
     runs-on: ubuntu-latest
     permissions:
       contents: write
@@ -93,6 +97,8 @@ jobs:
           path: ${{ runner.temp }}/jobs
       - uses: OWNER/nightcrew@v0
         id: nightcrew
+        # The last step decides.
+        continue-on-error: true
         with:
           command: resume
           args: >-
@@ -107,3 +113,8 @@ jobs:
         with:
           command: publish
           args: ${{ steps.nightcrew.outputs.out }}
+      - name: Fail on problems and errors, but not on a pause
+        if: steps.nightcrew.outcome == 'failure'
+        run: jq --exit-status '.state == "paused" and .reason != "outage"' "$OUT/result.json"
+        env:
+          OUT: ${{ steps.nightcrew.outputs.out }}

@@ -12,7 +12,9 @@ use crate::forge::Pull;
 use crate::hooks::{self, Hooks};
 use crate::learn::{self, Evidence, Ledger};
 use crate::mission::Draft;
+use crate::report::Summary;
 use crate::settings::{Layer, MissionFile, Settings};
+use crate::store;
 
 /// A request from someone who may make it.
 pub struct Errand<'a> {
@@ -52,10 +54,7 @@ impl<'a> Errand<'a> {
         let checkout = invocation.checkout().await?;
         let draft = Draft::new(checkout.clone(), &invocation.environment).await?;
         let desk = Desk::open(job, &checkout, draft.store.clone())?;
-        if let Some(login) = request.sender.as_deref()
-            && !desk.forge()?.can_write(login).await.map_err(ci::Error::from)?
-        {
-            let why = format!("{login} has no write access, and so cannot command nightcrew.");
+        if let Some(why) = desk.bar(&request).await? {
             return pass(invocation, job, &why).map(|_| None);
         }
 
@@ -129,10 +128,13 @@ impl<'a> Errand<'a> {
         };
         let published =
             published.map_err(|error| Failure::could_not_run(format!("cannot publish: {error}")))?;
-        if let Err(error) = self.share_findings(state).await {
-            self.invocation
+        match (self.share_findings(state).await, &self.task) {
+            // A review needs no right to push.
+            (Ok(()), _) | (Err(learn::Error::Store(store::Error::Refused(_))), Task::Review(_)) => {}
+            (Err(error), _) => self
+                .invocation
                 .output
-                .warn(format_args!("later jobs will not learn from these findings: {error}"));
+                .warn(format_args!("later jobs will not learn from these findings: {error}")),
         }
         Ok(published)
     }
@@ -167,6 +169,7 @@ impl<'a> Errand<'a> {
         runner.annotate(findings.filter(|(index, _)| !inline.contains(index)).map(|(_, finding)| finding));
         let outputs = runner.set_outputs(&[
             ("state", Some(state.phase().to_string())),
+            ("reason", json!(Summary::of(state))["reason"].as_str().map(str::to_owned)),
             ("cost-usd", Some(format!("{:.4}", state.spent.dollars()))),
             ("branch", branch.clone()),
             ("pull-request", pull.map(|number| number.to_string())),

@@ -79,6 +79,8 @@ fn a_scheduled_pause_is_told_in_a_draft_and_resumed_from_there() {
             let job = scene.job(scene.machine().model(&model), Event::Schedule, &["ci"]);
             job.env("NIGHTCREW_RESUME", "greet").env("NIGHTCREW_BUDGET", "1").run().ok();
         } else {
+            let advice = "If a workflow runs nightcrew on `issue_comment`, you can instead comment `/nightcrew resume 1`";
+            assert_has(&scene.forge.comment(1), advice);
             scene.ci(&model, Event::Comment { on: 1, by: "ann", text: "/nightcrew resume 1" }, &[]).ok();
         }
         let [pull] = scene.forge.pulls().try_into().unwrap();
@@ -86,6 +88,16 @@ fn a_scheduled_pause_is_told_in_a_draft_and_resumed_from_there() {
         assert_eq!(scene.origin(&["diff", "--name-only", "main", "nightcrew/greet"]), "bye.txt\nhello.txt");
         assert_lacks(&scene.forge.comment(1), "Paused");
     }
+}
+
+#[test]
+fn a_workflows_budget_does_not_take_back_a_raised_one() {
+    let (scene, model) = (Scene::new(Service::GitHub), spender());
+    scene.ci(&model, on_issue("/nightcrew greet"), TIGHT).ok();
+    scene.ci(&model, on_issue("/nightcrew resume 3"), &["--stop-after", "plan"]).ok();
+    let result = scene.ci(&model, Event::Label(ISSUE), &[TIGHT, &["--json"]].concat()).ok().json();
+    assert_eq!(result["state"], "finished");
+    assert_has(&scene.forge.pulls()[0].body, "of $3.00");
 }
 
 #[test]

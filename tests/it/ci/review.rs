@@ -261,3 +261,46 @@ fn a_fork_is_reviewed_only_on_a_maintainers_word_and_never_worked_on() {
         }
     }
 }
+
+#[test]
+fn a_review_that_pauses_leaves_the_last_verdict_standing() {
+    let (scene, event) = with_pull(Service::GitHub);
+    scene.ci(&reviewer([finding("app.txt", 20, "major", "far")]), event, &[]).exits(1);
+    let rejection = scene.forge.comment(1).split_once("\n\n").unwrap().1.to_owned();
+
+    let head = scene.push("topic", "other.txt", "more\n");
+    let run = scene.ci(&reviewer([]), event, &["--budget", "0.0001"]).ok();
+    assert_lacks(&run.stdout, "nightcrew resume");
+    let summary = scene.forge.comment(1);
+    let (above, below) = summary.split_once(&rejection).unwrap();
+    assert_has(above, &format!("on {}. Paused (budget)", &head[..8]));
+    assert_has(above, "The review did not finish. Run it again with a higher `budget`.");
+    assert_eq!(below, "");
+}
+
+#[test]
+fn on_gitea_a_comment_on_a_fork_is_pointed_to_the_label() {
+    let (scene, _) = with_pull(Service::GitHub);
+    scene.push("theirs", "app.txt", &lines(&[(5, "five")]));
+    let fork = scene.open_from_fork("theirs");
+    scene.forge.data().trouble =
+        Some(Box::new(|request| request.path.ends_with("/permission").then_some(Trouble::Refused(401))));
+    let ask = |on| {
+        let comment = Event::Comment { on, by: "ann", text: "/nightcrew review" };
+        scene.job(scene.machine(), comment, &["ci"]).env("GITEA_ACTIONS", "true").run()
+    };
+    ask(fork).ok().says("the label `nightcrew` in a `pull_request_target` workflow");
+    ask(1).exits(4).says("/permission failed");
+}
+
+#[test]
+fn a_review_that_may_not_push_does_not_warn_of_it() {
+    let (scene, event) = with_pull(Service::GitHub);
+    scene.origin(&["config", "receive.hideRefs", "refs/nightcrew"]);
+    let run = scene.ci(&reviewer([finding("app.txt", 10, "minor", "style")]), event, &[]).ok();
+    assert_lacks(&run.stderr, "will not learn");
+    assert_eq!(
+        (last_lines(&scene), scene.origin(&["for-each-ref", "refs/nightcrew"])),
+        (vec![10], String::new())
+    );
+}
