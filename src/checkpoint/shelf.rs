@@ -77,11 +77,10 @@ impl Shelf<'_> {
         Ok(missions.into_iter().max_by_key(|(_, status)| status.updated).map(|(id, _)| id))
     }
 
-    /// Where a mission stood at its latest checkpoint.
-    pub async fn state(&self, id: &MissionId) -> Result<Option<State>> {
+    pub async fn latest(&self, id: &MissionId) -> Result<Option<Checkpoint>> {
         let line = Line { id: id.clone(), shard: None };
         let Some(seen) = self.look(&line).await? else { return Ok(None) };
-        Ok(self.fetch(&line, &seen).await?.map(|checkpoint| checkpoint.state))
+        self.fetch(&line, &seen).await
     }
 
     /// Ends a paused mission, and has a running one stop at its next checkpoint. Says whether there was one.

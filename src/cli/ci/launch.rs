@@ -3,7 +3,7 @@
 use std::future::ready;
 use std::time::SystemTime;
 
-use crate::checkpoint::Shelf;
+use crate::checkpoint::{Checkpoint, Shelf};
 use crate::ci::event::Ask;
 use crate::ci::{self, Target};
 use crate::cli::errand::{self, Errand, Role, Task};
@@ -133,10 +133,10 @@ impl Launch<'_> {
         budget: Option<Usd>,
     ) -> Result<Launched, Failure> {
         let Errand { invocation, desk, given, role, .. } = self.errand;
-        let Some(paused) = Shelf { store: &desk.store, remote: &desk.remote }.state(id).await? else {
+        let Some(paused) = Shelf { store: &desk.store, remote: &desk.remote }.latest(id).await? else {
             return self.answering(Err(ci::Error::Declined(NO_MISSION.into()))).await;
         };
-        self.answering(desk.check_resume(target, &paused).await).await?;
+        self.answering(desk.check_resume(target, &paused.state).await).await?;
         self.errand.probe().await?;
         let (remote, base) = (Some(desk.remote.clone()), Some(target.start.clone()));
         let whence = Whence { remote, base, may_push: *role == Role::Whole, ..Whence::default() };
@@ -151,18 +151,20 @@ impl Launch<'_> {
         Ok(Launched::Mission(Box::new(mission)))
     }
 
-    /// A comment names one amount, and either limit may be the one that was reached. Without one, the workflow's
-    /// standing budgets must not take back what a person has granted.
-    fn budgets(&self, paused: &State, named: Option<Usd>) -> Result<Layer, Failure> {
+    /// A comment names one amount, and either limit may be the one that was reached. Without one, a budget
+    /// that the workflow has had from the start must not take back what a person has granted since.
+    fn budgets(&self, paused: &Checkpoint, named: Option<Usd>) -> Result<Layer, Failure> {
         let Errand { invocation, given, .. } = self.errand;
-        let recorded = Layer::from_checkpoint(paused.charter.settings.clone())?;
-        let (ours, its) =
-            (invocation.resolve(given.clone().over(recorded.clone()))?, invocation.resolve(recorded)?);
-        let [budget, task_budget] =
-            [(ours.budget, its.budget), (ours.task_budget, its.task_budget)].map(|(ours, its)| {
-                let is_unlimited = ours == Usd::ZERO || its == Usd::ZERO;
-                named.unwrap_or(if is_unlimited { Usd::ZERO } else { ours.max(its) }).dollars().to_string()
-            });
+        let recorded = |state: &State| Layer::from_checkpoint(state.charter.settings.clone());
+        let at_start = paused.entries.get(..2).and_then(State::fold);
+        let first = invocation.resolve(recorded(at_start.as_ref().unwrap_or(&paused.state))?)?;
+        let latest = invocation.resolve(recorded(&paused.state)?)?;
+        let ours = invocation.resolve(given.clone().over(recorded(&paused.state)?))?;
+        let choose = |first, latest, ours| {
+            named.unwrap_or(if ours == first { latest } else { ours }).dollars().to_string()
+        };
+        let budget = choose(first.budget, latest.budget, ours.budget);
+        let task_budget = choose(first.task_budget, latest.task_budget, ours.task_budget);
         Ok(Layer::from_flags([("budget", &*budget), ("task-budget", &*task_budget)])?)
     }
 

@@ -101,6 +101,14 @@ fn a_workflows_budget_does_not_take_back_a_raised_one() {
 }
 
 #[test]
+fn a_workflow_whose_budget_was_lowered_holds_a_paused_mission_to_it() {
+    let (scene, model) = (Scene::new(Service::GitHub), spender());
+    scene.ci(&model, on_issue("/nightcrew greet"), &["--budget", "0", "--stop-after", "plan"]).ok();
+    let result = scene.ci(&model, Event::Label(ISSUE), &["--budget", "0.01", "--json"]).ok().json();
+    assert_eq!(result["reason"], "budget");
+}
+
+#[test]
 fn a_comment_cancels_a_running_mission() {
     let (scene, gate) = (Scene::new(Service::GitHub), Gate::new());
     let model = ModelServer::new()
