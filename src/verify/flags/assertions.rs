@@ -70,7 +70,7 @@ pub fn find(subject: &Subject) -> Result<Vec<Flag>, Error> {
             let what = format!("gains {}, which may keep an assertion from failing", quote(line));
             flags.push(of_file(FlagKind::DroppedAssertions, file, &what));
         } else if let Some((old, new)) =
-            edits.iter().find_map(|edit| edit.bent(fixed).or_else(|| edit.new_expectation()))
+            edits.iter().find_map(|edit| edit.bent(fixed).or_else(|| edit.new_expectation(tests_from)))
         {
             let what = format!("changes what a test expects, from {} to {}", quote(old), quote(new));
             flags.push(of_file(FlagKind::ChangedAssertions, file, &what));
@@ -141,13 +141,13 @@ impl<'a> Edit<'a> {
     }
 
     /// Other values for a variable that is named as an expectation, or for a constant that an
-    /// assertion nearby uses.
-    fn new_expectation(&self) -> Option<(&'a str, &'a str)> {
+    /// assertion nearby uses. One that stands before the line `tests_from` is the code under test.
+    fn new_expectation(&self, tests_from: u32) -> Option<(&'a str, &'a str)> {
         static BINDING: LazyLock<Regex> = LazyLock::new(|| {
             pattern(r"^[ \t]*(?:[A-Za-z]+ )*([A-Za-z_][A-Za-z0-9_]*) *(?::[^=]*=|=|:)([^=].*)")
         });
         static EXPECTATION: LazyLock<Regex> = LazyLock::new(|| pattern("^(expect|EXPECT|want)"));
-        let lines = || self.hunk.lines.iter();
+        let lines = || self.hunk.lines.iter().filter(|line| line.old.is_none_or(|old| old >= tests_from));
         let asserted: HashSet<_> = lines()
             .filter(|line| is_assertion(&line.text))
             .flat_map(|line| line.text.split(|c: char| !c.is_alphanumeric() && c != '_'))

@@ -124,6 +124,8 @@ fn a_test_that_passes_under_its_old_name_may_still_be_bent() {
     const CHANGED: &str = "changed-assertions";
     const VALUES: &str = "def test_a():\n    port = 80\n    five = 5\n    expected = Sum('a', 7)\n    assert add(2, 3) == five\n";
     const CLASS: &str = "class TestA:\n    def test_a(self):\n        go()\n";
+    const INLINE: &str =
+        "const N: u8 = 41;\n#[test]\nfn n() {\n    let seven = 7;\n    assert_eq!(f(N), seven);\n}\n";
     const FAILING: &str = "test.failing('adds', () => {\n});\n";
     const SNAPSHOT: &str = "// Jest Snapshot v1, old\n\nexports[`a 1`] = `\n[\n  3,\n]\n`;\n";
     let snap = "__snapshots__/a.test.js.snap";
@@ -152,6 +154,8 @@ fn a_test_that_passes_under_its_old_name_may_still_be_bent() {
         ("a_test.go", "\twant := 5\n", "5", "6", CHANGED),
         ("a.test.ts", "const n: number = 5;\nexpect(f()).toBe(n);\n", "5", "6", CHANGED),
         ("test_a.py", VALUES, "80", "81", ""),
+        ("src/lib.rs", INLINE, "41", "42", ""),
+        ("src/lib.rs", INLINE, "= 7", "= 8", CHANGED),
         ("test_a.py", VALUES, "'", "\"", ""),
         ("test_a.py", VALUES, "five", "total", ""),
         ("test_a.py", PYTHON, "1, 2", "2, 1", ""),
