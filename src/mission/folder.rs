@@ -4,6 +4,7 @@ use std::fs::{self, File};
 use std::io::{self, ErrorKind};
 use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
+use std::thread;
 use std::time::{Duration, SystemTime};
 
 use rustix::fs::FlockOperation;
@@ -193,9 +194,15 @@ impl Folder {
 
     /// Frees the space of a mission that has ended. Its record and commits stay, for `approve` and `replay`.
     pub fn tidy(&self) -> Result<()> {
-        [self.worktrees(), self.environments(), self.trusted(), self.path.join(BALLAST)]
-            .iter()
-            .for_each(|path| discard(path));
+        let checkouts =
+            fs::read_dir(self.worktrees()).into_iter().flatten().flatten().map(|entry| entry.path());
+        // Removing a file is mostly waiting for the disk, so all go at once.
+        thread::scope(|scope| {
+            for path in checkouts.chain([self.environments(), self.trusted()]) {
+                scope.spawn(move || discard(&path));
+            }
+        });
+        [self.worktrees(), self.path.join(BALLAST)].iter().for_each(|path| discard(path));
         self.write(ENDED, &[])
     }
 
