@@ -7,7 +7,7 @@ use crate::domain::Oid;
 use crate::domain::event::{Problem, StopKind};
 use crate::domain::state::State;
 use crate::hooks::Hooks;
-use crate::store::Status;
+use crate::store::Change;
 
 impl Desk<'_> {
     /// Why the mission should not run at all, since its result would have nowhere to go.
@@ -152,13 +152,7 @@ impl Desk<'_> {
     }
 
     async fn check_paths(&self, from: &Oid, to: &Oid, hooks: &Hooks) -> Result<(), Error> {
-        let mut paths = Vec::new();
-        for change in self.store.changes(from, to).await? {
-            paths.push(change.path);
-            if let Status::Renamed { from } = change.status {
-                paths.push(from);
-            }
-        }
+        let paths: Vec<_> = self.store.changes(from, to).await?.into_iter().flat_map(Change::paths).collect();
         hooks
             .protected(paths.iter().map(String::as_str))
             .map_or(Ok(()), |refusal| Err(Error::Unfit(refusal.to_string())))

@@ -92,7 +92,7 @@ impl Change {
             Status::Renamed { from } => Some(from),
             _ => None,
         };
-        before.into_iter().chain([self.path])
+        [self.path].into_iter().chain(before)
     }
 
     /// `line` is one of `diff-tree --raw`, and is followed by one or two `paths`.
