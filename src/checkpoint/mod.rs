@@ -1,4 +1,5 @@
-//! A mission as git objects, so that any machine can go on with it. `docs/checkpoints.md` has the format.
+//! A mission as git objects, so that any machine can resume it.
+//! `docs/reference/stored-formats.md` has the format.
 //!
 //! A checkpoint is one commit: its tree is the record, and its parents are the work. The same commit travels
 //! in `mission.bundle` and under `refs/nightcrew/missions/ID/`. One that is read may come from anyone.

@@ -223,8 +223,8 @@ fn the_manual_lists_each_setting_with_its_default_under_the_right_heading() {
 fn the_manuals_examples_are_valid() {
     for page in [
         include_str!("../../docs/settings.md"),
-        include_str!("../../docs/hooks.md"),
-        include_str!("../../docs/missions.md"),
+        include_str!("../../docs/concepts/hooks.md"),
+        include_str!("../../docs/concepts/missions.md"),
     ] {
         let examples: Vec<_> = page.split("```").filter_map(|block| block.strip_prefix("yaml\n")).collect();
         assert!(!examples.is_empty());
