@@ -14,6 +14,12 @@ pub fn read_at_most(path: impl AsRef<Path>, limit: u64) -> io::Result<Vec<u8>> {
     Ok(bytes)
 }
 
+/// The text of a manifest or configuration file: a regular file, not a link, of at most 4 MiB.
+pub fn read_text(path: &Path) -> Option<String> {
+    path.symlink_metadata().ok().filter(|found| found.is_file() && found.len() <= 4 << 20)?;
+    std::fs::read(path).ok().map(|bytes| crate::text::decode(&bytes))
+}
+
 /// The mode that programs usually ask for a new file, which the umask then narrows.
 pub const SHARED: u32 = 0o666;
 pub const PRIVATE: u32 = 0o600;
@@ -45,6 +51,18 @@ pub fn lexical(path: &Path) -> PathBuf {
         }
     }
     plain
+}
+
+/// A temporary folder with these files in it.
+#[cfg(test)]
+pub fn folder_with(files: &[(&str, &str)]) -> tempfile::TempDir {
+    let folder = tempfile::tempdir().unwrap();
+    for (name, text) in files {
+        let path = folder.path().join(name);
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
+        fs::write(path, text).unwrap();
+    }
+    folder
 }
 
 #[cfg(test)]

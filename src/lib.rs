@@ -27,5 +27,6 @@ mod store;
 mod text;
 mod tools;
 mod verify;
+mod workspace;
 
 pub use cli::main;

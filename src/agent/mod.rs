@@ -5,18 +5,18 @@
 //! point and run again.
 
 mod conversation;
+mod stall;
 mod toolbox;
-mod watch;
 
 use serde_json::Value;
 
 use self::conversation::Next;
 pub use self::conversation::{Conversation, Line};
+use self::stall::{StallDetector, Turn, Worry};
 pub use self::toolbox::{Toolbox, subject};
-use self::watch::{Turn, Watch, Worry};
 use crate::domain::budget::Ask;
 use crate::domain::money::{Usage, Usd};
-use crate::domain::session::{Cause, Outcome, Session, Setback};
+use crate::domain::session::{Cause, FailedAttempt, Outcome, Session};
 use crate::journal;
 use crate::model::{Failure, Message, Model, Reply, Request, Stop, ToolCall};
 
@@ -89,12 +89,12 @@ pub struct Agent<'a, H> {
 
 impl<H: Host> Agent<'_, H> {
     pub async fn run(mut self) -> Result<Outcome, H::Error> {
-        let mut watch = Watch::after(self.conversation.turns());
+        let mut stall = StallDetector::after(self.conversation.turns());
         loop {
             let ended = match self.conversation.next() {
                 Next::Ask if self.is_nearly_full() => self.ask_for_notes()?,
                 Next::Ask | Next::AskForNotes => self.ask().await?,
-                Next::Act(reply) => self.act(&reply, &mut watch).await?,
+                Next::Act(reply) => self.act(&reply, &mut stall).await?,
                 Next::Restart(notes) => self.restart(&notes)?,
             };
             if let Some(outcome) = ended {
@@ -154,7 +154,7 @@ impl<H: Host> Agent<'_, H> {
     }
 
     /// Answers each call of `reply` that has no result yet.
-    async fn act(&mut self, reply: &Reply, watch: &mut Watch) -> Result<Option<Outcome>, H::Error> {
+    async fn act(&mut self, reply: &Reply, stall: &mut StallDetector) -> Result<Option<Outcome>, H::Error> {
         match reply.stop {
             Stop::Refused => {
                 return Ok(Some(
@@ -173,7 +173,7 @@ impl<H: Host> Agent<'_, H> {
             let (text, is_error) = match self.carry_out(call, reply.stop).await? {
                 Answer::Concluded(outcome) => return Ok(Some(outcome)),
                 Answer::Blocked(reason) => return Ok(Some(self.failure(Cause::Blocked, reason))),
-                Answer::Bounced { text, cause } if watch.bounced_too_often() => {
+                Answer::Bounced { text, cause } if stall.bounced_too_often() => {
                     return Ok(Some(self.failure(cause, text)));
                 }
                 Answer::Bounced { text, .. } => (text, true),
@@ -182,7 +182,7 @@ impl<H: Host> Agent<'_, H> {
             turn.add(call, &text, is_error);
             self.log(Line::Message(Message::ToolResult { id: call.id.clone(), text, is_error }))?;
         }
-        match watch.observe(&turn, reply.stop, async || self.host.footprint().await).await {
+        match stall.observe(&turn, reply.stop, async || self.host.footprint().await).await {
             Some(Worry::GiveUp(reason)) => return Ok(Some(self.failure(Cause::Stuck, reason))),
             Some(Worry::Tell(advice)) => self.log(Line::Message(Message::User(advice.to_owned())))?,
             None => {}
@@ -237,6 +237,6 @@ impl<H: Host> Agent<'_, H> {
     }
 
     fn failure(&self, cause: Cause, reason: String) -> Outcome {
-        Outcome::Failed(Setback { cause, reason, tried: self.conversation.last_calls() })
+        Outcome::Failed(FailedAttempt { cause, reason, tried: self.conversation.last_calls() })
     }
 }

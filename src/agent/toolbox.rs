@@ -4,7 +4,7 @@ use std::path::Path;
 
 use serde_json::Value;
 
-use crate::hooks::{Call, Decision, Hooks, Scene};
+use crate::hooks::{Call, Decision, HookScope, Hooks};
 use crate::knowledge::{Given, Knowledge, Warning};
 use crate::model::ToolCall;
 use crate::plugins::Servers;
@@ -17,7 +17,7 @@ const MEMORY: &str = "Memory";
 const WORDS_CHECKED: usize = 40;
 
 pub struct Toolbox<'a> {
-    pub scene: Scene<'a>,
+    pub scope: HookScope<'a>,
     pub tools: Tools<'a>,
     pub hooks: &'a Hooks,
     pub knowledge: &'a Knowledge,
@@ -33,14 +33,14 @@ impl Toolbox<'_> {
     pub async fn call(&mut self, call: &ToolCall, input: Value) -> Outcome {
         let (id, name) = (call.id.as_str(), call.name.as_str());
         let (input, advice) =
-            match self.hooks.before_tool(&self.scene, &Call { id, name, input: &input }).await {
+            match self.hooks.before_tool(&self.scope, &Call { id, name, input: &input }).await {
                 Decision::Block(refusal) => return Outcome { text: refusal.to_string(), is_error: true },
                 Decision::Allow { context, input: updated } => (updated.unwrap_or(input), context),
             };
         let mut outcome = self.run(name, &input).await;
 
         let call = Call { id, name, input: &input };
-        let remark = match self.hooks.after_tool(&self.scene, &call, &outcome.text, outcome.is_error).await {
+        let remark = match self.hooks.after_tool(&self.scope, &call, &outcome.text, outcome.is_error).await {
             Decision::Block(refusal) => {
                 outcome.is_error = true;
                 Some(refusal.to_string())
@@ -54,7 +54,7 @@ impl Toolbox<'_> {
     }
 
     async fn run(&mut self, name: &str, input: &Value) -> Outcome {
-        let workspace = self.scene.workspace;
+        let workspace = self.scope.workspace;
         let result = match name {
             SKILL => self.knowledge.skills.call(input).map_err(|error| error.to_string()),
             MEMORY => {
@@ -70,7 +70,7 @@ impl Toolbox<'_> {
     }
 
     fn new_rules(&mut self, input: &Value) -> Vec<String> {
-        let worktree = self.scene.workspace.path();
+        let worktree = self.scope.workspace.path();
         let field = |name| input.get(name).and_then(Value::as_str);
         let words = possible_paths(field("command").unwrap_or_default());
         let named: Vec<_> = words.take(WORDS_CHECKED).filter(|word| worktree.join(word).exists()).collect();
@@ -84,9 +84,9 @@ impl Toolbox<'_> {
         {
             let inside = path.strip_prefix(worktree).unwrap_or(path);
             if inside.is_relative() {
-                let handed = self.knowledge.rules.on_touch(&inside.to_string_lossy(), &mut self.given);
-                self.cuts.extend(handed.cuts());
-                texts.extend((!handed.text.is_empty()).then_some(handed.text));
+                let selection = self.knowledge.rules.on_touch(&inside.to_string_lossy(), &mut self.given);
+                self.cuts.extend(selection.cuts());
+                texts.extend((!selection.text.is_empty()).then_some(selection.text));
             }
         }
         texts

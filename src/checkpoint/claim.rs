@@ -7,12 +7,12 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::shelf::{SWAPS, Status};
+use super::remote::{SWAPS, Status};
 use super::write::Packed;
-use super::{Error, Line, Result, Shelf, Shelved};
-use crate::domain::charter::Source;
+use super::{Error, Line, RemoteCheckpoints, RemoteStatus, Result};
 use crate::domain::event::Millis;
 use crate::domain::money::Usd;
+use crate::domain::spec::Source;
 use crate::domain::state::State;
 use crate::journal::{self, Record};
 use crate::store::{Remote, Store};
@@ -28,12 +28,12 @@ pub struct Claim {
 }
 
 /// A job's hold on a line.
-pub struct Holder {
+pub struct ClaimHolder {
     store: Store,
     remote: Remote,
     line: Line,
     name: String,
-    seen: Option<Shelved>,
+    seen: Option<RemoteStatus>,
 }
 
 /// What came of a push.
@@ -43,7 +43,7 @@ pub struct Renewal {
     pub withheld: Option<Error>,
 }
 
-impl Shelved {
+impl RemoteStatus {
     /// Whether the claim is that of one of `holders`, which has a name on each line.
     pub fn is_held_by(&self, holders: &str) -> bool {
         self.status.claim.as_ref().is_some_and(|claim| holders.lines().any(|name| name == claim.holder))
@@ -70,11 +70,11 @@ impl Shelved {
     }
 }
 
-impl Holder {
+impl ClaimHolder {
     /// Takes over from `seen` with the first [`push`](Self::push).
-    pub fn new(shelf: Shelf, line: Line, seen: Option<Shelved>) -> Self {
+    pub fn new(checkpoints: RemoteCheckpoints, line: Line, seen: Option<RemoteStatus>) -> Self {
         let name = format!("{:032x}", fastrand::u128(..));
-        Self { store: shelf.store.clone(), remote: shelf.remote.clone(), line, name, seen }
+        Self { store: checkpoints.store.clone(), remote: checkpoints.remote.clone(), line, name, seen }
     }
 
     /// Whether the remote has nothing on this line yet.
@@ -95,9 +95,9 @@ impl Holder {
         redactor: &Redactor,
         claim: Option<(Usd, Duration)>,
     ) -> Result<Renewal> {
-        let shelf = Shelf { store: &self.store, remote: &self.remote };
+        let checkpoints = RemoteCheckpoints { store: &self.store, remote: &self.remote };
         let packed = Packed::take(&self.store, record).await?;
-        if packed.state.charter.source == Source::WorkingCopy {
+        if packed.state.spec.source == Source::WorkingCopy {
             return Err(Error::Private(self.line.id.clone()));
         }
         for _ in 0..SWAPS {
@@ -113,15 +113,16 @@ impl Holder {
                 expires: journal::now().saturating_add(term.as_millis() as Millis),
                 ceiling,
             });
-            let cancel = self.seen.as_ref().is_some_and(Shelved::is_cancelled);
+            let cancel = self.seen.as_ref().is_some_and(RemoteStatus::is_cancelled);
             let status = Status { claim, cancel, ..Status::of(&packed.state, journal) };
-            if let Some(written) = shelf.swap(&self.line, self.seen.as_ref(), status).await? {
+            if let Some(written) = checkpoints.swap(&self.line, self.seen.as_ref(), status).await? {
                 self.seen = Some(written);
                 return Ok(Renewal { cancel_requested: cancel, withheld });
             }
             // A request to cancel leaves our claim in place, and so does a push of ours whose answer was lost.
-            let now = shelf.look(&self.line).await?;
-            let holder = |seen: &Option<Shelved>| Some(seen.as_ref()?.status.claim.as_ref()?.holder.clone());
+            let now = checkpoints.look(&self.line).await?;
+            let holder =
+                |seen: &Option<RemoteStatus>| Some(seen.as_ref()?.status.claim.as_ref()?.holder.clone());
             if holder(&now).as_ref() != Some(&self.name) {
                 break;
             }
@@ -135,8 +136,10 @@ impl Holder {
         if self.line.shard.is_none() {
             return Ok(false);
         }
-        let (shelf, line) =
-            (Shelf { store: &self.store, remote: &self.remote }, Line { shard: None, ..self.line.clone() });
-        Ok(shelf.look(&line).await?.is_some_and(|seen| seen.is_cancelled()))
+        let (checkpoints, line) = (
+            RemoteCheckpoints { store: &self.store, remote: &self.remote },
+            Line { shard: None, ..self.line.clone() },
+        );
+        Ok(checkpoints.look(&line).await?.is_some_and(|seen| seen.is_cancelled()))
     }
 }

@@ -8,12 +8,12 @@ use std::collections::BTreeMap;
 use super::read::replace_events;
 use super::{Checkpoint, Error, Result};
 use crate::domain::Oid;
-use crate::domain::charter::Scope;
 use crate::domain::event::{Entry, Event, Level, Notice};
 use crate::domain::graph::TaskId;
 use crate::domain::money::Usd;
 use crate::domain::session::{Agent, Outcome, Session};
 use crate::domain::shard::Shard;
+use crate::domain::spec::Scope;
 use crate::domain::state::{Progress, State};
 use crate::journal::{self, Record};
 
@@ -34,7 +34,7 @@ pub fn join(record: &Record, shards: &[(Checkpoint, Usd)], traceless: bool) -> R
             && !first.fellow_is_joined_in(shard, &journal.entries)
             && !shard.tasks(&plan.tasks).is_empty()
         {
-            let left = planned.terms.budget.filter(|_| traceless && planned.terms.model.is_some());
+            let left = planned.options.budget.filter(|_| traceless && planned.options.model.is_some());
             let share = shard.budget(&plan.tasks, left.unwrap_or_default().saturating_sub(planned.spent));
             journal.warn(format!("Shard {shard} left no checkpoint, so this job does its tasks."));
             journal.close(shard, journal.state.head.clone(), BTreeMap::new(), share);
@@ -76,7 +76,7 @@ impl Joining {
             return Err(Error::Diverged(checkpoint.name.clone(), "the mission's own journal".to_owned()));
         }
         let head = self.state.head.clone();
-        let is_its = |session: &Session| match (&session.agent, &checkpoint.state.terms.scope) {
+        let is_its = |session: &Session| match (&session.agent, &checkpoint.state.options.scope) {
             (Agent::Task(task) | Agent::Resolver(task), Scope::Tasks(tasks)) => tasks.contains(task),
             _ => false,
         };

@@ -7,7 +7,7 @@
 mod claim;
 mod join;
 mod read;
-mod shelf;
+mod remote;
 #[cfg(test)]
 mod tests;
 mod write;
@@ -15,15 +15,15 @@ mod write;
 use std::io;
 use std::path::{Path, PathBuf};
 
-pub use claim::Holder;
+pub use claim::ClaimHolder;
 pub use join::join;
 pub use read::{Checkpoint, mission_in, read_bundle};
-pub use shelf::{Shelf, Shelved};
+pub use remote::{RemoteCheckpoints, RemoteStatus};
 pub use write::write_bundle;
 
-use crate::domain::charter::MissionId;
 use crate::domain::money::Usd;
 use crate::domain::shard::Shard;
+use crate::domain::spec::MissionId;
 use crate::domain::state::State;
 use crate::{journal, store};
 
@@ -85,7 +85,7 @@ pub struct Line {
 
 impl Line {
     pub fn of(state: &State) -> Self {
-        Self { id: state.charter.id.clone(), shard: state.shard }
+        Self { id: state.spec.id.clone(), shard: state.shard }
     }
 
     fn journal_ref(&self) -> String {

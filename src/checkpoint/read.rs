@@ -11,9 +11,9 @@ use tempfile::TempDir;
 use super::write::work;
 use super::{Error, MISSIONS, PIECE, Result, VERSION, blocking};
 use crate::domain::Oid;
-use crate::domain::charter::MissionId;
 use crate::domain::event::Entry;
 use crate::domain::session::Session;
+use crate::domain::spec::MissionId;
 use crate::domain::state::State;
 use crate::journal::{self, Record, Tail};
 use crate::store::{self, Bundle, Remote, Store};
@@ -43,7 +43,7 @@ pub async fn read_bundle(store: &Store, remote: Option<&Remote>, path: &Path) ->
     }
     store.read_bundle(bundle).await?;
     let checkpoint = Checkpoint::read(store, commit, name).await?;
-    if checkpoint.state.charter.id != id {
+    if checkpoint.state.spec.id != id {
         return Err(Error::damaged(&checkpoint.name, "its journal is of another mission than its ref"));
     }
     Ok(checkpoint)

@@ -15,13 +15,13 @@ async fn checkpoints_grow_with_the_journal_and_drop_a_torn_line() {
     let (_, store, base) = yard.open("origin").await;
     let record = Record::at(yard.path("record"));
     let mut journal = Appender::open(&record.events(), None).unwrap();
-    let charter = json!({
+    let spec = json!({
         "id": "m", "goal": "", "assignment": {"kind": "goal"}, "base": base, "base_tree": base, "trusted": base,
         "source": "ci", "delivery": "branch", "folder": "", "skills": [], "settings": {},
     });
-    journal.append(&json!({"at": 0, "type": "started", "version": 1, "charter": charter})).unwrap();
-    let terms = json!({"parallel": 1, "attempts": 1, "gate": "green", "review": false, "scope": "whole"});
-    journal.append(&json!({"at": 0, "type": "opened", "terms": terms})).unwrap();
+    journal.append(&json!({"at": 0, "type": "started", "version": 1, "charter": spec})).unwrap();
+    let options = json!({"parallel": 1, "attempts": 1, "gate": "green", "review": false, "scope": "whole"});
+    journal.append(&json!({"at": 0, "type": "opened", "terms": options})).unwrap();
 
     let mut latest = None;
     for round in 0..12 {

@@ -9,8 +9,8 @@ use git2::{FileMode, Repository};
 
 use super::{Error, Line, PIECE, Result, VERSION, blocking};
 use crate::domain::Oid;
-use crate::domain::charter::Assignment;
 use crate::domain::session::Outcome;
+use crate::domain::spec::Assignment;
 use crate::domain::state::{Progress, State};
 use crate::journal::Record;
 use crate::store::Store;
@@ -83,7 +83,7 @@ impl Packed {
         Ok(store.commit_tree(
             &self.tree,
             &parents,
-            &format!("Checkpoint of mission {}", self.state.charter.id),
+            &format!("Checkpoint of mission {}", self.state.spec.id),
         )?)
     }
 }
@@ -124,11 +124,11 @@ pub fn public(store: &Store, state: &State) -> Result<Vec<Oid>> {
 }
 
 fn given(state: &State) -> impl Iterator<Item = &Oid> {
-    let reviewed = match &state.charter.assignment {
+    let reviewed = match &state.spec.assignment {
         Assignment::Review { head } => Some(head),
         Assignment::Goal | Assignment::Tasks { .. } => None,
     };
-    [&state.charter.base, &state.charter.trusted].into_iter().chain(reviewed)
+    [&state.spec.base, &state.spec.trusted].into_iter().chain(reviewed)
 }
 
 /// A tree with the first whole `lines` of the log at `path`, in numbered pieces. `None` if there are none.

@@ -2,7 +2,7 @@
 
 use super::marker::Marker;
 use super::target::Subject;
-use super::{Desk, Error, Ground};
+use super::{CiRevisions, Error, RepoClient};
 use crate::forge::{Comment, Thread};
 use crate::text::{clip, count};
 
@@ -11,10 +11,10 @@ const COMMENT_BYTES: usize = 6_000;
 /// For the comments, and again for the threads on lines.
 const SECTION_BYTES: usize = 30_000;
 
-impl Desk<'_> {
+impl RepoClient<'_> {
     /// `None` where there is no thread. A job without a token gets the opening post alone.
-    pub async fn context(&self, ground: &Ground) -> Result<Option<String>, Error> {
-        let (kind, number, title, body) = match &ground.subject {
+    pub async fn context(&self, revisions: &CiRevisions) -> Result<Option<String>, Error> {
+        let (kind, number, title, body) = match &revisions.subject {
             Subject::Branch(_) => return Ok(None),
             Subject::Issue { number, title, body, .. } => ("Issue", *number, title, body),
             Subject::Pull(pull) => ("Pull request", pull.number, &pull.title, &pull.body),
@@ -25,7 +25,7 @@ impl Desk<'_> {
             let comments = forge.comments(number).await?;
             let said = comments.iter().filter(|it| matches!(Marker::of(it), None | Some(Marker::Review)));
             parts.extend(section("Comments", said.map(quote)));
-            if ground.pull().is_some() {
+            if revisions.pull().is_some() {
                 let threads = forge.threads(number).await?;
                 let (ours, others): (Vec<_>, Vec<_>) = (threads.iter())
                     .filter(|thread| Marker::of(&thread.first) != Some(Marker::Fixed))

@@ -2,14 +2,14 @@
 
 use super::marker::Marker;
 use super::proposal::Branch;
-use super::{Desk, Error, Published, Target, wording};
+use super::{Error, Published, RepoClient, Target, wording};
 use crate::domain::Oid;
 use crate::domain::event::{Problem, StopKind};
 use crate::domain::state::State;
 use crate::hooks::Hooks;
 use crate::store::Change;
 
-impl Desk<'_> {
+impl RepoClient<'_> {
     /// Why the mission should not run at all, since its result would have nowhere to go.
     pub async fn obstacle(&self, target: &Target) -> Result<Option<String>, Error> {
         if target.direct {
@@ -32,7 +32,7 @@ impl Desk<'_> {
 
     /// Declines to carry a paused mission over to another branch, or to one that has dropped its base.
     pub async fn check_resume(&self, target: &Target, state: &State) -> Result<(), Error> {
-        let mut belongs = self.contains(&self.tip(&target.onto).await?, &state.charter.base).await?;
+        let mut belongs = self.contains(&self.tip(&target.onto).await?, &state.spec.base).await?;
         if let Ok(forge) = self.forge()
             && let Some(open) = self.open_proposal(target).await?
         {
@@ -44,7 +44,7 @@ impl Desk<'_> {
         Err(Error::Declined(format!(
             "The paused mission began on another branch, or this one has been rewritten since. Continue it on its \
              own branch, or end it with `nightcrew cancel {}` in any clone.",
-            state.charter.id
+            state.spec.id
         )))
     }
 
@@ -141,10 +141,10 @@ impl Desk<'_> {
 
     /// Where the result leaves the branch at `onto`. What lies below the state's base was not reviewed.
     async fn fork_point(&self, onto: &Oid, state: &State) -> Result<Oid, Error> {
-        if !self.contains(onto, &state.charter.base).await? {
+        if !self.contains(onto, &state.spec.base).await? {
             return Err(Error::Unfit(format!(
                 "it stands on {}, which is not on the branch that it is meant for",
-                state.charter.base.short()
+                state.spec.base.short()
             )));
         }
         let found = self.store.merge_base(onto, &state.head)?;

@@ -5,7 +5,6 @@
 //! is escaped.
 
 mod context;
-mod desk;
 pub mod event;
 mod findings;
 mod job;
@@ -13,6 +12,7 @@ mod marker;
 mod mission;
 mod name;
 mod proposal;
+mod repo_client;
 mod review;
 mod runner;
 mod target;
@@ -21,11 +21,11 @@ mod wording;
 use std::io;
 use std::path::PathBuf;
 
-pub use self::desk::Desk;
 pub use self::job::Job;
 pub use self::name::Name;
+pub use self::repo_client::RepoClient;
 pub use self::runner::{Level, Runner};
-pub use self::target::{Ground, Target};
+pub use self::target::{CiRevisions, Target};
 use crate::{forge, store};
 
 #[derive(Debug, thiserror::Error)]

@@ -1,7 +1,7 @@
 //! One pull request for each mission name, kept without ever getting in a person's way.
 
 use super::marker::Marker;
-use super::{Desk, Error, Name, Published, Target, wording};
+use super::{Error, Name, Published, RepoClient, Target, wording};
 use crate::domain::Oid;
 use crate::domain::state::{Phase, State};
 use crate::forge::{self, Fault, Proposal, Proposed, Standing};
@@ -16,7 +16,7 @@ pub enum Branch {
     Taken,
 }
 
-impl Desk<'_> {
+impl RepoClient<'_> {
     pub(super) async fn branch(&self, target: &Target) -> Result<Branch, Error> {
         let Some(tip) = self.fetch_branch(&target.name.branch()).await? else { return Ok(Branch::Absent) };
         let onto = self.tip(&target.onto).await?;

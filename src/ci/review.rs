@@ -2,10 +2,10 @@
 
 use super::findings::{anchor, fingerprint, pair};
 use super::marker::Marker;
-use super::{Desk, Error, Published, wording};
+use super::{Error, Published, RepoClient, wording};
 use crate::domain::Oid;
-use crate::domain::charter::Assignment;
 use crate::domain::finding::Finding;
+use crate::domain::spec::Assignment;
 use crate::domain::state::State;
 use crate::forge::{self, Fault, Forge, Pull, Remark, Thread};
 use crate::text::diff::Diff;
@@ -20,7 +20,7 @@ struct Earlier {
     head: Oid,
 }
 
-impl Desk<'_> {
+impl RepoClient<'_> {
     /// Says above the summary that a review is under way, which also proves the right to post.
     pub async fn begin_review(&self, pull: &Pull) -> Result<(), Error> {
         self.flag_review(pull, &wording::working(self.job)).await
@@ -41,7 +41,7 @@ impl Desk<'_> {
         trusted: &Oid,
         state: &State,
     ) -> Result<Published, Error> {
-        let Assignment::Review { head } = &state.charter.assignment else {
+        let Assignment::Review { head } = &state.spec.assignment else {
             return Err(Error::Unfit("this event asks for a review, and the result is a mission's".into()));
         };
         // What the last review found stands until another has a verdict.

@@ -2,12 +2,12 @@
 
 use super::event::{Ask, Place, Request};
 use super::marker::Marker;
-use super::{Desk, Error, Name};
+use super::{Error, Name, RepoClient};
 use crate::domain::Oid;
 use crate::forge::{Pull, Standing};
 
 /// A request's place, with its commits fetched.
-pub struct Ground {
+pub struct CiRevisions {
     /// The commit that settings, rules and hooks are read from: the event's, or a pull request's base.
     pub trusted: Oid,
     pub(super) subject: Subject,
@@ -43,7 +43,7 @@ impl Request {
     }
 }
 
-impl Ground {
+impl CiRevisions {
     pub fn pull(&self) -> Option<&Pull> {
         match &self.subject {
             Subject::Pull(pull) => Some(pull),
@@ -62,8 +62,8 @@ impl Ground {
     }
 }
 
-impl Desk<'_> {
-    pub async fn ground(&self, request: &Request) -> Result<Ground, Error> {
+impl RepoClient<'_> {
+    pub async fn revisions(&self, request: &Request) -> Result<CiRevisions, Error> {
         if let Ask::Unclear(advice) = request.ask {
             return Err(Error::Declined(advice.into()));
         }
@@ -77,25 +77,25 @@ impl Desk<'_> {
                 let (title, body, branch) = (title.clone(), body.clone(), or_default(branch).await?);
                 (commit, Subject::Issue { number: *number, title, body, branch })
             }
-            Place::Pull(pull) => return self.ground_of(pull.clone()).await,
-            Place::PullNumber(number) => return self.ground_of(self.forge()?.pull(*number).await?).await,
+            Place::Pull(pull) => return self.revisions_of(pull.clone()).await,
+            Place::PullNumber(number) => return self.revisions_of(self.forge()?.pull(*number).await?).await,
         };
         self.fetch_commit(trusted).await?;
-        Ok(Ground { trusted: trusted.clone(), subject })
+        Ok(CiRevisions { trusted: trusted.clone(), subject })
     }
 
-    async fn ground_of(&self, pull: Pull) -> Result<Ground, Error> {
+    async fn revisions_of(&self, pull: Pull) -> Result<CiRevisions, Error> {
         if pull.standing != Standing::Open {
             return Err(Error::Declined("This pull request is not open.".into()));
         }
         let trusted = self.tip(&pull.base_branch).await?;
         self.fetch_commit(&pull.head).await?;
-        Ok(Ground { trusted, subject: Subject::Pull(pull) })
+        Ok(CiRevisions { trusted, subject: Subject::Pull(pull) })
     }
 
     /// `given` is the name of the job's own goal or mission file, which serves where there is no thread.
-    pub async fn target(&self, ground: &Ground, ask: &Ask, given: Name) -> Result<Target, Error> {
-        let name = match (ask, &ground.subject) {
+    pub async fn target(&self, revisions: &CiRevisions, ask: &Ask, given: Name) -> Result<Target, Error> {
+        let name = match (ask, &revisions.subject) {
             (Ask::Resume { name: Some(name), .. }, _) => name.clone(),
             (_, Subject::Branch(branch)) if self.is_default(branch).await? => given,
             (_, Subject::Branch(branch)) => given.on(branch),
@@ -103,9 +103,9 @@ impl Desk<'_> {
             (Ask::Mission { .. }, Subject::Pull(pull)) => Name::of_pull(pull.number),
             (_, Subject::Pull(pull)) => self.latest_mission(pull).await?,
         };
-        let (start, thread, onto, direct) = match &ground.subject {
-            Subject::Branch(branch) => (&ground.trusted, name.issue(), branch, false),
-            Subject::Issue { number, branch, .. } => (&ground.trusted, Some(*number), branch, false),
+        let (start, thread, onto, direct) = match &revisions.subject {
+            Subject::Branch(branch) => (&revisions.trusted, name.issue(), branch, false),
+            Subject::Issue { number, branch, .. } => (&revisions.trusted, Some(*number), branch, false),
             Subject::Pull(pull) if pull.fork => {
                 return Err(Error::Declined(
                     "nightcrew does not work on a fork's branch. It can review it: `/nightcrew review`."
@@ -115,7 +115,7 @@ impl Desk<'_> {
             Subject::Pull(pull) if name.pull() == Some(pull.number) => {
                 (&pull.head, Some(pull.number), &pull.head_branch, true)
             }
-            Subject::Pull(pull) => (&ground.trusted, Some(pull.number), &pull.base_branch, false),
+            Subject::Pull(pull) => (&revisions.trusted, Some(pull.number), &pull.base_branch, false),
         };
         Ok(Target { name, start: start.clone(), thread, onto: onto.clone(), direct })
     }

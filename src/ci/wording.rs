@@ -64,7 +64,7 @@ pub fn fixed(head: &Oid, finding: &str) -> String {
 
 /// A title is not Markdown, but GitLab notifies those whom it mentions.
 pub fn title(name: &Name, state: &State) -> String {
-    let goal = state.charter.goal.trim().lines().next().unwrap_or(name.as_str());
+    let goal = state.spec.goal.trim().lines().next().unwrap_or(name.as_str());
     one_line(&goal.replace('@', "@\u{200b}"), 100)
 }
 
@@ -92,7 +92,7 @@ pub fn how_to_resume(job: &Job, target: &Target, state: &State, pull: Option<u64
     };
     // Always named, since the job that resumes may belong to a workflow with smaller ones. Either may have run out.
     let factor = if reason == Pause::Budget { 2.0 } else { 1.0 };
-    let [budget, task_budget] = [state.terms.budget, state.terms.task_budget]
+    let [budget, task_budget] = [state.options.budget, state.options.task_budget]
         .map(|limit| limit.map_or(0.0, |limit| (limit.dollars() * factor).ceil()));
     let comment = format!("comment `/nightcrew resume {budget}`, which names the budget in dollars");
     let again =

@@ -3,10 +3,10 @@
 use std::path::PathBuf;
 
 use super::{Failure, Invocation, job};
-use crate::checkpoint::{self, Shelf};
-use crate::ci::{Desk, Job};
-use crate::domain::charter::{MissionId, Scope};
-use crate::mission::{Arrival, Draft, Folder, Mission, Outfit, Whence};
+use crate::checkpoint::{self, RemoteCheckpoints};
+use crate::ci::{Job, RepoClient};
+use crate::domain::spec::{MissionId, Scope};
+use crate::mission::{Folder, Mission, PendingMission, Restore, ResumeSources, RunConfig};
 use crate::settings::Layer;
 use crate::store::{Checkout, Remote};
 
@@ -32,32 +32,32 @@ impl StopAfter {
 pub async fn resume(
     invocation: &Invocation,
     id: &MissionId,
-    whence: Whence,
+    resume_sources: ResumeSources,
     given: Layer,
-    adjust: impl FnOnce(&mut Outfit),
+    adjust: impl FnOnce(&mut RunConfig),
 ) -> Result<Mission, Failure> {
     let checkout = invocation.checkout().await?;
     let mut state_dir = invocation.environment.state_dir()?;
     // Several shards may share a machine, and none of them is the mission itself.
-    state_dir.extend(whence.shard.map(|shard| shard.slug()));
+    state_dir.extend(resume_sources.shard.map(|shard| shard.slug()));
     let folder = Folder::new(&state_dir, id.clone());
     let lock = folder.lock().await?;
-    let arrival = Arrival::gather(&folder, &checkout, whence).await?;
+    let restore = Restore::gather(&folder, &checkout, resume_sources).await?;
 
-    let mut outfit = job::outfit_to_go_on(invocation, &folder, given)?;
-    adjust(&mut outfit);
-    let mut mission = Mission::take_up(folder, lock, checkout, outfit).await?;
-    mission.arrive(arrival, &invocation.environment).await?;
+    let mut run_config = job::resume_config(invocation, &folder, given)?;
+    adjust(&mut run_config);
+    let mut mission = Mission::take_up(folder, lock, checkout, run_config).await?;
+    mission.arrive(restore, &invocation.environment).await?;
     Ok(mission)
 }
 
 /// The checkout's remote and the bundles in the `--from` folders, with the one mission that those hold.
 ///
 /// A folder without a bundle is a lost shard's, and is passed over.
-pub async fn whence(
+pub async fn resume_sources(
     invocation: &Invocation,
     from: &[PathBuf],
-) -> Result<(Whence, Option<MissionId>), Failure> {
+) -> Result<(ResumeSources, Option<MissionId>), Failure> {
     let bundles = from.iter().map(|folder| folder.join(checkpoint::BUNDLE));
     let (bundles, missing): (Vec<_>, Vec<_>) = bundles.partition(|bundle| bundle.exists());
     if let ([], [first, ..]) = (&bundles[..], &missing[..]) {
@@ -77,7 +77,12 @@ pub async fn whence(
     }
     let checkout = invocation.checkout().await?;
     Ok((
-        Whence { bundles, remote: remote(invocation, &checkout), may_push: true, ..Whence::default() },
+        ResumeSources {
+            bundles,
+            remote: remote(invocation, &checkout),
+            may_push: true,
+            ..ResumeSources::default()
+        },
         ids.pop(),
     ))
 }
@@ -86,13 +91,13 @@ pub async fn whence(
 pub async fn cancel_abroad(invocation: &Invocation, id: &MissionId) -> Result<bool, Failure> {
     let checkout = invocation.checkout().await?;
     let Some(remote) = remote(invocation, &checkout) else { return Ok(false) };
-    let scratch = Draft::new(checkout, &invocation.environment).await?;
-    Ok(Shelf { store: &scratch.store, remote: &remote }.cancel(id).await?)
+    let scratch = PendingMission::new(checkout, &invocation.environment).await?;
+    Ok(RemoteCheckpoints { store: &scratch.store, remote: &remote }.cancel(id).await?)
 }
 
 /// In CI, with the job's token.
 fn remote(invocation: &Invocation, checkout: &Checkout) -> Option<Remote> {
     let of_job =
-        Job::detect(&invocation.environment).ok().and_then(|job| Desk::remote_of(&job, checkout).ok());
+        Job::detect(&invocation.environment).ok().and_then(|job| RepoClient::remote_of(&job, checkout).ok());
     of_job.or_else(|| checkout.remote())
 }

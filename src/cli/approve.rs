@@ -48,7 +48,7 @@ impl Args {
 
 fn nothing_to_approve(state: &State) -> Option<&'static str> {
     match state.phase() {
-        _ if state.charter.is_review() => Some("is a review, which has no result to apply"),
+        _ if state.spec.is_review() => Some("is a review, which has no result to apply"),
         _ if state.discarded => Some("was discarded; run it again"),
         Phase::Finished | Phase::WithProblems => None,
         Phase::Cancelled => Some("was cancelled; run it again"),

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use super::Failure;
 use super::sources::{committed_text, read_mission_file, unreadable};
-use crate::ci::{Desk, Ground, Job, Name};
+use crate::ci::{CiRevisions, Job, Name, RepoClient};
 use crate::files::lexical;
 use crate::settings::{Environment, MissionFile};
 use crate::store::Checkout;
@@ -36,16 +36,22 @@ impl Brief {
     }
 
     /// A pull request's checkout may hold its own version of the file, so there only the trusted commit counts.
-    pub fn file(&self, checkout: &Checkout, desk: &Desk, ground: &Ground) -> Result<MissionFile, Failure> {
+    pub fn file(
+        &self,
+        checkout: &Checkout,
+        client: &RepoClient,
+        revisions: &CiRevisions,
+    ) -> Result<MissionFile, Failure> {
         let Some(path) = &self.mission else { return Ok(MissionFile::default()) };
         let absolute = std::path::absolute(path).map_err(|error| unreadable(path, &error))?;
         let within =
             |path: PathBuf| Some(path.strip_prefix(checkout.root()).ok()?.to_string_lossy().into_owned());
         let inside = within(lexical(&absolute)).or_else(|| within(path.canonicalize().ok()?));
-        let committed = inside.as_ref().map(|inside| committed_text(&desk.store, &ground.trusted, inside));
+        let committed =
+            inside.as_ref().map(|inside| committed_text(&client.store, &revisions.trusted, inside));
         match committed.transpose()?.flatten() {
             Some(text) => Ok(MissionFile::parse(&path.to_string_lossy(), &text)?),
-            None if inside.is_some() && ground.pull().is_some() => Err(Failure::usage(format!(
+            None if inside.is_some() && revisions.pull().is_some() => Err(Failure::usage(format!(
                 "{} is not on the pull request's base branch, which is where a mission file is read from",
                 path.display()
             ))),

@@ -9,13 +9,13 @@ use super::invocation::scratch_folder;
 use super::library::{self, answer};
 use super::output::table;
 use super::{Failure, Invocation, LibraryFlags, Outcome};
-use crate::context::{self, Order};
+use crate::context::{self, AgentInput};
 use crate::domain::graph::Role;
 use crate::knowledge::peers::Peer;
 use crate::knowledge::rules::Scope;
 use crate::knowledge::{Item, Kind, Knowledge, Status, Warning};
 use crate::model::ToolSpec;
-use crate::plugins::{Ground, Plugins, Servers};
+use crate::plugins::{Plugins, ServerContext, Servers};
 use crate::project::Project;
 use crate::settings::Settings;
 use crate::tools::ending::Ends;
@@ -74,10 +74,11 @@ impl Args {
         };
         let targets =
             self.paths.iter().map(|path| library::in_project(invocation, path)).collect::<Result<_, _>>()?;
-        let order = Order { role: self.role, ends, briefing: String::new(), targets, mentions: Vec::new() };
+        let input =
+            AgentInput { role: self.role, ends, briefing: String::new(), targets, mentions: Vec::new() };
         let (plugin_tools, left_out) = plugin_tools(invocation, settings).await?;
         let context::Assembled { opening, mut items, cuts, .. } =
-            context::assemble(knowledge, &order, &self.skills, &plugin_tools);
+            context::assemble(knowledge, &input, &self.skills, &plugin_tools);
         warnings.extend(left_out.into_iter().chain(cuts).inspect(|warning| invocation.output.warn(warning)));
 
         for rule in knowledge.rules.all().iter().filter(|rule| !matches!(rule.scope, Scope::Unused(_))) {
@@ -109,8 +110,9 @@ async fn plugin_tools(
     let (environment, checkout, scratch) =
         (&invocation.environment, invocation.root_or_directory(), scratch_folder()?);
     let (plugins, project) = (Plugins::load(settings, environment), Project::detect(checkout, settings));
-    let ground = Ground { settings, environment, checkout, project: &project, scratch: scratch.path() };
-    let servers = Servers::start(&plugins, &ground).await;
+    let server_context =
+        ServerContext { settings, environment, checkout, project: &project, scratch: scratch.path() };
+    let servers = Servers::start(&plugins, &server_context).await;
     Ok((servers.tools().to_vec(), [plugins.warnings, servers.warnings].concat()))
 }
 

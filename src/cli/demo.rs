@@ -8,9 +8,9 @@ use include_dir::{Dir, include_dir};
 
 use super::job::JobArgs;
 use super::{Failure, Invocation, Outcome, run};
-use crate::project::Containment;
 use crate::settings::{Environment, Layer, Settings};
 use crate::store::Checkout;
+use crate::workspace::Containment;
 
 static DEMO: Dir = include_dir!("$CARGO_MANIFEST_DIR/demo");
 

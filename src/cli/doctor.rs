@@ -9,8 +9,9 @@ use serde_json::json;
 use super::{Exit, Invocation, Outcome, SettingFlags};
 use crate::hooks;
 use crate::mission::Models;
-use crate::project::{self, Containment, Project, Purpose, Site};
+use crate::project::Project;
 use crate::settings::Settings;
+use crate::workspace::{self, Containment, Purpose, WorkspaceFactory};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -118,12 +119,12 @@ async fn commands(
     settings: &Settings,
     project: &Project,
 ) -> Result<Check, Box<dyn std::error::Error>> {
-    let places = project::Places { checkout: invocation.root_or_directory(), readable: Vec::new() };
-    let site = Site::new(settings, &invocation.environment, places, project)?;
+    let places = workspace::Places { checkout: invocation.root_or_directory(), readable: Vec::new() };
+    let factory = WorkspaceFactory::new(settings, &invocation.environment, places, project)?;
     let scratch = tempfile::tempdir()?;
     let worktree = scratch.path().join("worktree");
     fs::create_dir(&worktree)?;
-    let workspace = site.workspace(&worktree, &scratch.path().join("own"), 0, Purpose::Agents).await?;
+    let workspace = factory.workspace(&worktree, &scratch.path().join("own"), 0, Purpose::Agents).await?;
     let programs = [&["git"], &project.programs[..]].concat();
     for program in &programs {
         if !workspace.shell(&format!(r#": < "$(command -v {program})""#)).run().await?.success() {

@@ -5,8 +5,8 @@ use serde_json::json;
 use super::library::{self, answer};
 use super::sources::project_layer;
 use super::{Failure, Invocation, Outcome, SettingFlags, job};
-use crate::domain::charter::MissionId;
 use crate::domain::money::Usd;
+use crate::domain::spec::MissionId;
 use crate::domain::state::State;
 use crate::knowledge::{Prompts, skills, slug};
 use crate::learn::evolve::{self, Evolution, Evolved, History};
@@ -29,8 +29,9 @@ impl Args {
     pub async fn run(self, invocation: &Invocation) -> Outcome {
         let (missions, mut history) = (self.missions(invocation)?, history(invocation)?);
         let layer = invocation.given(&self.flags)?.over(project_layer(invocation.root()?)?);
-        let outfit = job::outfit(invocation, layer)?;
-        let (settings, models) = (&outfit.settings, Models::new(&outfit.settings, &invocation.environment)?);
+        let run_config = job::run_config(invocation, layer)?;
+        let (settings, models) =
+            (&run_config.settings, Models::new(&run_config.settings, &invocation.environment)?);
         models.warnings().for_each(|warning| invocation.output.warn(warning));
         let (prompts, _) = library::load(invocation, settings, Prompts::load);
 
@@ -40,7 +41,7 @@ impl Args {
             missions: &missions,
             prompt: prompts.get("evolve").map_or("", |prompt| &prompt.body),
             model: models.usual(),
-            redactor: &outfit.redactor()?,
+            redactor: &run_config.redactor()?,
             budget: [settings.task_budget, settings.budget].into_iter().filter(|cap| *cap != Usd::ZERO).min(),
         }
         .run()
@@ -48,7 +49,7 @@ impl Args {
         history.write(&self.name, &text)?;
 
         let path = library::shown(invocation, &history.path(&self.name));
-        let ids: Vec<_> = missions.iter().map(|mission| &mission.charter.id).collect();
+        let ids: Vec<_> = missions.iter().map(|mission| &mission.spec.id).collect();
         let text = format!(
             "Wrote {path} from {}, for {cost}. Read it before you commit it; `nightcrew skill rollback` undoes it.",
             text::count(ids.len(), "mission")

@@ -5,7 +5,7 @@ use std::fmt::{self, Display};
 use std::process::ExitCode;
 
 use crate::learn::evolve;
-use crate::{ci, learn, mission, project, store};
+use crate::{ci, learn, mission, store, workspace};
 
 /// How a command ends.
 pub type Outcome = Result<Exit, Failure>;
@@ -69,7 +69,7 @@ macro_rules! earns {
 
 earns!(Usage: crate::settings::Error, crate::settings::NoHome, crate::model::Error);
 earns!(Usage: crate::plugins::Error, crate::serve::Error);
-earns!(Usage: crate::knowledge::Warning, crate::knowledge::memory::Error, crate::knowledge::parcel::Error);
+earns!(Usage: crate::knowledge::Warning, crate::knowledge::memory::Error, crate::knowledge::file_set::Error);
 earns!(Usage: crate::knowledge::skills::Error, crate::knowledge::skills::install::DuplicateError);
 earns!(CouldNotRun: crate::checkpoint::Error, crate::journal::Error, crate::report::Error);
 
@@ -81,9 +81,10 @@ impl From<store::Error> for Failure {
     }
 }
 
-impl From<project::Error> for Failure {
-    fn from(error: project::Error) -> Self {
-        let misused = matches!(error, project::Error::Allowed { .. } | project::Error::NetworkNeedsSandbox);
+impl From<workspace::Error> for Failure {
+    fn from(error: workspace::Error) -> Self {
+        let misused =
+            matches!(error, workspace::Error::Allowed { .. } | workspace::Error::NetworkNeedsSandbox);
         Self::caused_by(if misused { Exit::Usage } else { Exit::CouldNotRun }, &error)
     }
 }
@@ -116,9 +117,9 @@ impl From<learn::Error> for Failure {
 
 impl From<mission::Error> for Failure {
     fn from(error: mission::Error) -> Self {
-        use mission::Error::{NoMission, NoModel, Project, Skill, Store, UnknownMission};
+        use mission::Error::{NoMission, NoModel, Skill, Store, UnknownMission, Workspace};
         match error {
-            Project(error) => error.into(),
+            Workspace(error) => error.into(),
             Store(error) => error.into(),
             NoMission | NoModel | UnknownMission(_) | mission::Error::Interval { .. } | Skill(_) => {
                 Self::caused_by(Exit::Usage, &error)

@@ -4,10 +4,10 @@ use std::path::{Path, PathBuf};
 
 use super::interrupts::Interrupts;
 use super::{Exit, Failure, Invocation, Outcome, SettingFlags};
-use crate::domain::charter::{Assignment, Delivery, MissionId, Scope};
 use crate::domain::event::{Pause, StopKind};
+use crate::domain::spec::{Assignment, Delivery, MissionId, Scope};
 use crate::domain::state::State;
-use crate::mission::{Folder, Lock, Mission, Models, Outfit};
+use crate::mission::{Folder, Lock, Mission, Models, RunConfig};
 use crate::report::{Layout, Summary};
 use crate::settings::Layer;
 use crate::{checkpoint, model, report};
@@ -38,13 +38,13 @@ impl Which {
 
 /// Stacks `given` on the settings that a mission started with.
 pub fn recorded_layer(folder: &Folder, state: &State, given: Layer) -> Result<Layer, Failure> {
-    Ok(given.over(folder.operator_settings()?).over(Layer::from_checkpoint(state.charter.settings.clone())?))
+    Ok(given.over(folder.operator_settings()?).over(Layer::from_checkpoint(state.spec.settings.clone())?))
 }
 
 /// The outfit for `layer`, which already holds the project's settings. It has no model yet.
-pub fn outfit(invocation: &Invocation, layer: Layer) -> Result<Outfit, Failure> {
+pub fn run_config(invocation: &Invocation, layer: Layer) -> Result<RunConfig, Failure> {
     let settings = invocation.resolve(layer.clone())?;
-    Ok(Outfit {
+    Ok(RunConfig {
         environment: invocation.environment.clone(),
         settings,
         layer,
@@ -54,29 +54,29 @@ pub fn outfit(invocation: &Invocation, layer: Layer) -> Result<Outfit, Failure> 
 }
 
 /// Adds the models. Codemods, and a review that is switched off, go without where no key is set.
-pub fn with_models(mut outfit: Outfit, assignment: &Assignment) -> Result<Outfit, Failure> {
+pub fn with_models(mut run_config: RunConfig, assignment: &Assignment) -> Result<RunConfig, Failure> {
     let optional = match assignment {
         Assignment::Goal => false,
         Assignment::Tasks { tasks } => tasks.tasks().iter().all(|task| task.run.is_some()),
-        Assignment::Review { .. } => !outfit.settings.review,
+        Assignment::Review { .. } => !run_config.settings.review,
     };
-    outfit.models = match Models::new(&outfit.settings, &outfit.environment) {
+    run_config.models = match Models::new(&run_config.settings, &run_config.environment) {
         Err(model::Error::NoModel) if optional => None,
         models => Some(models?),
     };
-    Ok(outfit)
+    Ok(run_config)
 }
 
 /// The outfit for the next job of the mission in `folder`.
-pub fn outfit_to_go_on(invocation: &Invocation, folder: &Folder, given: Layer) -> Result<Outfit, Failure> {
+pub fn resume_config(invocation: &Invocation, folder: &Folder, given: Layer) -> Result<RunConfig, Failure> {
     let (_, state) = folder.record().load()?;
-    let mut outfit = outfit(invocation, recorded_layer(folder, &state, given)?)?;
+    let mut run_config = run_config(invocation, recorded_layer(folder, &state, given)?)?;
     if !state.has_ended() {
         // Another key in the environment must not change the model unasked.
-        outfit.settings.model = outfit.settings.model.or(state.terms.model);
-        outfit = with_models(outfit, &state.charter.assignment)?;
+        run_config.settings.model = run_config.settings.model.or(state.options.model);
+        run_config = with_models(run_config, &state.spec.assignment)?;
     }
-    Ok(outfit)
+    Ok(run_config)
 }
 
 /// Takes up the mission in `folder` to go on with it.
@@ -86,9 +86,9 @@ pub async fn take_up(
     lock: Lock,
     given: Layer,
 ) -> Result<Mission, Failure> {
-    let outfit = outfit_to_go_on(invocation, &folder, given)?;
+    let run_config = resume_config(invocation, &folder, given)?;
     let checkout = invocation.checkout().await?;
-    Ok(Mission::take_up(folder, lock, checkout, outfit).await?)
+    Ok(Mission::take_up(folder, lock, checkout, run_config).await?)
 }
 
 /// Runs the mission until it stops, and writes `out` whatever the outcome.
@@ -122,8 +122,8 @@ pub async fn carry_out(
     out: Option<&Path>,
 ) -> Outcome {
     let (state, result) = drive(invocation, mission, interrupts, out).await;
-    let diff = match state.charter.delivery {
-        Delivery::DryRun => Some(mission.store.diff(&state.charter.base, &state.head).await?),
+    let diff = match state.spec.delivery {
+        Delivery::DryRun => Some(mission.store.diff(&state.spec.base, &state.head).await?),
         Delivery::Branch | Delivery::Unattended => None,
     };
     let diff = diff.as_deref().map(|diff| mission.recorder.redactor.apply(diff));
@@ -142,7 +142,7 @@ pub fn watch(invocation: &Invocation, mission: &Mission) {
 
 pub fn exit_for(state: &State) -> Exit {
     match state.stop.as_ref().map(|stop| stop.kind) {
-        Some(StopKind::Paused(Pause::Requested)) if state.terms.scope != Scope::Whole => Exit::Success,
+        Some(StopKind::Paused(Pause::Requested)) if state.options.scope != Scope::Whole => Exit::Success,
         Some(StopKind::Finished) => Exit::Success,
         Some(StopKind::WithProblems(_)) => Exit::WithProblems,
         Some(StopKind::Paused(_)) => Exit::Paused,
@@ -157,7 +157,7 @@ async fn write_out(
     state: &State,
     out: &Path,
 ) -> Result<(), Failure> {
-    let patch = mission.store.patch(&state.charter.base, &state.head).await;
+    let patch = mission.store.patch(&state.spec.base, &state.head).await;
     let redacted = mission.recorder.redactor.apply_to_bytes(patch.as_deref().unwrap_or_default());
     let reports = report::write_out(out, &mission.folder.record(), state, &redacted);
     let (record, bundle) = (mission.folder.record(), out.join(checkpoint::BUNDLE));

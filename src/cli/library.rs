@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use super::{Exit, Failure, Invocation, Outcome};
 use crate::files::lexical;
-use crate::knowledge::{Confirmations, Knowledge, Parcel, Sources, Trust, Warning, parcel};
+use crate::knowledge::{Confirmations, FileSet, Knowledge, Sources, Trust, Warning, file_set};
 use crate::plugins::Plugins;
 use crate::settings::Settings;
 
@@ -92,32 +92,33 @@ impl Force {
     pub fn install(
         &self,
         invocation: &Invocation,
-        parcels: &[(&Path, &Parcel)],
+        file_sets: &[(&Path, &FileSet)],
         warnings: &[Warning],
     ) -> Outcome {
-        self.replace(invocation, parcels, &[], warnings)
+        self.replace(invocation, file_sets, &[], warnings)
     }
 
     /// As [`Force::install`], where `leftovers` are to be deleted too.
     pub fn replace(
         &self,
         invocation: &Invocation,
-        parcels: &[(&Path, &Parcel)],
+        file_sets: &[(&Path, &FileSet)],
         leftovers: &[PathBuf],
         warnings: &[Warning],
     ) -> Outcome {
         let deleted: Vec<_> = leftovers.iter().map(|path| shown(invocation, path)).collect();
         if !self.force {
-            parcels.iter().try_for_each(|(root, parcel)| parcel.check(root))?;
+            file_sets.iter().try_for_each(|(root, file_set)| file_set.check(root))?;
             if !deleted.is_empty() {
-                return Err(parcel::Error::Exists(deleted).into());
+                return Err(file_set::Error::Exists(deleted).into());
             }
         }
         for path in leftovers {
-            fs::remove_file(path).map_err(|cause| parcel::Error::Write { path: path.clone(), cause })?;
+            fs::remove_file(path).map_err(|cause| file_set::Error::Write { path: path.clone(), cause })?;
         }
-        parcels.iter().try_for_each(|(root, parcel)| parcel.write(root))?;
-        let paths = parcels.iter().flat_map(|(root, parcel)| parcel.paths().map(|path| root.join(path)));
+        file_sets.iter().try_for_each(|(root, file_set)| file_set.write(root))?;
+        let paths =
+            file_sets.iter().flat_map(|(root, file_set)| file_set.paths().map(|path| root.join(path)));
         let written: Vec<_> = paths.map(|path| shown(invocation, &path)).collect();
         let lines = written.iter().map(|path| format!("wrote {path}\n"));
         let lines: String = lines.chain(deleted.iter().map(|path| format!("deleted {path}\n"))).collect();

@@ -10,7 +10,6 @@ mod completions;
 mod context;
 mod demo;
 mod doctor;
-mod errand;
 mod evolve;
 mod exit;
 mod flags;
@@ -35,6 +34,7 @@ mod skill;
 mod sources;
 mod status;
 mod work;
+mod workflow;
 
 use std::io;
 use std::path::PathBuf;

@@ -5,7 +5,7 @@ use serde_json::json;
 use super::library::{self, Force, answer};
 use super::output::table;
 use super::{Failure, Invocation, LibraryFlags, Outcome};
-use crate::knowledge::{Parcel, Prompts, prompts};
+use crate::knowledge::{FileSet, Prompts, prompts};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -52,7 +52,7 @@ impl Args {
                 let found = prompts::embedded().find(|(built_in, _)| *built_in == name);
                 let (_, text) = found.ok_or_else(|| unknown("built-in prompt", &name))?;
                 let folder = library::config_dir(invocation)?.join(prompts::OWN);
-                force.install(invocation, &[(&folder, &Parcel::of(format!("{name}.md"), text))], &[])
+                force.install(invocation, &[(&folder, &FileSet::of(format!("{name}.md"), text))], &[])
             }
         }
     }

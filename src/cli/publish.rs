@@ -5,9 +5,9 @@ use std::path::{Path, PathBuf};
 use serde_json::json;
 
 use super::brief::Brief;
-use super::errand::{self, Errand, Role, Task};
+use super::workflow::{self, CiWorkflow, Role, Task};
 use super::{Exit, Failure, Invocation, Outcome, SettingFlags, job};
-use crate::checkpoint::{self, Shelf};
+use crate::checkpoint::{self, RemoteCheckpoints};
 use crate::ci::{Job, Level, Published, Runner, Target};
 use crate::domain::state::State;
 use crate::journal::Record;
@@ -35,37 +35,37 @@ pub struct Args {
 impl Args {
     pub async fn run(self, invocation: &Invocation) -> Outcome {
         let job = Job::detect(&invocation.environment)?;
-        errand::annotated(&job, self.run_in(invocation, &job).await)
+        workflow::annotated(&job, self.run_in(invocation, &job).await)
     }
 
     async fn run_in(self, invocation: &Invocation, job: &Job) -> Outcome {
         let brief = Brief::new(self.goal, self.mission, &invocation.environment);
-        let Some((errand, _draft)) =
-            Errand::open(invocation, job, &brief, &self.settings, Role::Publish).await?
+        let Some((workflow, _draft)) =
+            CiWorkflow::open(invocation, job, &brief, &self.settings, Role::Publish).await?
         else {
             return Ok(Exit::Success);
         };
         let state = read_state(&self.folder)?;
-        if state.charter.is_review() != matches!(errand.task, Task::Review(_)) {
-            let holds = if state.charter.is_review() { "a review" } else { "a mission" };
+        if state.spec.is_review() != matches!(workflow.task, Task::Review(_)) {
+            let holds = if state.spec.is_review() { "a review" } else { "a mission" };
             return Err(Failure::could_not_run(format!(
                 "{} holds {holds}, and this job's event asks for none; publish it from the workflow run that made it",
                 self.folder.display()
             )));
         }
         let publish = async {
-            let Task::Mission(target) = &errand.task else { return errand.publish(&state).await };
+            let Task::Mission(target) = &workflow.task else { return workflow.publish(&state).await };
             let bundle = self.folder.join(checkpoint::BUNDLE);
-            checkpoint::read_bundle(&errand.desk.store, Some(&errand.desk.remote), &bundle).await?;
-            let published = errand.publish(&state).await?;
+            checkpoint::read_bundle(&workflow.client.store, Some(&workflow.client.remote), &bundle).await?;
+            let published = workflow.publish(&state).await?;
             // A paused mission cannot go on without its checkpoint. One that has ended can do without.
-            match shelve(&errand, target, &bundle).await {
+            match shelve(&workflow, target, &bundle).await {
                 Err(failure) if state.has_ended() => invocation.output.warn(failure),
                 shelved => shelved?,
             }
-            errand.prune().await.map(|()| published)
+            workflow.prune().await.map(|()| published)
         };
-        let Published { branch, pull, note, .. } = errand.conclude(&state, publish.await)?;
+        let Published { branch, pull, note, .. } = workflow.conclude(&state, publish.await)?;
         Runner(job).announce(Level::Notice, &note);
         let result = json!({"state": state.phase(), "branch": branch, "pull_request": pull, "message": note});
         invocation.output.print(&result, "")?;
@@ -73,11 +73,12 @@ impl Args {
     }
 }
 
-async fn shelve(errand: &Errand<'_>, target: &Target, bundle: &Path) -> Result<(), Failure> {
-    let outfit = job::outfit(errand.invocation, errand.layer.clone())?;
-    if outfit.settings.checkpoints {
-        let shelf = Shelf { store: &errand.desk.store, remote: &errand.desk.remote };
-        shelf.push_bundle(bundle, Some(target.name.as_str()), &outfit.redactor()?).await?;
+async fn shelve(workflow: &CiWorkflow<'_>, target: &Target, bundle: &Path) -> Result<(), Failure> {
+    let run_config = job::run_config(workflow.invocation, workflow.layer.clone())?;
+    if run_config.settings.checkpoints {
+        let checkpoints =
+            RemoteCheckpoints { store: &workflow.client.store, remote: &workflow.client.remote };
+        checkpoints.push_bundle(bundle, Some(target.name.as_str()), &run_config.redactor()?).await?;
     }
     Ok(())
 }

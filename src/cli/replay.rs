@@ -8,8 +8,8 @@ use tempfile::TempDir;
 use super::interrupts::Interrupts;
 use super::job::{self, JobArgs, Which};
 use super::{Exit, Failure, Invocation, Outcome, adopt};
-use crate::domain::charter::{Charter, Delivery};
-use crate::mission::{Arrival, Commission, Draft, Folder, Whence};
+use crate::domain::spec::{Delivery, MissionSpec};
+use crate::mission::{Folder, NewMission, PendingMission, Restore, ResumeSources};
 use crate::replay::{self, Tape};
 use crate::store::{Checkout, Store};
 
@@ -37,18 +37,19 @@ impl Args {
         let environment = invocation.environment.vars().chain([("XDG_STATE_HOME", &*state_home)]).collect();
         let invocation = &Invocation { environment, ..invocation.clone() };
 
-        let mut outfit = job::outfit(invocation, job::recorded_layer(&original, &recorded.state, given)?)?;
+        let mut run_config =
+            job::run_config(invocation, job::recorded_layer(&original, &recorded.state, given)?)?;
         let (models, pacer) = recorded.models();
-        outfit.models = models;
+        run_config.models = models;
         let interrupts = Interrupts::listen()?;
-        let draft = Draft::new(checkout, &invocation.environment).await?;
-        draft.store.take_objects(&Store::open(&original.repository(), &invocation.environment)?).await?;
-        let Charter { name, goal, context, assignment, base, trusted, source, skills, .. } =
-            recorded.charter().clone();
+        let pending = PendingMission::new(checkout, &invocation.environment).await?;
+        pending.store.take_objects(&Store::open(&original.repository(), &invocation.environment)?).await?;
+        let MissionSpec { name, goal, context, assignment, base, trusted, source, skills, .. } =
+            recorded.spec().clone();
         let delivery = Delivery::Branch;
-        let commission =
-            Commission { name, goal, context, assignment, base, trusted, source, delivery, skills };
-        let mission = draft.start(commission, outfit).await?;
+        let new_mission =
+            NewMission { name, goal, context, assignment, base, trusted, source, delivery, skills };
+        let mission = pending.start(new_mission, run_config).await?;
 
         let (state, result) = tokio::select! {
             stopped = job::drive(invocation, &mission, &interrupts, self.job.out.as_deref()) => stopped,
@@ -73,7 +74,7 @@ impl Args {
         checkout: &Checkout,
         scratch: &Path,
     ) -> Result<Folder, Failure> {
-        let (whence, held) = adopt::whence(invocation, self.from.as_slice()).await?;
+        let (resume_sources, held) = adopt::resume_sources(invocation, self.from.as_slice()).await?;
         let id = match (held, self.which.find(invocation), &self.which.id) {
             (Some(id), ..) => id,
             (None, Err(_), Some(id)) => id.clone(),
@@ -81,7 +82,7 @@ impl Args {
         };
         let folder = Folder::new(scratch, id);
         let _lock = folder.lock().await?;
-        Arrival::gather(&folder, checkout, Whence { may_push: false, ..whence }).await?;
+        Restore::gather(&folder, checkout, ResumeSources { may_push: false, ..resume_sources }).await?;
         Ok(folder)
     }
 }

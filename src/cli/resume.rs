@@ -23,7 +23,7 @@ impl Args {
     /// A mission that has already ended is only reported, so a script may always resume.
     pub async fn run(self, invocation: &Invocation) -> Outcome {
         let (given, interrupts) = (invocation.given(&self.job.settings)?, Interrupts::listen()?);
-        let (whence, held) = adopt::whence(invocation, &self.from).await?;
+        let (resume_sources, held) = adopt::resume_sources(invocation, &self.from).await?;
         let id = match (self.which.id.clone(), held) {
             (Some(id), Some(held)) if id != held => {
                 return Err(Failure::usage(format!(
@@ -33,7 +33,7 @@ impl Args {
             (Some(id), _) | (None, Some(id)) => id,
             (None, None) => self.which.find(invocation)?.id,
         };
-        let adopted = adopt::resume(invocation, &id, whence, given, |_| {});
+        let adopted = adopt::resume(invocation, &id, resume_sources, given, |_| {});
         let mission = interrupts.in_time("fetching the mission", adopted).await?;
         job::carry_out(invocation, &mission, &interrupts, self.job.out.as_deref()).await
     }

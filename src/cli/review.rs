@@ -4,8 +4,8 @@ use super::interrupts::Interrupts;
 use super::job::{self, JobArgs};
 use super::{Failure, Invocation, Outcome, sources};
 use crate::domain::Oid;
-use crate::domain::charter::{Assignment, Delivery, Source};
-use crate::mission::{Commission, Draft};
+use crate::domain::spec::{Assignment, Delivery, Source};
+use crate::mission::{NewMission, PendingMission};
 use crate::store::Checkout;
 use crate::text;
 
@@ -42,17 +42,18 @@ impl Args {
         let base = checkout.merge_base(&trusted, &head).await?;
 
         let interrupts = Interrupts::listen()?;
-        let draft = Draft::new(checkout.clone(), &invocation.environment).await?;
+        let pending = PendingMission::new(checkout.clone(), &invocation.environment).await?;
         for commit in [&trusted, &base, &head] {
-            draft.store.import(&checkout, commit).await?;
+            pending.store.import(&checkout, commit).await?;
         }
         // There is no goal, so the author's own words must say what the change is for.
-        let messages = draft.store.messages(&base, &head).await?;
+        let messages = pending.store.messages(&base, &head).await?;
         let context = format!("The change's commit messages:\n{}", text::clip(&messages, MESSAGE_BYTES));
         let assignment = Assignment::Review { head };
-        let outfit = job::outfit(invocation, given.over(sources::project_layer_at(&draft.store, &trusted)?))?;
-        let outfit = job::with_models(outfit, &assignment)?;
-        let commission = Commission {
+        let run_config =
+            job::run_config(invocation, given.over(sources::project_layer_at(&pending.store, &trusted)?))?;
+        let run_config = job::with_models(run_config, &assignment)?;
+        let new_mission = NewMission {
             name: None,
             goal: String::new(),
             context: Some(context),
@@ -63,7 +64,7 @@ impl Args {
             delivery: Delivery::Branch,
             skills: self.skill,
         };
-        let mission = draft.start(commission, outfit).await?;
+        let mission = pending.start(new_mission, run_config).await?;
         job::carry_out(invocation, &mission, &interrupts, self.job.out.as_deref()).await
     }
 }

@@ -8,7 +8,7 @@ use super::library::{self, Force, answer};
 use super::output::table;
 use super::{Failure, Invocation, LibraryFlags, Outcome, candidates};
 use crate::knowledge::rules::{Rule, Scope, install};
-use crate::knowledge::{Given, Parcel, Rules, Warning};
+use crate::knowledge::{FileSet, Given, Rules, Warning};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -64,15 +64,15 @@ impl Args {
                     [] => install::recommended(root, warnings),
                     _ => install::packs().filter(|(name, _)| packs.iter().any(|pack| pack == name)).collect(),
                 });
-                let mut parcel = Parcel::default();
+                let mut file_set = FileSet::default();
                 for (name, text) in packs {
-                    parcel.add(format!("{}/{name}.md", install::TEAM), text);
+                    file_set.add(format!("{}/{name}.md", install::TEAM), text);
                 }
-                force.install(invocation, &[(root, &parcel)], &warnings)
+                force.install(invocation, &[(root, &file_set)], &warnings)
             }
             Verb::Import { path, force } => {
                 let (rules, warnings) = library::warning(invocation, |warnings| {
-                    Parcel::read(&path, warnings).map(|found| install::import(&found, root, warnings))
+                    FileSet::read(&path, warnings).map(|found| install::import(&found, root, warnings))
                 });
                 let rules = rules?;
                 if rules.paths().next().is_none() {
@@ -126,8 +126,8 @@ fn show(invocation: &Invocation, name: Option<&str>) -> Outcome {
             return answer(invocation, &json!({"sources": [source], "text": text}), text);
         }
     }
-    let handed = rules.for_paths(path?.as_slice(), &mut Given::default());
-    handed.cuts().for_each(|cut| invocation.output.warn(cut));
-    let sources: Vec<_> = handed.items.iter().map(|item| &item.source).collect();
-    answer(invocation, &json!({"sources": sources, "text": handed.text}), &handed.text)
+    let selection = rules.for_paths(path?.as_slice(), &mut Given::default());
+    selection.cuts().for_each(|cut| invocation.output.warn(cut));
+    let sources: Vec<_> = selection.items.iter().map(|item| &item.source).collect();
+    answer(invocation, &json!({"sources": sources, "text": selection.text}), &selection.text)
 }

@@ -7,8 +7,8 @@ use super::interrupts::Interrupts;
 use super::job::{self, JobArgs};
 use super::sources::{project_layer, read_mission_file};
 use super::{Failure, Invocation, Outcome};
-use crate::domain::charter::{Assignment, Delivery, Source};
-use crate::mission::{Commission, Draft};
+use crate::domain::spec::{Assignment, Delivery, Source};
+use crate::mission::{NewMission, PendingMission};
 use crate::settings::MissionFile;
 
 #[derive(clap::Args)]
@@ -58,15 +58,15 @@ impl Args {
         let (goal, assignment) = assignment(self.goal, &file)?;
         let project = project_layer(invocation.root()?)?;
         let layer = invocation.given(&self.job.settings)?.over(file.layer).over(project);
-        let outfit = job::outfit(invocation, layer)?;
+        let run_config = job::run_config(invocation, layer)?;
         let checkout = invocation.checkout().await?;
-        let mut outfit = job::with_models(outfit, &assignment)?;
-        outfit.scope = self.stop_after.scope();
+        let mut run_config = job::with_models(run_config, &assignment)?;
+        run_config.scope = self.stop_after.scope();
 
         let interrupts = Interrupts::listen()?;
-        let draft = Draft::new(checkout.clone(), &invocation.environment).await?;
-        let base = draft.store.snapshot(&checkout).await?;
-        let commission = Commission {
+        let pending = PendingMission::new(checkout.clone(), &invocation.environment).await?;
+        let base = pending.store.snapshot(&checkout).await?;
+        let new_mission = NewMission {
             name: file.name,
             goal,
             context: None,
@@ -81,7 +81,7 @@ impl Args {
             },
             skills: self.skill,
         };
-        let mission = draft.start(commission, outfit).await?;
+        let mission = pending.start(new_mission, run_config).await?;
         job::carry_out(invocation, &mission, &interrupts, self.job.out.as_deref()).await
     }
 }

@@ -10,7 +10,7 @@ use super::output::table;
 use super::{Failure, Invocation, LibraryFlags, Outcome, evolve};
 use crate::knowledge::skills::install::Import;
 use crate::knowledge::skills::{self, Origin, Skill};
-use crate::knowledge::{Parcel, Prompts, Skills, Warning, parcel, prompts};
+use crate::knowledge::{FileSet, Prompts, Skills, Warning, file_set, prompts};
 use crate::settings::Settings;
 use crate::text;
 
@@ -127,7 +127,7 @@ impl Target {
         Ok(library::config_dir(invocation)?.join(skills::IN_CONFIG))
     }
 
-    fn check_names(&self, new: &Parcel, loaded: &Skills, warnings: &mut Vec<Warning>) {
+    fn check_names(&self, new: &FileSet, loaded: &Skills, warnings: &mut Vec<Warning>) {
         if !self.project {
             warnings.extend(loaded.overshadow(new));
         }
@@ -140,7 +140,7 @@ fn import(invocation: &Invocation, path: &Path, target: &Target, loaded: &Skills
         if real.extension().is_some_and(|ending| ending == "md") { real.parent() } else { Some(&*real) };
     let origin = named_by.and_then(Path::file_stem).unwrap_or_default().to_string_lossy();
     let (import, warnings) = library::warning(invocation, |warnings| {
-        let import = Parcel::read(path, warnings).map(|found| Import::from(&found, &origin, warnings));
+        let import = FileSet::read(path, warnings).map(|found| Import::from(&found, &origin, warnings));
         import.inspect(|import| target.check_names(&import.skills, loaded, warnings))
     });
     let Import { skills, prompts } = import?;
@@ -160,7 +160,7 @@ fn import(invocation: &Invocation, path: &Path, target: &Target, loaded: &Skills
     let (folder, base) = (target.folder(invocation)?, library::config_dir(invocation)?.join(prompts::BASE));
     // A lone file says nothing of the files that belong beside it.
     let leftovers =
-        if path.is_dir() || parcel::is_archive(path) { skills.leftovers(&folder) } else { Vec::new() };
+        if path.is_dir() || file_set::is_archive(path) { skills.leftovers(&folder) } else { Vec::new() };
     target.force.replace(invocation, &[(&folder, &skills), (&base, &prompts)], &leftovers, &warnings)
 }
 

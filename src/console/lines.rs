@@ -8,10 +8,10 @@ use crate::text::{count, one_line, some_of};
 
 /// What the mission is, and what it may spend.
 pub fn heading(state: &State) -> String {
-    let model = state.terms.model.as_deref().unwrap_or("no model");
+    let model = state.options.model.as_deref().unwrap_or("no model");
     let budget =
-        state.terms.budget.map_or("no limit on spending".to_owned(), |budget| format!("budget {budget}"));
-    format!("Mission {}: {}, {budget}", state.charter.id, one_line(model, 200))
+        state.options.budget.map_or("no limit on spending".to_owned(), |budget| format!("budget {budget}"));
+    format!("Mission {}: {}, {budget}", state.spec.id, one_line(model, 200))
 }
 
 /// The time worked so far, who acts, and what happened. `None` for bookkeeping.
@@ -53,7 +53,7 @@ pub fn line(entry: &Entry, state: &State) -> Option<String> {
         | Event::Settled { .. }
         | Event::Saved { .. }
         | Event::Measured { .. }
-        | Event::Kept { .. } => return None,
+        | Event::Learned { .. } => return None,
     };
     let seconds = state.worked / 1000;
     Some(format!("{:02}:{:02} {who:<18} {}", seconds / 60, seconds % 60, one_line(&what, 1000)))
@@ -75,7 +75,7 @@ fn began(session: &Session, state: &State) -> String {
         Agent::Integrator => "repairing the result",
         Agent::Reviewer => "reviewing the change",
     };
-    match state.setbacks(&session.agent).count() {
+    match state.failed_attempts(&session.agent).count() {
         0 => format!("started: {job}"),
         failed => format!("attempt {}: {job}", failed + 1),
     }
@@ -92,7 +92,7 @@ fn concluded(outcome: &Outcome) -> String {
             let word = if verdict.approve { "approved" } else { "rejected" };
             format!("{word} with {}", count(verdict.findings.len(), "finding"))
         }
-        Outcome::Failed(setback) => format!("failed: {}", one_line(&setback.reason, 400)),
+        Outcome::Failed(failed_attempt) => format!("failed: {}", one_line(&failed_attempt.reason, 400)),
     }
 }
 

@@ -7,9 +7,9 @@ use crate::text::{count, one_line};
 
 /// `running` tells whether a process holds the mission.
 pub fn status(state: &State, running: bool) -> String {
-    let id = &state.charter.id;
+    let id = &state.spec.id;
     let took = duration(state.worked);
-    let mut lines = vec![headline(state), format!("Mission {id}: {}", one_line(&state.charter.goal, 200))];
+    let mut lines = vec![headline(state), format!("Mission {id}: {}", one_line(&state.spec.goal, 200))];
     lines.push(format!("{} · {took}", figures(state, running)));
 
     let activity = |agent: &Agent| {
@@ -44,7 +44,7 @@ pub fn status(state: &State, running: bool) -> String {
 /// Agents at work, tasks finished and spend.
 pub(super) fn figures(state: &State, running: bool) -> String {
     let working = state.open_sessions().filter(|_| running && state.stop.is_none()).count();
-    let budget = state.terms.budget.map(|budget| format!(" of {budget}")).unwrap_or_default();
+    let budget = state.options.budget.map(|budget| format!(" of {budget}")).unwrap_or_default();
     let figures = [
         (working > 0).then(|| format!("{} working", count(working, "agent"))),
         state.plan.is_some().then(|| done_tasks(state)),

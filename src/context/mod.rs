@@ -4,12 +4,12 @@
 //! a role, so they share a cached prefix. What the repository says goes into the briefing, framed.
 
 pub mod briefing;
-pub mod dossier;
+pub mod review_input;
 
 use serde::{Deserialize, Serialize};
 
 use crate::domain::graph::Role;
-use crate::knowledge::{self, Given, Handed, Item, Knowledge, Prompt, Warning};
+use crate::knowledge::{self, Given, Item, Knowledge, Prompt, Selection, Warning};
 use crate::model::ToolSpec;
 use crate::tools::{self, ending::Ends};
 
@@ -24,7 +24,7 @@ pub struct Opening {
 }
 
 /// What is asked of one agent.
-pub struct Order {
+pub struct AgentInput {
     pub role: Role,
     pub ends: Ends,
     pub briefing: String,
@@ -46,41 +46,41 @@ pub struct Assembled {
 /// `skills` are armed for the whole mission; `plugin_tools` are offered to every role.
 pub fn assemble(
     knowledge: &Knowledge,
-    order: &Order,
+    input: &AgentInput,
     skills: &[String],
     plugin_tools: &[ToolSpec],
 ) -> Assembled {
-    let role = knowledge.prompts.get(order.role.name());
+    let role = knowledge.prompts.get(input.role.name());
     let suited = role.map_or(&[][..], |role| &role.skills);
-    let tools = offered_tools(knowledge, role, order.ends, plugin_tools);
+    let tools = offered_tools(knowledge, role, input.ends, plugin_tools);
     let offers = |name: &str| tools.iter().any(|tool| tool.name == name);
 
-    let names = match order.ends {
+    let names = match input.ends {
         Ends::PlanOrDone | Ends::Plan => &["identity", "lifecycle"][..],
         Ends::Task => &["identity", "sub-agent"],
         Ends::Done | Ends::Verdict => &["identity"],
     };
     let prompts = names.iter().filter_map(|name| knowledge.prompts.get(name)).chain(role);
-    let mut system: Vec<Handed> = prompts.map(Prompt::handed).collect();
+    let mut system: Vec<Selection> = prompts.map(Prompt::selection).collect();
     system.push(knowledge.prompts.base());
     system.extend(offers(&knowledge::skill_tool().name).then(|| knowledge.skills.listing(suited)));
 
     let mut given = Given::default();
-    let mentions: Vec<&str> = order.mentions.iter().map(String::as_str).collect();
+    let mentions: Vec<&str> = input.mentions.iter().map(String::as_str).collect();
     let guidance = [
-        knowledge.rules.for_paths(&order.targets, &mut given),
+        knowledge.rules.for_paths(&input.targets, &mut given),
         knowledge.memory.index(),
         knowledge.skills.armed(&mentions, skills),
     ];
 
-    let text = |parts: &[Handed]| paragraphs(parts.iter().map(|part| part.text.as_str()));
+    let text = |parts: &[Selection]| paragraphs(parts.iter().map(|part| part.text.as_str()));
     let opening = Opening {
         cache_key: format!("nightcrew-{}", &crate::text::digest(text(&system))[..16]),
         system: text(&system),
-        briefing: paragraphs([text(&guidance).as_str(), &order.briefing]),
+        briefing: paragraphs([text(&guidance).as_str(), &input.briefing]),
         tools,
     };
-    let cuts = system.iter().chain(&guidance).flat_map(Handed::cuts).collect();
+    let cuts = system.iter().chain(&guidance).flat_map(Selection::cuts).collect();
     let items = system.into_iter().chain(guidance).flat_map(|part| part.items).collect();
     Assembled { opening, items, cuts, given }
 }

@@ -24,10 +24,10 @@ pub enum Answer {
 pub fn answer(state: &State, agent: &Agent, ask: Ask) -> Answer {
     let left = |cap: Option<Usd>, spent| cap.map_or(Usd::MAX, |cap| cap.saturating_sub(spent));
     let for_task = match agent {
-        Agent::Task(_) => left(state.terms.task_budget, state.cost_of(agent)),
+        Agent::Task(_) => left(state.options.task_budget, state.cost_of(agent)),
         _ => Usd::MAX,
     };
-    let for_mission = left(state.terms.budget, state.spent);
+    let for_mission = left(state.options.budget, state.spent);
     let amount = ask.wanted.min(for_task).min(for_mission);
 
     if for_task < ask.least {

@@ -6,13 +6,13 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 use super::Oid;
-use super::charter::{Charter, Terms};
 use super::graph::TaskId;
 use super::measure::Evidence;
 use super::money::{Usage, Usd};
 use super::session::{Outcome, Session};
 use super::shard::Shard;
-use super::tests::TestReport;
+use super::spec::{MissionSpec, RunOptions};
+use super::test_report::TestReport;
 
 /// The version of the journal and conversation formats that this release writes.
 pub const FORMAT_VERSION: u32 = 1;
@@ -34,11 +34,13 @@ pub enum Event {
     /// Always the first entry.
     Started {
         version: u32,
-        charter: Box<Charter>,
+        #[serde(rename = "charter")]
+        spec: Box<MissionSpec>,
     },
     /// A job took the mission up. Calls left unanswered before it are charged their reservation.
     Opened {
-        terms: Terms,
+        #[serde(rename = "terms")]
+        options: RunOptions,
     },
     Noticed(Notice),
     /// A step without an agent has started, for those who watch.
@@ -90,7 +92,8 @@ pub enum Event {
         evidence: Evidence,
     },
     /// The runner added what arrives with the change, such as learned rules.
-    Kept {
+    #[serde(rename = "kept")]
+    Learned {
         commit: Oid,
     },
     /// The working copy now holds `commit`. `tests` is set when the user's own edits were merged in first.

@@ -1,7 +1,6 @@
 //! What a mission is: its events, the state they fold into, and what should happen next. No I/O.
 
 pub mod budget;
-pub mod charter;
 pub mod event;
 pub mod finding;
 pub mod graph;
@@ -11,7 +10,8 @@ mod oid;
 pub mod schedule;
 pub mod session;
 pub mod shard;
+pub mod spec;
 pub mod state;
-pub mod tests;
+pub mod test_report;
 
 pub use oid::Oid;

@@ -36,7 +36,7 @@ pub enum Outcome {
     Planned { plan: Plan, commit: Oid },
     Done { summary: String, commit: Oid },
     Judged { verdict: Verdict, commit: Oid },
-    Failed(Setback),
+    Failed(FailedAttempt),
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -50,7 +50,7 @@ pub struct Plan {
 
 /// Why an attempt failed, kept as guidance for the next.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Setback {
+pub struct FailedAttempt {
     pub cause: Cause,
     pub reason: String,
     /// The last things that it did.

@@ -8,7 +8,7 @@ use serde_json::json;
 use url::Url;
 
 use super::api::{Api, with_query};
-use super::hub::{Hub, Note, PullRequest};
+use super::github_compat::{GithubCompat, Note, PullRequest};
 use super::{Address, Comment, Forge, Proposal, Proposed, Pull, Remark, Result, Thread};
 use crate::domain::Oid;
 
@@ -17,7 +17,7 @@ const DRAFT_PREFIX: &str = "WIP: ";
 const CLOSED_PAGES: usize = 10;
 
 pub struct Gitea {
-    hub: Hub,
+    compat: GithubCompat,
 }
 
 #[derive(Deserialize)]
@@ -38,20 +38,20 @@ struct LineNote {
 
 impl Gitea {
     pub fn new(api: Api, address: &Address) -> Self {
-        Self { hub: Hub::new(api, address) }
+        Self { compat: GithubCompat::new(api, address) }
     }
 
     fn reviews_url(&self, number: u64) -> Url {
-        self.hub.url(&format!("pulls/{number}/reviews"))
+        self.compat.url(&format!("pulls/{number}/reviews"))
     }
 
     /// The reviews that have comments and are, or are not, still pending, each with its comments.
     async fn reviews(&self, number: u64, pending: bool) -> Result<Vec<(u64, Vec<LineNote>)>> {
         let mut found = Vec::new();
-        for review in self.hub.api.list::<Review>(&self.reviews_url(number)).await? {
+        for review in self.compat.api.list::<Review>(&self.reviews_url(number)).await? {
             if review.comments_count > 0 && (review.state == "PENDING") == pending {
-                let url = self.hub.url(&format!("pulls/{number}/reviews/{}/comments", review.id));
-                found.push((review.id, self.hub.api.get(&url).await?));
+                let url = self.compat.url(&format!("pulls/{number}/reviews/{}/comments", review.id));
+                found.push((review.id, self.compat.api.get(&url).await?));
             }
         }
         Ok(found)
@@ -61,21 +61,21 @@ impl Gitea {
 #[async_trait(?Send)]
 impl Forge for Gitea {
     async fn can_write(&self, login: &str) -> Result<bool> {
-        self.hub.can_write(login).await
+        self.compat.can_write(login).await
     }
 
     async fn default_branch(&self) -> Result<String> {
-        self.hub.default_branch().await
+        self.compat.default_branch().await
     }
 
     async fn pull(&self, number: u64) -> Result<Pull> {
-        self.hub.pull(number).await
+        self.compat.pull(number).await
     }
 
     async fn proposed_from(&self, branch: &str) -> Result<Vec<Proposed>> {
-        let url = |state| with_query(self.hub.url("pulls"), &[("state", state), ("sort", "recentupdate")]);
-        let mut pulls: Vec<PullRequest> = self.hub.api.list(&url("open")).await?;
-        pulls.extend(self.hub.api.pages(&url("closed"), CLOSED_PAGES).await?.0);
+        let url = |state| with_query(self.compat.url("pulls"), &[("state", state), ("sort", "recentupdate")]);
+        let mut pulls: Vec<PullRequest> = self.compat.api.list(&url("open")).await?;
+        pulls.extend(self.compat.api.pages(&url("closed"), CLOSED_PAGES).await?.0);
         pulls.sort_by_key(|pull| Reverse(pull.number));
         Ok(pulls.into_iter().filter(|pull| pull.is_from(branch)).map(Proposed::from).collect())
     }
@@ -84,27 +84,27 @@ impl Forge for Gitea {
         let Proposal { branch, base, body, .. } = proposal;
         let pull =
             json!({"title": proposal.title_marked(DRAFT_PREFIX), "head": branch, "base": base, "body": body});
-        self.hub.api.create::<PullRequest>(&self.hub.url("pulls"), &pull).await.map(Proposed::from)
+        self.compat.api.create::<PullRequest>(&self.compat.url("pulls"), &pull).await.map(Proposed::from)
     }
 
     async fn revise(&self, proposed: &Proposed, proposal: &Proposal<'_>) -> Result<()> {
         let Proposal { base, body, .. } = proposal;
         let pull = json!({"title": proposal.title_marked(DRAFT_PREFIX), "body": body, "base": base});
-        self.hub.api.update(&self.hub.url(&format!("pulls/{}", proposed.number)), &pull).await
+        self.compat.api.update(&self.compat.url(&format!("pulls/{}", proposed.number)), &pull).await
     }
 
     async fn comments(&self, number: u64) -> Result<Vec<Comment>> {
         // This route has no pages.
-        let notes: Vec<Note> = self.hub.api.get(&self.hub.comments_url(number)).await?;
-        Ok(notes.into_iter().map(self.hub.reader().await?).collect())
+        let notes: Vec<Note> = self.compat.api.get(&self.compat.comments_url(number)).await?;
+        Ok(notes.into_iter().map(self.compat.reader().await?).collect())
     }
 
     async fn comment(&self, number: u64, body: &str) -> Result<()> {
-        self.hub.comment(number, body).await
+        self.compat.comment(number, body).await
     }
 
     async fn edit_comment(&self, _: u64, comment: &Comment, body: &str) -> Result<()> {
-        self.hub.edit_comment(comment, body).await
+        self.compat.edit_comment(comment, body).await
     }
 
     /// Gitea has no threads: what follows a comment on the same line is a reply, unless we wrote it.
@@ -112,7 +112,7 @@ impl Forge for Gitea {
         let mut notes: Vec<_> =
             self.reviews(number, false).await?.into_iter().flat_map(|(_, notes)| notes).collect();
         notes.sort_by_key(|line_note| line_note.note.id);
-        let read = self.hub.reader().await?;
+        let read = self.compat.reader().await?;
         let mut threads: Vec<Thread> = Vec::new();
         for LineNote { note, path, position } in notes {
             let (comment, line) = (read(note), Some(position).filter(|line| *line > 0));
@@ -136,18 +136,18 @@ impl Forge for Gitea {
             let ours =
                 |note: &LineNote| remarks.iter().any(|remark| note.note.body.as_ref() == Some(&remark.body));
             if notes.iter().all(ours) {
-                self.hub.api.delete(&self.hub.url(&format!("pulls/{number}/reviews/{review}"))).await?;
+                self.compat.api.delete(&self.compat.url(&format!("pulls/{number}/reviews/{review}"))).await?;
             }
         }
         let comments = remarks.iter().map(|Remark { path, line, body, .. }| {
             json!({"path": path, "body": body, "new_position": line, "old_position": 0})
         });
         let review = json!({"commit_id": head, "event": "COMMENT", "comments": comments.collect::<Vec<_>>()});
-        self.hub.api.post(&self.reviews_url(number), &review).await
+        self.compat.api.post(&self.reviews_url(number), &review).await
     }
 
     /// The API has no way to resolve.
     async fn settle(&self, _: u64, thread: &Thread, body: &str) -> Result<()> {
-        self.hub.edit_comment(&thread.first, body).await
+        self.compat.edit_comment(&thread.first, body).await
     }
 }

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use url::Url;
 
 use super::api::{Api, with_query};
-use super::hub::{Hub, Note, PullRequest};
+use super::github_compat::{GithubCompat, Note, PullRequest};
 use super::{Address, Comment, Error, Fault, Forge, Proposal, Proposed, Pull, Remark, Result, Thread};
 use crate::domain::Oid;
 
@@ -26,7 +26,7 @@ const TO_READY: &str =
     "mutation($id: ID!) { markPullRequestReadyForReview(input: {pullRequestId: $id}) { clientMutationId } }";
 
 pub struct GitHub {
-    hub: Hub,
+    compat: GithubCompat,
     graphql: Url,
 }
 
@@ -44,13 +44,13 @@ struct LineNote {
 impl GitHub {
     pub fn new(api: Api, address: &Address) -> Self {
         let graphql = address.graphql.clone().unwrap_or_else(|| api.url(["graphql"]));
-        Self { hub: Hub::new(api, address), graphql }
+        Self { compat: GithubCompat::new(api, address), graphql }
     }
 
     /// GraphQL reports refusals in the body of a 200.
     async fn graphql(&self, query: &str, variables: Value) -> Result<Value> {
         let request = json!({"query": query, "variables": variables});
-        let mut answer: Value = self.hub.api.query(&self.graphql, &request).await?;
+        let mut answer: Value = self.compat.api.query(&self.graphql, &request).await?;
         match answer.pointer("/errors/0") {
             Some(error) => Err(Error::new(Fault::Invalid, "A GraphQL request", error)),
             None => Ok(answer.get_mut("data").map(Value::take).unwrap_or_default()),
@@ -58,7 +58,7 @@ impl GitHub {
     }
 
     async fn resolve(&self, number: u64, thread: &Thread) -> Result<()> {
-        let (owner, name) = (self.hub.owner(), self.hub.name());
+        let (owner, name) = (self.compat.owner(), self.compat.name());
         let mut after = Value::Null;
         loop {
             let variables = json!({"owner": owner, "name": name, "number": number, "after": after});
@@ -80,21 +80,21 @@ impl GitHub {
 #[async_trait(?Send)]
 impl Forge for GitHub {
     async fn can_write(&self, login: &str) -> Result<bool> {
-        self.hub.can_write(login).await
+        self.compat.can_write(login).await
     }
 
     async fn default_branch(&self) -> Result<String> {
-        self.hub.default_branch().await
+        self.compat.default_branch().await
     }
 
     async fn pull(&self, number: u64) -> Result<Pull> {
-        self.hub.pull(number).await
+        self.compat.pull(number).await
     }
 
     async fn proposed_from(&self, branch: &str) -> Result<Vec<Proposed>> {
-        let head = format!("{}:{branch}", self.hub.owner());
-        let url = with_query(self.hub.url("pulls"), &[("head", &head), ("state", "all")]);
-        let pulls: Vec<PullRequest> = self.hub.api.list(&url).await?;
+        let head = format!("{}:{branch}", self.compat.owner());
+        let url = with_query(self.compat.url("pulls"), &[("head", &head), ("state", "all")]);
+        let pulls: Vec<PullRequest> = self.compat.api.list(&url).await?;
         Ok(pulls.into_iter().filter(|pull| pull.is_from(branch)).map(Proposed::from).collect())
     }
 
@@ -102,7 +102,7 @@ impl Forge for GitHub {
         let create = async |title: &str, draft: bool| {
             let Proposal { branch, base, body, .. } = proposal;
             let pull = json!({"title": title, "head": branch, "base": base, "body": body, "draft": draft});
-            self.hub.api.create::<PullRequest>(&self.hub.url("pulls"), &pull).await.map(Proposed::from)
+            self.compat.api.create::<PullRequest>(&self.compat.url("pulls"), &pull).await.map(Proposed::from)
         };
         match create(proposal.title, proposal.draft).await {
             Err(error) if error.mentions("Draft pull requests are not supported") => {
@@ -113,8 +113,8 @@ impl Forge for GitHub {
     }
 
     async fn revise(&self, proposed: &Proposed, proposal: &Proposal<'_>) -> Result<()> {
-        let url = self.hub.url(&format!("pulls/{}", proposed.number));
-        let pull: Value = self.hub.api.get(&url).await?;
+        let url = self.compat.url(&format!("pulls/{}", proposed.number));
+        let pull: Value = self.compat.api.get(&url).await?;
         let mut title = proposal.title.to_owned();
         if (pull["draft"] == true) != proposal.draft {
             let mutation = if proposal.draft { TO_DRAFT } else { TO_READY };
@@ -125,29 +125,29 @@ impl Forge for GitHub {
                 changed => drop(changed?),
             }
         }
-        self.hub
+        self.compat
             .api
             .update(&url, &json!({"title": title, "body": proposal.body, "base": proposal.base}))
             .await
     }
 
     async fn comments(&self, number: u64) -> Result<Vec<Comment>> {
-        let notes: Vec<Note> = self.hub.api.list(&self.hub.comments_url(number)).await?;
-        Ok(notes.into_iter().map(self.hub.reader().await?).collect())
+        let notes: Vec<Note> = self.compat.api.list(&self.compat.comments_url(number)).await?;
+        Ok(notes.into_iter().map(self.compat.reader().await?).collect())
     }
 
     async fn comment(&self, number: u64, body: &str) -> Result<()> {
-        self.hub.comment(number, body).await
+        self.compat.comment(number, body).await
     }
 
     async fn edit_comment(&self, _: u64, comment: &Comment, body: &str) -> Result<()> {
-        self.hub.edit_comment(comment, body).await
+        self.compat.edit_comment(comment, body).await
     }
 
     async fn threads(&self, number: u64) -> Result<Vec<Thread>> {
         let notes: Vec<LineNote> =
-            self.hub.api.list(&self.hub.url(&format!("pulls/{number}/comments"))).await?;
-        let read = self.hub.reader().await?;
+            self.compat.api.list(&self.compat.url(&format!("pulls/{number}/comments"))).await?;
+        let read = self.compat.reader().await?;
         let mut threads: Vec<Thread> = Vec::new();
         for LineNote { note, node_id, path, line, in_reply_to_id } in notes {
             match threads.iter_mut().find(|thread| Some(thread.first.id) == in_reply_to_id) {
@@ -176,12 +176,12 @@ impl Forge for GitHub {
             "body": format!("Findings on {}.", head.short()),
             "comments": comments.collect::<Vec<_>>(),
         });
-        self.hub.api.post(&self.hub.url(&format!("pulls/{number}/reviews")), &review).await
+        self.compat.api.post(&self.compat.url(&format!("pulls/{number}/reviews")), &review).await
     }
 
     async fn settle(&self, number: u64, thread: &Thread, body: &str) -> Result<()> {
-        let url = self.hub.url(&format!("pulls/comments/{}", thread.first.id));
-        self.hub.api.update(&url, &json!({"body": body})).await?;
+        let url = self.compat.url(&format!("pulls/comments/{}", thread.first.id));
+        self.compat.api.update(&url, &json!({"body": body})).await?;
         match self.resolve(number, thread).await {
             // Resolving takes `contents: write`, which a job that only reviews does well not to have.
             Err(error) if matches!(error.fault, Fault::Invalid | Fault::Forbidden) => Ok(()),

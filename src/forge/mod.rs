@@ -7,8 +7,8 @@ mod api;
 mod error;
 mod gitea;
 mod github;
+pub mod github_compat;
 mod gitlab;
-pub mod hub;
 mod retry;
 
 use async_trait::async_trait;

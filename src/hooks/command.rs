@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use super::dialect::{self, Answer, Context, Reply};
 use super::script::{self, Anchored, PROJECT_VARIABLES};
-use super::{Decision, Occasion, Places, Refusal, Scene};
+use super::{Decision, HookScope, Occasion, Places, Refusal};
 use crate::process::{Capture, Exit, Output};
 use crate::settings::CommandHook;
 use crate::text;
@@ -40,11 +40,11 @@ impl UserHook {
     }
 
     /// Allows whatever the hook is not about.
-    pub(super) async fn ask(&self, scene: &Scene<'_>, occasion: Occasion<'_>) -> Decision {
-        let root = scene.workspace.path();
-        let context = Context { root, mission: scene.mission, agent: scene.agent };
+    pub(super) async fn ask(&self, scope: &HookScope<'_>, occasion: Occasion<'_>) -> Decision {
+        let root = scope.workspace.path();
+        let context = Context { root, mission: scope.mission, agent: scope.agent };
         let Some(input) = dialect::input(&self.setting, &context, occasion) else { return Decision::ALLOW };
-        let ended = scene
+        let ended = scope
             .workspace
             .shell(&self.anchored.command)
             .envs(PROJECT_VARIABLES.map(|name| (name, root)))
@@ -66,7 +66,7 @@ impl UserHook {
                 input,
             },
             Answer::Block(reason) => {
-                let hint = scene.workspace.denial_hint(&reason).map(|hint| format!("\n{hint}"));
+                let hint = scope.workspace.denial_hint(&reason).map(|hint| format!("\n{hint}"));
                 let reason = clip(&reason) + &hint.unwrap_or_default();
                 Decision::Block(Refusal { hook: self.name.clone(), reason })
             }

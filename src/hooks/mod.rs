@@ -17,9 +17,9 @@ use serde_json::Value;
 
 pub use self::command::UserHook;
 pub use self::guards::{Guard, Kind, conflict_markers, holds_secret};
-use crate::project::Workspace;
 use crate::settings::{HookEvent, HookSetting, Settings, Tuning};
 use crate::text::diff::Diff;
+use crate::workspace::Workspace;
 
 /// The hooks that are switched on. Guards are asked first, then commands in order of name.
 #[derive(Debug)]
@@ -37,7 +37,7 @@ pub struct Places<'a> {
 
 /// Where, and for whom, hooks are asked.
 #[derive(Clone, Copy)]
-pub struct Scene<'a> {
+pub struct HookScope<'a> {
     pub workspace: &'a Workspace,
     pub mission: &'a str,
     pub agent: &'a str,
@@ -140,12 +140,12 @@ impl Hooks {
         self.commands.iter().any(|hook| hook.setting.event == event)
     }
 
-    pub async fn before_tool(&self, scene: &Scene<'_>, call: &Call<'_>) -> Decision {
-        let guard = |call: &Call| self.judge_call(scene.workspace.path(), call);
+    pub async fn before_tool(&self, scope: &HookScope<'_>, call: &Call<'_>) -> Decision {
+        let guard = |call: &Call| self.judge_call(scope.workspace.path(), call);
         if let Some(refusal) = guard(call) {
             return Decision::Block(refusal);
         }
-        let decision = self.ask(scene, Occasion::BeforeTool(*call)).await;
+        let decision = self.ask(scope, Occasion::BeforeTool(*call)).await;
         match &decision {
             Decision::Allow { input: Some(input), .. } => {
                 guard(&Call { input, ..*call }).map_or(decision, Decision::Block)
@@ -157,26 +157,26 @@ impl Hooks {
     /// The call has been made, so a block only tells the agent.
     pub async fn after_tool(
         &self,
-        scene: &Scene<'_>,
+        scope: &HookScope<'_>,
         call: &Call<'_>,
         output: &str,
         failed: bool,
     ) -> Decision {
-        self.ask(scene, Occasion::AfterTool { call: *call, output, failed }).await
+        self.ask(scope, Occasion::AfterTool { call: *call, output, failed }).await
     }
 
     /// Asks the commands, which may format files. Take the snapshot afterwards, and [`Hooks::judge`] that.
-    pub async fn proposal(&self, scene: &Scene<'_>, summary: &str, bounced: bool) -> Decision {
-        self.ask(scene, Occasion::Proposal { summary, bounced }).await
+    pub async fn proposal(&self, scope: &HookScope<'_>, summary: &str, bounced: bool) -> Decision {
+        self.ask(scope, Occasion::Proposal { summary, bounced }).await
     }
 
     /// The scene must be a throw-away checkout of the result: what these hooks write is dropped.
-    pub async fn before_authorize(&self, scene: &Scene<'_>, files: &[String]) -> Decision {
-        self.ask(scene, Occasion::BeforeAuthorize { files }).await
+    pub async fn before_authorize(&self, scope: &HookScope<'_>, files: &[String]) -> Decision {
+        self.ask(scope, Occasion::BeforeAuthorize { files }).await
     }
 
-    pub async fn after_apply(&self, scene: &Scene<'_>, files: &[String]) -> Decision {
-        self.ask(scene, Occasion::AfterApply { files }).await
+    pub async fn after_apply(&self, scope: &HookScope<'_>, files: &[String]) -> Decision {
+        self.ask(scope, Occasion::AfterApply { files }).await
     }
 
     /// Asks the guards about a call in the worktree at `root`.
@@ -195,14 +195,14 @@ impl Hooks {
     }
 
     /// One at a time, since each may rewrite the input or the files that the next one sees.
-    async fn ask(&self, scene: &Scene<'_>, occasion: Occasion<'_>) -> Decision {
+    async fn ask(&self, scope: &HookScope<'_>, occasion: Occasion<'_>) -> Decision {
         let (mut contexts, mut rewritten) = (Vec::new(), None);
         for hook in &self.commands {
             let occasion = match (occasion, &rewritten) {
                 (Occasion::BeforeTool(call), Some(input)) => Occasion::BeforeTool(Call { input, ..call }),
                 _ => occasion,
             };
-            match hook.ask(scene, occasion).await {
+            match hook.ask(scope, occasion).await {
                 Decision::Allow { context, input } => {
                     contexts.extend(context);
                     rewritten = input.or(rewritten);

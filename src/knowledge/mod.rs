@@ -3,14 +3,14 @@
 //! The project folder is taken to be the trusted tree, and no link is followed out of it. Loading
 //! never fails: a file that cannot be used becomes a [`Warning`], and the rest loads.
 
+pub mod file_set;
 mod folder;
 pub mod frontmatter;
-mod handed;
 pub mod memory;
-pub mod parcel;
 pub mod peers;
 pub mod prompts;
 pub mod rules;
+mod selection;
 pub mod skills;
 
 use std::fmt;
@@ -19,12 +19,12 @@ use std::path::{Path, PathBuf};
 use include_dir::Dir;
 use serde::Serialize;
 
+pub use self::file_set::FileSet;
 pub use self::folder::{Folder, write_beneath};
-pub use self::handed::{Handed, Item, Kind, Status};
 pub use self::memory::{Confirmations, Memory, Trust, tool as memory_tool};
-pub use self::parcel::Parcel;
 pub use self::prompts::{Prompt, Prompts};
 pub use self::rules::{Given, Rules};
+pub use self::selection::{Item, Kind, Selection, Status};
 pub use self::skills::{Skills, tool as skill_tool};
 use crate::settings::{Environment, Library};
 

@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 use super::folder::{Folder, Unreadable, split};
 use super::rules::{Rule, Scope};
 use super::skills::{FILE, IN_PROJECT, Origin, Skill};
-use super::{Handed, Item, Kind, Knowledge, Status, Warning, write_beneath};
+use super::{Item, Kind, Knowledge, Selection, Status, Warning, write_beneath};
 use crate::text;
 
 const BEGIN: &str = "<!-- nightcrew:begin -->";
@@ -60,9 +60,9 @@ impl Peer {
         let ours = around_ours(&rules).map(|(before, after)| &rules[before.len()..rules.len() - after.len()]);
         let has_mcp = project.text(layout.mcp).is_ok_and(|text| matches!(self.with_server(&text), Ok(None)));
 
-        let mut handed = Handed::default();
+        let mut selection = Selection::default();
         let status = |present, status| if present { status } else { Status::NotInstalled };
-        handed.account(
+        selection.account(
             Kind::Prompt,
             SERVER,
             layout.rules,
@@ -84,7 +84,7 @@ impl Peer {
                     0,
                 ),
             };
-            handed.account(Kind::Rule, &rule.scope.to_string(), &rule.source, status, bytes);
+            selection.account(Kind::Rule, &rule.scope.to_string(), &rule.source, status, bytes);
         }
         for skill in shared(knowledge) {
             let path = format!("{}/{}/{FILE}", layout.skills, skill.name);
@@ -92,12 +92,12 @@ impl Peer {
             let bytes = if present { skill.name.len() + skill.description.len() } else { 0 };
             let source =
                 if present && !skill.source.starts_with(layout.skills) { &path } else { &skill.source };
-            handed.account(Kind::Skill, &skill.name, source, status(present, Status::Listed), bytes);
+            selection.account(Kind::Skill, &skill.name, source, status(present, Status::Listed), bytes);
         }
         for note in knowledge.memory.all() {
             let status =
                 if note.confirmed { status(ours.is_some(), Status::OnDemand) } else { Status::Unconfirmed };
-            handed.account(Kind::Memory, &note.name, &note.source, status, 0);
+            selection.account(Kind::Memory, &note.name, &note.source, status, 0);
         }
         let survey = Survey {
             set_up: ours.is_some() && has_mcp,
@@ -107,7 +107,7 @@ impl Peer {
             has_mcp,
             skills_folder: layout.skills,
         };
-        (survey, handed.items)
+        (survey, selection.items)
     }
 
     /// Installs the rules, the skills and the MCP entry, and returns the paths that changed.

@@ -7,7 +7,7 @@ use serde::Serialize;
 
 use super::folder::split;
 use super::frontmatter::{self, Document};
-use super::{BUILT_IN, Handed, Kind, Sources, Status, Warning};
+use super::{BUILT_IN, Kind, Selection, Sources, Status, Warning};
 use crate::settings::TOOLS;
 
 /// Where the user's prompts live in the config folder. Each replaces the built-in one of its name.
@@ -101,12 +101,12 @@ impl Prompts {
     }
 
     /// The user's base prompts, for every agent.
-    pub fn base(&self) -> Handed {
-        let mut handed = Handed::default();
+    pub fn base(&self) -> Selection {
+        let mut selection = Selection::default();
         for prompt in &self.base {
-            prompt.add_to(&mut handed);
+            prompt.add_to(&mut selection);
         }
-        handed
+        selection
     }
 }
 
@@ -129,15 +129,15 @@ impl Prompt {
     }
 
     /// A prompt is the operator's own word, so it goes unframed.
-    pub fn handed(&self) -> Handed {
-        let mut handed = Handed::default();
-        self.add_to(&mut handed);
-        handed
+    pub fn selection(&self) -> Selection {
+        let mut selection = Selection::default();
+        self.add_to(&mut selection);
+        selection
     }
 
-    fn add_to(&self, handed: &mut Handed) {
-        handed.say(&self.body);
-        handed.account(Kind::Prompt, &self.name, &self.source, Status::Loaded, self.body.len());
+    fn add_to(&self, selection: &mut Selection) {
+        selection.say(&self.body);
+        selection.account(Kind::Prompt, &self.name, &self.source, Status::Loaded, self.body.len());
     }
 }
 

@@ -7,10 +7,10 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 use super::{Error, Learned};
-use crate::domain::charter::{Assignment, Charter, Source};
 use crate::domain::event::Millis;
 use crate::domain::finding::{Finding, REVIEWER_EDIT};
 use crate::domain::session::{Agent, Outcome};
+use crate::domain::spec::{Assignment, MissionSpec, Source};
 use crate::domain::state::State;
 use crate::knowledge::slug;
 use crate::store::Store;
@@ -74,11 +74,11 @@ impl Evidence {
             _ => None,
         });
         let verdicts: Vec<_> = verdicts.collect();
-        if verdicts.is_empty() || state.charter.source == Source::Fork {
+        if verdicts.is_empty() || state.spec.source == Source::Fork {
             return Ok(Self::default());
         }
         let authors = authors(state, store).await?;
-        let (id, change) = (&state.charter.id, reviewed_change(&state.charter, store).await?);
+        let (id, change) = (&state.spec.id, reviewed_change(&state.spec, store).await?);
         let task_of = |path: &str| match (&change, authors.get(path).or(authors.values().next())) {
             (Some(change), _) => change.clone(),
             (None, Some(task)) => format!("{id}/{task}"),
@@ -203,11 +203,11 @@ fn sightings(at: Millis, findings: &[Finding], task_of: impl Fn(&str) -> String)
 /// A name that every version of a reviewed change shares, since reviewing it again does not make its mistakes new.
 ///
 /// A pull request has its own. Otherwise the first commit's date and subject outlast more commits, amends and rebases.
-async fn reviewed_change(charter: &Charter, store: &Store) -> Result<Option<String>, Error> {
-    let Assignment::Review { head } = &charter.assignment else { return Ok(None) };
-    Ok(Some(match &charter.name {
+async fn reviewed_change(spec: &MissionSpec, store: &Store) -> Result<Option<String>, Error> {
+    let Assignment::Review { head } = &spec.assignment else { return Ok(None) };
+    Ok(Some(match &spec.name {
         Some(name) => name.clone(),
-        None => store.first_authored(&charter.base, head).await?.unwrap_or_else(|| head.short().to_owned()),
+        None => store.first_authored(&spec.base, head).await?.unwrap_or_else(|| head.short().to_owned()),
     }))
 }
 

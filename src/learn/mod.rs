@@ -39,8 +39,7 @@ pub enum Error {
 ///
 /// The trusted tree says what was rejected, so an agent that edits the file cannot bring a rule back.
 pub fn with_new_rules(state: &State, store: &Store, evidence: &Evidence) -> Result<Option<Oid>, Error> {
-    let (trusted, mut delivered) =
-        (learned_at(store, &state.charter.trusted)?, learned_at(store, &state.head)?);
+    let (trusted, mut delivered) = (learned_at(store, &state.spec.trusted)?, learned_at(store, &state.head)?);
     let mut ready = evidence.candidates(&trusted);
     ready.retain(|candidate| candidate.standing == Standing::Ready && !delivered.has_rule(&candidate.kind));
     if ready.is_empty() {

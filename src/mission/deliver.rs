@@ -2,10 +2,10 @@
 
 use super::{Mission, Result, outcome};
 use crate::domain::Oid;
-use crate::domain::charter::{Delivery, Source};
 use crate::domain::event::{Event, Problem, Stage, Stop, StopKind};
-use crate::domain::tests::TestOutcome;
-use crate::hooks::{Decision, Refusal, Scene};
+use crate::domain::spec::{Delivery, Source};
+use crate::domain::test_report::TestOutcome;
+use crate::hooks::{Decision, HookScope, Refusal};
 use crate::settings::HookEvent;
 use crate::store::{self, Merge};
 use crate::text::some_of;
@@ -14,11 +14,11 @@ impl Mission {
     pub(super) async fn deliver(&self) -> Result<()> {
         self.recorder.record(Event::Entered { stage: Stage::Deliver })?;
         let mut stop = outcome::of(&self.state());
-        let charter = self.state().charter.clone();
-        if !charter.is_review() && !self.state().changed_nothing() {
+        let spec = self.state().spec.clone();
+        if !spec.is_review() && !self.state().changed_nothing() {
             let (_, head) = self.span();
-            self.checkout.set_branch(&self.store, &charter.id.branch(), &head).await?;
-            let refusal = match (charter.delivery, charter.source) {
+            self.checkout.set_branch(&self.store, &spec.id.branch(), &head).await?;
+            let refusal = match (spec.delivery, spec.source) {
                 (Delivery::Unattended, _) if stop.kind == StopKind::Finished => self.approve().await?,
                 (_, Source::Ci | Source::Fork) => self.authorize(&head).await?,
                 (_, Source::WorkingCopy) => None,
@@ -56,7 +56,7 @@ impl Mission {
         if tree != self.store.tree_of(&head)? {
             self.recorder
                 .inform("The working copy has changed meanwhile; verifying the result with those edits")?;
-            let report = tests.insert(self.bench.verify(&commit).await?);
+            let report = tests.insert(self.verifier.verify(&commit).await?);
             if report.outcome == TestOutcome::Failed {
                 let message = format!(
                     "Nothing was applied, because the tests fail once your own edits are merged with the result. It is \
@@ -97,16 +97,16 @@ impl Mission {
 
     /// Runs hooks on a throw-away checkout of `commit`, so that nothing they write is delivered.
     async fn run_hooks(&self, event: HookEvent, commit: &Oid) -> Result<Option<Refusal>> {
-        let hooks = &self.kit.hooks;
+        let hooks = &self.services.hooks;
         if !hooks.has(event) {
             return Ok(None);
         }
-        let (desk, paths) = (self.desks.spare().await?, self.changed_paths().await?);
-        desk.check_out(commit).await?;
-        let scene = Scene { workspace: &desk.workspace, mission: self.folder.id.as_str(), agent: "" };
+        let (pooled, paths) = (self.pool.spare().await?, self.changed_paths().await?);
+        pooled.check_out(commit).await?;
+        let scope = HookScope { workspace: &pooled.workspace, mission: self.folder.id.as_str(), agent: "" };
         let decision = match event {
-            HookEvent::AfterApply => hooks.after_apply(&scene, &paths).await,
-            _ => hooks.before_authorize(&scene, &paths).await,
+            HookEvent::AfterApply => hooks.after_apply(&scope, &paths).await,
+            _ => hooks.before_authorize(&scope, &paths).await,
         };
         Ok(match decision {
             Decision::Block(refusal) => Some(refusal),

@@ -37,8 +37,8 @@ impl Mission {
     /// `None` when the mission came to its end.
     async fn dispatch(&self) -> Result<Option<Stop>> {
         self.folder.take_ballast()?;
-        self.recorder.inform(self.kit.project.describe())?;
-        self.kit.warnings().try_for_each(|warning| self.recorder.warn(warning))?;
+        self.recorder.inform(self.services.project.describe())?;
+        self.services.warnings().try_for_each(|warning| self.recorder.warn(warning))?;
 
         let mut underway = FuturesUnordered::new();
         let (mut running, mut held) = (Vec::new(), Vec::new());
@@ -54,7 +54,11 @@ impl Mission {
             }
             let Some((result, step)) = underway.next().await else { break };
             running.retain(|other| *other != step);
-            self.kit.site.take_denials().into_iter().try_for_each(|denial| self.recorder.warn(denial))?;
+            self.services
+                .factory
+                .take_denials()
+                .into_iter()
+                .try_for_each(|denial| self.recorder.warn(denial))?;
 
             // Calls in flight are paid for, so the others go on until they too are stopped.
             let Err(error) = result else { continue };
@@ -81,7 +85,7 @@ impl Mission {
             Step::Repair => Box::pin(self.repair()).await,
             Step::Measure => Box::pin(self.measure()).await,
             Step::Review => Box::pin(self.review()).await,
-            Step::Keep => Box::pin(self.keep()).await,
+            Step::Learn => Box::pin(self.keep()).await,
             Step::Deliver => Box::pin(self.deliver()).await,
         }
     }

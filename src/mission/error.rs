@@ -4,11 +4,11 @@ use std::error::Error as _;
 use std::io;
 use std::path::{Path, PathBuf};
 
-use crate::domain::charter::MissionId;
 use crate::domain::event::{Pause, Stop};
 use crate::domain::graph::TaskId;
 use crate::domain::money::Usd;
-use crate::{agent, checkpoint, journal, knowledge, process, project, store, verify};
+use crate::domain::spec::MissionId;
+use crate::{agent, checkpoint, journal, knowledge, process, store, verify, workspace};
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
@@ -43,7 +43,7 @@ pub enum Error {
     #[error(transparent)]
     Process(#[from] process::Error),
     #[error(transparent)]
-    Project(#[from] project::Error),
+    Workspace(#[from] workspace::Error),
     #[error(transparent)]
     Skill(#[from] knowledge::skills::Error),
     #[error(transparent)]

@@ -11,8 +11,8 @@ use rustix::fs::FlockOperation;
 use serde::{Deserialize, Serialize};
 
 use super::{Error, Result};
-use crate::domain::charter::MissionId;
 use crate::domain::event::Millis;
+use crate::domain::spec::MissionId;
 use crate::journal::{self, Record};
 use crate::settings::Layer;
 use crate::{files, process};
@@ -179,7 +179,7 @@ impl Folder {
     }
 
     /// Drops half-done files that belong to a record which is being replaced.
-    pub(super) fn clear_desks(&self) {
+    pub(super) fn clear_worktrees(&self) {
         [self.worktrees(), self.environments()].iter().for_each(|path| discard(path));
     }
 

@@ -1,6 +1,6 @@
 //! Brings finished tasks into the mission's branch, and calls the integrator where they do not fit.
 
-use super::seat::{Job, accept};
+use super::seat::{SessionSpec, accept};
 use super::{Mission, Result};
 use crate::context::briefing;
 use crate::domain::event::Event;
@@ -26,22 +26,22 @@ impl Mission {
             }
             _ => None,
         });
-        let Some((order, theirs)) = conflict else { return Ok(()) };
-        let job = Job {
+        let Some((input, theirs)) = conflict else { return Ok(()) };
+        let session_spec = SessionSpec {
             agent: Agent::Resolver(id.clone()),
-            order,
+            input,
             title: &merge_title(id),
             merging: Some(&theirs),
         };
-        self.seat(job, accept).await
+        self.seat(session_spec, accept).await
     }
 
     pub(super) async fn repair(&self) -> Result<()> {
         let changed = self.changed_paths().await?;
         let Some(verification) = self.state().verified().cloned() else { return Ok(()) };
-        let order = briefing::repairer(&self.state(), &verification, changed);
+        let input = briefing::repairer(&self.state(), &verification, changed);
         self.seat(
-            Job { agent: Agent::Integrator, order, title: "Repair the merged result", merging: None },
+            SessionSpec { agent: Agent::Integrator, input, title: "Repair the merged result", merging: None },
             accept,
         )
         .await

@@ -5,7 +5,7 @@
 use super::{Mission, Result, outcome};
 use crate::domain::Oid;
 use crate::domain::event::{Event, StopKind};
-use crate::domain::tests::TestOutcome;
+use crate::domain::test_report::TestOutcome;
 use crate::learn::{self, Evidence};
 
 impl Mission {
@@ -13,7 +13,9 @@ impl Mission {
         let (_, mut commit) = self.span();
         match self.learn().await {
             Ok(None) => {}
-            Ok(Some(with_rules)) if self.bench.verify(&with_rules).await?.outcome != TestOutcome::Failed => {
+            Ok(Some(with_rules))
+                if self.verifier.verify(&with_rules).await?.outcome != TestOutcome::Failed =>
+            {
                 self.announce_rules(&with_rules).await?;
                 commit = with_rules;
             }
@@ -27,12 +29,12 @@ impl Mission {
                 self.recorder.warn(format_args!("Nothing was learned from this mission: {error}"))?
             }
         }
-        self.recorder.record(Event::Kept { commit })
+        self.recorder.record(Event::Learned { commit })
     }
 
     /// The rules come after the review, so the report names them and counts them in the change's size.
     async fn announce_rules(&self, commit: &Oid) -> Result<()> {
-        let size = self.bench.size(commit).await?;
+        let size = self.verifier.size(commit).await?;
         let mut evidence = self.state().evidence.clone().unwrap_or_default();
         evidence.size = size;
         self.recorder.record(Event::Measured { commit: commit.clone(), evidence })?;
@@ -46,14 +48,14 @@ impl Mission {
     /// The kinds of finding that earlier reviews named, for the reviewer.
     pub(super) fn known_kinds(&self) -> String {
         // `keep` reports a ledger that cannot be read.
-        self.kit.ledger.read().unwrap_or_default().known_kinds()
+        self.services.ledger.read().unwrap_or_default().known_kinds()
     }
 
     /// Records the findings, and returns the result with new rules if it has earned any.
     async fn learn(&self) -> Result<Option<Oid>, learn::Error> {
         let state = self.state().clone();
-        let evidence = self.kit.ledger.add(&Evidence::of(&state, &self.store).await?)?;
-        let delivers = !state.charter.is_review() && !state.changed_nothing();
+        let evidence = self.services.ledger.add(&Evidence::of(&state, &self.store).await?)?;
+        let delivers = !state.spec.is_review() && !state.changed_nothing();
         if delivers && outcome::of(&state).kind == StopKind::Finished {
             learn::with_new_rules(&state, &self.store, &evidence)
         } else {

@@ -14,12 +14,12 @@ impl Mission {
         let recorded = self.state().verified().map(|verification| verification.tests.clone());
         let report = match recorded {
             Some(report) => report,
-            None => self.bench.verify(&commit).await?,
+            None => self.verifier.verify(&commit).await?,
         };
-        let mut evidence = self.bench.measure(&commit, &report).await?;
+        let mut evidence = self.verifier.measure(&commit, &report).await?;
         let merged = merged_work(&self.state());
         for (task, from, to) in merged {
-            evidence.strays.extend(self.bench.stray(&task, &from, &to).await?);
+            evidence.strays.extend(self.verifier.stray(&task, &from, &to).await?);
         }
         self.recorder.record(Event::Measured { commit, evidence })
     }

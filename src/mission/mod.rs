@@ -5,24 +5,24 @@
 //! So any step can be dropped half-way, by a pause or a crash, and is simply started again.
 
 mod allowance;
-mod arrival;
 mod deliver;
-mod desks;
 mod dispatch;
 mod error;
 mod folder;
 mod integrate;
 mod keep;
-mod keeper;
-mod kit;
 mod measure;
 mod outcome;
 mod plan;
+mod pool;
 mod proposal;
+mod pusher;
 mod rebase;
 mod recorder;
+mod restore;
 mod review;
 mod seat;
+mod services;
 mod start;
 mod verify;
 mod work;
@@ -30,21 +30,21 @@ mod work;
 use std::cell::Ref;
 use std::time::Duration;
 
-pub use self::arrival::{Arrival, Whence};
-use self::desks::Desks;
 pub use self::error::Error;
 pub use self::folder::{Folder, Lock};
-use self::keeper::Keeper;
-use self::kit::Kit;
-pub use self::kit::{Models, Outfit};
+use self::pool::WorktreePool;
+use self::pusher::CheckpointPusher;
 pub use self::recorder::Recorder;
-pub use self::start::{Commission, Draft};
+pub use self::restore::{Restore, ResumeSources};
+use self::services::Services;
+pub use self::services::{Models, RunConfig};
+pub use self::start::{NewMission, PendingMission};
 use crate::domain::Oid;
 use crate::domain::state::State;
 use crate::knowledge::Skills;
 use crate::settings::Settings;
 use crate::store::{Checkout, Store};
-use crate::verify::Bench;
+use crate::verify::Verifier;
 
 type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -57,12 +57,12 @@ pub struct Mission {
     /// How often an agent's half-done files are saved while it works. A pause always saves them.
     save_every: Option<Duration>,
     /// Set while checkpoints are pushed.
-    keeper: Option<Keeper>,
+    pusher: Option<CheckpointPusher>,
     /// What the base has become since the mission began.
     new_base: Option<Oid>,
-    kit: Kit,
-    desks: Desks,
-    bench: Bench,
+    services: Services,
+    pool: WorktreePool,
+    verifier: Verifier,
     _lock: Lock,
 }
 
@@ -73,17 +73,17 @@ impl Mission {
     }
 
     pub fn settings(&self) -> &Settings {
-        &self.kit.settings
+        &self.services.settings
     }
 
     pub fn skills(&self) -> &Skills {
-        &self.kit.knowledge.skills
+        &self.services.knowledge.skills
     }
 
     /// Frees the space of this mission if it has ended, and of the checkout's that ended long ago.
     pub fn clean_up(&self) -> Result<()> {
         for other in self.folder.siblings(self.checkout.root()) {
-            other.prune(self.kit.settings.keep);
+            other.prune(self.services.settings.keep);
         }
         if self.state().has_ended() { self.folder.tidy() } else { Ok(()) }
     }

@@ -9,7 +9,7 @@ use crate::text::{one_line, some_of};
 pub(super) fn of(state: &State) -> Stop {
     failed_work(state).or_else(|| failed_checks(state)).or_else(|| failed_review(state)).unwrap_or_else(
         || {
-            let message = match (state.charter.is_review(), state.changed_nothing()) {
+            let message = match (state.spec.is_review(), state.changed_nothing()) {
                 (true, true) => "There is no change to review.",
                 (true, false) => "The change passed its checks.",
                 (false, true) => "The mission changed nothing.",
@@ -62,8 +62,8 @@ fn failed_review(state: &State) -> Option<Stop> {
 }
 
 fn gave_up(state: &State, agent: &Agent, who: &str, problem: Problem) -> Option<Stop> {
-    let setback = state.setbacks(agent).last()?;
-    let problem = if setback.cause == Cause::Hook { Problem::HookBlocked } else { problem };
-    let verb = if setback.cause == Cause::Blocked { "is blocked" } else { "failed" };
-    Some(Stop::with_problem(problem, format!("{who} {verb}: {}", one_line(&setback.reason, 600))))
+    let failed_attempt = state.failed_attempts(agent).last()?;
+    let problem = if failed_attempt.cause == Cause::Hook { Problem::HookBlocked } else { problem };
+    let verb = if failed_attempt.cause == Cause::Blocked { "is blocked" } else { "failed" };
+    Some(Stop::with_problem(problem, format!("{who} {verb}: {}", one_line(&failed_attempt.reason, 600))))
 }

@@ -1,6 +1,6 @@
 //! The lead's step: it plans the goal for a team, or does a small job itself.
 
-use super::seat::Job;
+use super::seat::SessionSpec;
 use super::{Mission, Result};
 use crate::context::briefing;
 use crate::domain::session::Agent;
@@ -10,11 +10,11 @@ use crate::tools::ending::Ending;
 
 impl Mission {
     pub(super) async fn lead(&self) -> Result<()> {
-        let (team, threshold) = (self.kit.settings.team, self.kit.settings.team_threshold);
-        let order = briefing::lead(&self.state(), team, threshold);
-        let goal = self.state().charter.goal.clone();
-        let job = Job { agent: Agent::Lead, order, title: &goal, merging: None };
-        self.seat(job, async |ending, _| {
+        let (team, threshold) = (self.services.settings.team, self.services.settings.team_threshold);
+        let input = briefing::lead(&self.state(), team, threshold);
+        let goal = self.state().spec.goal.clone();
+        let session_spec = SessionSpec { agent: Agent::Lead, input, title: &goal, merging: None };
+        self.seat(session_spec, async |ending, _| {
             let Ending::Plan(plan) = ending else { return Ok(None) };
             let width = plan.tasks.width();
             Ok((team == Team::Auto && width < threshold as usize).then(|| {

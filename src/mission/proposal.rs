@@ -1,10 +1,10 @@
 //! Turns the files at a desk into a commit, once the hooks have passed them.
 
-use super::desks::Desk;
+use super::pool::PooledWorktree;
 use super::{Mission, Result};
 use crate::domain::Oid;
 use crate::domain::session::{Agent, Cause, Session};
-use crate::hooks::{Change, Decision, Refusal, Scene};
+use crate::hooks::{Change, Decision, HookScope, Refusal};
 use crate::store::{self, Captured};
 use crate::text::diff::{Diff, Line};
 use crate::text::{one_line, some_of};
@@ -12,7 +12,7 @@ use crate::text::{one_line, some_of};
 /// A session's files, and where they started.
 pub(super) struct Work<'a> {
     pub session: &'a Session,
-    pub desk: &'a Desk,
+    pub pooled: &'a PooledWorktree,
     pub from: &'a Oid,
     pub merging: Option<&'a Oid>,
     pub title: &'a str,
@@ -32,20 +32,23 @@ impl Mission {
         let refused =
             |refusal: Refusal| Proposal::Refused { reason: refusal.to_string(), cause: Cause::Hook };
         // In a review nothing is handed in: the reviewer's edits only become suggestions.
-        let delivers = !self.state().charter.is_review();
+        let delivers = !self.state().spec.is_review();
         let is_reviewer = work.session.agent == Agent::Reviewer;
         let unchanged = self.store.tree_of(work.from)?;
 
         // Hooks may format files, so they run before the files are taken.
-        if delivers && !(is_reviewer && work.desk.capture().await.is_ok_and(|now| now.tree == unchanged)) {
+        if delivers && !(is_reviewer && work.pooled.capture().await.is_ok_and(|now| now.tree == unchanged)) {
             let agent = work.session.agent.header();
-            let scene =
-                Scene { workspace: &work.desk.workspace, mission: self.folder.id.as_str(), agent: &agent };
-            if let Decision::Block(refusal) = self.kit.hooks.proposal(&scene, summary, bounced).await {
+            let scope = HookScope {
+                workspace: &work.pooled.workspace,
+                mission: self.folder.id.as_str(),
+                agent: &agent,
+            };
+            if let Decision::Block(refusal) = self.services.hooks.proposal(&scope, summary, bounced).await {
                 return Ok(refused(refusal));
             }
         }
-        let Captured { tree, left_out } = match work.desk.capture().await {
+        let Captured { tree, left_out } = match work.pooled.capture().await {
             Err(error @ store::Error::SubmoduleEdited(_)) => {
                 return Ok(Proposal::Refused { reason: error.to_string(), cause: Cause::Stuck });
             }
@@ -81,7 +84,7 @@ impl Mission {
             return Ok(Some(Refusal { hook: "no-secrets-in-code".to_owned(), reason }));
         }
         let sizes: Vec<_> = changes.into_iter().map(|change| (change.path, change.size)).collect();
-        Ok(self.kit.hooks.judge(&Change { diff: &diff, sizes: &sizes }))
+        Ok(self.services.hooks.judge(&Change { diff: &diff, sizes: &sizes }))
     }
 
     /// The paths that the mission has changed so far.
@@ -93,6 +96,6 @@ impl Mission {
     /// The base and the head.
     pub(super) fn span(&self) -> (Oid, Oid) {
         let state = self.state();
-        (state.charter.base.clone(), state.head.clone())
+        (state.spec.base.clone(), state.head.clone())
     }
 }

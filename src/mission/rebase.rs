@@ -1,9 +1,9 @@
 //! Follows a base that moved while the mission was paused. The merge is verified like any other change.
 
 use super::{Mission, Result};
-use crate::domain::charter::Scope;
 use crate::domain::event::Event;
 use crate::domain::session::Agent;
+use crate::domain::spec::Scope;
 use crate::domain::state::{State, TaskState};
 use crate::store::Merge;
 use crate::text::some_of;
@@ -39,7 +39,7 @@ impl Mission {
                 self.store.commit_tree(&tree, &[&head, &base], MESSAGE)?
             }
         };
-        self.bench.rebase(base.clone());
+        self.verifier.rebase(base.clone());
         self.recorder.record(Event::Rebased { base_tree: self.store.tree_of(&base)?, base, commit })
     }
 }
@@ -47,7 +47,7 @@ impl Mission {
 /// A task's work is merged, but any other agent's becomes the head, and would undo a merge made under it.
 fn may_move(state: &State) -> bool {
     let only_tasks = state.open_sessions().all(|(session, _)| matches!(session.agent, Agent::Task(_)));
-    only_tasks && state.stop.is_none() && state.terms.scope == Scope::Whole
+    only_tasks && state.stop.is_none() && state.options.scope == Scope::Whole
 }
 
 /// Nobody should start work from files with markers in them.

@@ -7,10 +7,10 @@ use tokio::sync::Notify;
 use super::allowance::{Allowance, Grant};
 use super::{Error, Result};
 use crate::domain::budget::{self, Answer, Ask};
-use crate::domain::charter::{Charter, Terms};
 use crate::domain::event::{Entry, Event, FORMAT_VERSION, Level, Notice, Stop};
 use crate::domain::money::Usd;
 use crate::domain::session::{Agent, Session};
+use crate::domain::spec::{MissionSpec, RunOptions};
 use crate::domain::state::State;
 use crate::journal::{self, Appender, Record};
 use crate::text::redact::Redactor;
@@ -32,13 +32,13 @@ impl Recorder {
     /// Starts a journal.
     pub(super) fn create(
         record: &Record,
-        charter: Charter,
-        terms: Terms,
+        spec: MissionSpec,
+        options: RunOptions,
         redactor: Redactor,
     ) -> Result<Self> {
         let mut journal = Appender::open(&record.events(), Some(0))?;
         for event in
-            [Event::Started { version: FORMAT_VERSION, charter: Box::new(charter) }, Event::Opened { terms }]
+            [Event::Started { version: FORMAT_VERSION, spec: Box::new(spec) }, Event::Opened { options }]
         {
             journal.append_redacted(Entry { at: journal::now(), event }, &redactor)?;
         }
@@ -126,10 +126,10 @@ impl Recorder {
         let state = self.state();
         match (answer, agent) {
             (Answer::TaskSpent, Agent::Task(task)) => {
-                let cap = state.terms.task_budget.unwrap_or_default();
+                let cap = state.options.task_budget.unwrap_or_default();
                 Error::TaskBudget { task: task.clone(), spent: state.cost_of(agent), cap, needed }
             }
-            _ => Error::Budget { spent: state.spent, cap: state.terms.budget.unwrap_or_default(), needed },
+            _ => Error::Budget { spent: state.spent, cap: state.options.budget.unwrap_or_default(), needed },
         }
     }
 

@@ -3,14 +3,14 @@
 
 use std::collections::HashMap;
 
-use super::seat::{Job, Objection};
+use super::seat::{Objection, SessionSpec};
 use super::{Mission, Result};
-use crate::context::{briefing, dossier, paragraphs};
+use crate::context::{briefing, paragraphs, review_input};
 use crate::domain::Oid;
 use crate::domain::finding::{Finding, Verdict};
 use crate::domain::measure::Flag;
 use crate::domain::session::Agent;
-use crate::domain::tests::TestOutcome;
+use crate::domain::test_report::TestOutcome;
 use crate::text::escape::frame;
 use crate::text::{one_line, some_of};
 use crate::tools::ending::Ending;
@@ -24,7 +24,7 @@ const MAX_OBJECTIONS: u32 = 3;
 impl Mission {
     pub(super) async fn review(&self) -> Result<()> {
         let (base, head) = self.span();
-        let diff = dossier::Shown::of(&self.store.diff(&base, &head).await?);
+        let diff = review_input::Shown::of(&self.store.diff(&base, &head).await?);
         for (paths, fate) in [
             (
                 &diff.too_large,
@@ -37,16 +37,17 @@ impl Mission {
             }
         }
         let changed = self.changed_paths().await?;
-        let material = paragraphs([dossier::of(&self.state(), &diff), self.known_kinds()]);
-        let order = briefing::reviewer(&self.state(), changed, &material);
-        let job = Job { agent: Agent::Reviewer, order, title: "Fix what the review found", merging: None };
+        let material = paragraphs([review_input::of(&self.state(), &diff), self.known_kinds()]);
+        let input = briefing::reviewer(&self.state(), changed, &material);
+        let session_spec =
+            SessionSpec { agent: Agent::Reviewer, input, title: "Fix what the review found", merging: None };
         let mut hearing =
             Hearing { mission: self, head, tried: HashMap::new(), reminded: Vec::new(), objections: 0 };
         let check = async |ending: &mut Ending, edited: &Oid| match ending {
             Ending::Verdict(verdict) => hearing.examine(verdict, edited).await,
             _ => Ok(None),
         };
-        self.seat(job, check).await
+        self.seat(session_spec, check).await
     }
 }
 
@@ -70,7 +71,7 @@ impl Hearing<'_> {
         let mut unaccepted = if verdict.approve { self.flags(edited).await? } else { Vec::new() };
         unaccepted.retain(|flag| verdict.reason_for(flag).is_none());
         if unaccepted.iter().any(|flag| !self.reminded.contains(flag)) {
-            objections.push(dossier::flags(&unaccepted));
+            objections.push(review_input::flags(&unaccepted));
             self.reminded.clone_from(&unaccepted);
         }
         if !objections.is_empty() && self.objections < MAX_OBJECTIONS {
@@ -111,7 +112,7 @@ impl Hearing<'_> {
             else {
                 continue;
             };
-            let reproduction = self.mission.bench.reproduce_finding(&self.head, edited, command).await?;
+            let reproduction = self.mission.verifier.reproduce_finding(&self.head, edited, command).await?;
             let objection = match &reproduction {
                 Reproduction::Failed(_) => None,
                 Reproduction::Passed(output) => {
@@ -147,19 +148,19 @@ impl Hearing<'_> {
     /// The flags on what an approval would let through. In a mission that includes the reviewer's
     /// own edits, whose test run Verify will then reuse.
     async fn flags(&self, edited: &Oid) -> Result<Vec<Flag>> {
-        let Mission { bench, .. } = self.mission;
-        if *edited != self.head && !self.mission.state().charter.is_review() {
-            let report = bench.verify(edited).await?;
+        let Mission { verifier, .. } = self.mission;
+        if *edited != self.head && !self.mission.state().spec.is_review() {
+            let report = verifier.verify(edited).await?;
             if report.outcome != TestOutcome::Failed {
-                return Ok(bench.flags(edited, &report).await?);
+                return Ok(verifier.flags(edited, &report).await?);
             }
         }
         Ok(self.mission.state().evidence.as_ref().map(|evidence| evidence.flags.clone()).unwrap_or_default())
     }
 
     async fn try_suggestions(&self, findings: &mut Vec<Finding>, edited: &Oid) -> Result<()> {
-        let Mission { bench, store, recorder, .. } = self.mission;
-        if !self.mission.state().charter.is_review() {
+        let Mission { verifier, store, recorder, .. } = self.mission;
+        if !self.mission.state().spec.is_review() {
             // The reviewer's edits are delivered, so a suggestion in the same file is done or out of place.
             let changes = store.changes(&self.head, edited).await?;
             let is_edited = |path: &str| changes.iter().any(|change| change.path == path);
@@ -168,18 +169,18 @@ impl Hearing<'_> {
                 .filter(|finding| is_edited(&finding.path))
                 .for_each(|finding| finding.suggestion = None);
             if !changes.is_empty() {
-                bench.mark_fixed(edited, findings).await?;
+                verifier.mark_fixed(edited, findings).await?;
             }
-            return Ok(bench.try_suggestions(edited, findings).await?);
+            return Ok(verifier.try_suggestions(edited, findings).await?);
         }
-        let left_out = bench.suggest_edits(&self.head, edited, findings).await?;
+        let left_out = verifier.suggest_edits(&self.head, edited, findings).await?;
         if !left_out.is_empty() {
             recorder.warn(format!(
                 "No suggestion can express the reviewer's edits to {}.",
                 some_of(&left_out, 10)
             ))?;
         }
-        Ok(bench.try_suggestions(&self.head, findings).await?)
+        Ok(verifier.try_suggestions(&self.head, findings).await?)
     }
 }
 

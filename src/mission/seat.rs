@@ -6,29 +6,29 @@ use std::time::Instant;
 use serde::de::IgnoredAny;
 use serde_json::Value;
 
-use super::desks::Desk;
+use super::pool::PooledWorktree;
 use super::proposal::{Proposal, Work};
 use super::{Error, Mission, Result};
 use crate::agent::{self, Answer, Conversation, Host, Toolbox};
-use crate::context::{self, Assembled, Order};
+use crate::context::{self, AgentInput, Assembled};
 use crate::domain::Oid;
 use crate::domain::budget::Ask;
 use crate::domain::event::Event;
 use crate::domain::money::{Usage, Usd};
 use crate::domain::session::{Agent, Cause, Outcome, Session};
-use crate::hooks::Scene;
+use crate::hooks::HookScope;
 use crate::journal::Tail;
 use crate::knowledge::Given;
 use crate::model::ToolCall;
 use crate::text::escape::frame;
 use crate::tools::Tools;
 use crate::tools::ending::Ending;
-use crate::{project, store};
+use crate::{store, workspace};
 
 /// One agent's piece of work.
-pub(super) struct Job<'a> {
+pub(super) struct SessionSpec<'a> {
     pub agent: Agent,
-    pub order: Order,
+    pub input: AgentInput,
     /// What the commit of its work is called.
     pub title: &'a str,
     /// The commit that it is to merge in.
@@ -38,7 +38,7 @@ pub(super) struct Job<'a> {
 /// An objection to a final call, written for the model.
 pub(super) type Objection = Option<String>;
 
-struct Seat<'a, C> {
+struct SessionRunner<'a, C> {
     mission: &'a Mission,
     work: Work<'a>,
     toolbox: Toolbox<'a>,
@@ -55,44 +55,48 @@ impl Mission {
     /// `check` sees each final call with the commit of the agent's files. It may amend the call, or object.
     pub(super) async fn seat(
         &self,
-        mut job: Job<'_>,
+        mut session_spec: SessionSpec<'_>,
         check: impl AsyncFnMut(&mut Ending, &Oid) -> Result<Objection>,
     ) -> Result<()> {
-        let models = self.kit.models.as_ref().ok_or(Error::NoModel)?;
-        let (session, from) = self.begin(job.agent.clone())?;
-        let model = models.of(&session, job.order.role);
-        let (desk, keep) = match self.desks.leased_to(&session).await? {
-            Some(desk) => (desk, None),
-            None => self.furnish(&session, &from, &mut job).await.map(|(desk, keep)| (desk, Some(keep)))?,
+        let models = self.services.models.as_ref().ok_or(Error::NoModel)?;
+        let (session, from) = self.begin(session_spec.agent.clone())?;
+        let model = models.of(&session, session_spec.input.role);
+        let (pooled, keep) = match self.pool.leased_to(&session).await? {
+            Some(pooled) => (pooled, None),
+            None => self
+                .prepare(&session, &from, &mut session_spec)
+                .await
+                .map(|(pooled, keep)| (pooled, Some(keep)))?,
         };
 
-        let servers = self.kit.servers(&self.folder, &self.checkout).await;
-        let (skills, is_review) = (self.state().charter.skills.clone(), self.state().charter.is_review());
+        let servers = self.services.servers(&self.folder, &self.checkout).await;
+        let (skills, is_review) = (self.state().spec.skills.clone(), self.state().spec.is_review());
         let Assembled { opening, cuts, given, .. } =
-            context::assemble(&self.kit.knowledge, &job.order, &skills, servers.tools());
+            context::assemble(&self.services.knowledge, &session_spec.input, &skills, servers.tools());
         cuts.iter().chain(&servers.warnings).try_for_each(|warning| self.recorder.warn(warning))?;
         let offered = opening.tools.iter().map(|tool| tool.name.clone()).collect();
         let log = self.folder.record().conversation(&session);
         let conversation = Conversation::open(&log, keep, opening, self.recorder.redactor.clone())?;
         if keep.is_some() {
-            self.desks.lease(&desk, &session)?;
+            self.pool.lease(&pooled, &session)?;
         }
 
         let header = session.agent.header();
-        let scene = Scene { workspace: &desk.workspace, mission: self.folder.id.as_str(), agent: &header };
-        let (hooks, knowledge) = (&self.kit.hooks, &self.kit.knowledge);
-        let host = Seat {
+        let scope =
+            HookScope { workspace: &pooled.workspace, mission: self.folder.id.as_str(), agent: &header };
+        let (hooks, knowledge) = (&self.services.hooks, &self.services.knowledge);
+        let host = SessionRunner {
             mission: self,
             work: Work {
                 session: &session,
-                desk: &desk,
+                pooled: &pooled,
                 from: &from,
-                merging: job.merging,
-                title: job.title,
+                merging: session_spec.merging,
+                title: session_spec.title,
             },
             toolbox: Toolbox {
-                scene,
-                tools: Tools::new(&desk.workspace),
+                scope,
+                tools: Tools::new(&pooled.workspace),
                 hooks,
                 knowledge,
                 servers,
@@ -111,10 +115,10 @@ impl Mission {
             Ok(outcome) => {
                 if matches!(outcome, Outcome::Failed(_)) {
                     // It may have failed by damaging what `setup` made.
-                    desk.workspace.forget_setup()?;
+                    pooled.workspace.forget_setup()?;
                 }
                 self.recorder.record(Event::Concluded { session, outcome })?;
-                self.desks.release(&desk)
+                self.pool.release(&pooled)
             }
             Err(error) if error.spares_the_others() => self.park(&session).await.and(Err(error)),
             Err(error) => Err(error),
@@ -134,39 +138,44 @@ impl Mission {
 
     /// Saves the session's files, and frees its desk. Any desk on any machine can then take it up.
     pub(super) async fn park(&self, session: &Session) -> Result<()> {
-        let Some(desk) = self.desks.leased_to(session).await? else { return Ok(()) };
+        let Some(pooled) = self.pool.leased_to(session).await? else { return Ok(()) };
         let entries = Tail::open(&self.folder.record().conversation(session))?.rest::<IgnoredAny>()?.len();
-        if self.save(session, &desk, entries).await? { self.desks.release(&desk) } else { Ok(()) }
+        if self.save(session, &pooled, entries).await? { self.pool.release(&pooled) } else { Ok(()) }
     }
 
     /// A spare desk with the session's files, and how much of its conversation matches them.
-    async fn furnish(&self, session: &Session, from: &Oid, job: &mut Job<'_>) -> Result<(Rc<Desk>, usize)> {
-        let desk = self.desks.spare().await?;
-        match desk.check_out(from).await {
+    async fn prepare(
+        &self,
+        session: &Session,
+        from: &Oid,
+        session_spec: &mut SessionSpec<'_>,
+    ) -> Result<(Rc<PooledWorktree>, usize)> {
+        let pooled = self.pool.spare().await?;
+        match pooled.check_out(from).await {
             // The team's own change broke it, so the team can mend it.
-            Err(error @ Error::Project(project::Error::Setup { .. }))
-                if *from != self.state().charter.base =>
+            Err(error @ Error::Workspace(workspace::Error::Setup { .. }))
+                if *from != self.state().spec.base =>
             {
                 let warning = format!(
                     "`setup` failed in your worktree:\n{}",
                     frame("setup-output", "", &error.to_string())
                 );
-                job.order.briefing = context::paragraphs([&job.order.briefing, &warning]);
+                session_spec.input.briefing = context::paragraphs([&session_spec.input.briefing, &warning]);
             }
             prepared => prepared?,
         }
         let saved = self.state().sessions.get(session).and_then(|record| record.saved.clone());
-        match (saved.as_ref().map(|(snapshot, _)| snapshot), job.merging) {
-            (snapshot, Some(theirs)) => desk.worktree.begin_merge(from, theirs, snapshot).await?,
-            (Some(snapshot), None) => desk.worktree.restore(from, snapshot).await?,
+        match (saved.as_ref().map(|(snapshot, _)| snapshot), session_spec.merging) {
+            (snapshot, Some(theirs)) => pooled.worktree.begin_merge(from, theirs, snapshot).await?,
+            (Some(snapshot), None) => pooled.worktree.restore(from, snapshot).await?,
             (None, None) => {}
         }
-        Ok((desk, saved.map_or(0, |(_, entries)| entries)))
+        Ok((pooled, saved.map_or(0, |(_, entries)| entries)))
     }
 
     /// Says whether the files could be saved. They cannot while a submodule is edited.
-    async fn save(&self, session: &Session, desk: &Desk, entries: usize) -> Result<bool> {
-        let tree = match desk.capture().await {
+    async fn save(&self, session: &Session, pooled: &PooledWorktree, entries: usize) -> Result<bool> {
+        let tree = match pooled.capture().await {
             Err(store::Error::SubmoduleEdited(_)) => return Ok(false),
             captured => captured?.tree,
         };
@@ -176,7 +185,7 @@ impl Mission {
     }
 }
 
-impl<C: AsyncFnMut(&mut Ending, &Oid) -> Result<Objection>> Seat<'_, C> {
+impl<C: AsyncFnMut(&mut Ending, &Oid) -> Result<Objection>> SessionRunner<'_, C> {
     async fn end(&mut self, mut ending: Ending) -> Result<Answer> {
         let summary = match &ending {
             Ending::Blocked(reason) => return Ok(Answer::Blocked(reason.clone())),
@@ -201,7 +210,7 @@ impl<C: AsyncFnMut(&mut Ending, &Oid) -> Result<Objection>> Seat<'_, C> {
     }
 }
 
-impl<C: AsyncFnMut(&mut Ending, &Oid) -> Result<Objection>> Host for Seat<'_, C> {
+impl<C: AsyncFnMut(&mut Ending, &Oid) -> Result<Objection>> Host for SessionRunner<'_, C> {
     type Error = Error;
 
     async fn reserve(&mut self, ask: Ask) -> Result<Usd> {
@@ -238,14 +247,14 @@ impl<C: AsyncFnMut(&mut Ending, &Oid) -> Result<Objection>> Host for Seat<'_, C>
 
     async fn rest(&mut self, entries: usize) -> Result<()> {
         if self.mission.save_every.is_some_and(|interval| self.saved.elapsed() >= interval) {
-            self.mission.save(self.work.session, self.work.desk, entries).await?;
+            self.mission.save(self.work.session, self.work.pooled, entries).await?;
             self.saved = Instant::now();
         }
         Ok(())
     }
 
     async fn footprint(&self) -> u64 {
-        self.work.desk.workspace.footprint().await
+        self.work.pooled.workspace.footprint().await
     }
 
     fn forget(&mut self) {

@@ -2,17 +2,17 @@
 
 use std::time::SystemTime;
 
-use super::{Desks, Folder, Kit, Lock, Mission, Outfit, Recorder, Result};
+use super::{Folder, Lock, Mission, Recorder, Result, RunConfig, Services, WorktreePool};
 use crate::domain::Oid;
-use crate::domain::charter::{Assignment, Charter, Delivery, MissionId, Source};
 use crate::domain::event::Event;
+use crate::domain::spec::{Assignment, Delivery, MissionId, MissionSpec, Source};
 use crate::settings::Environment;
 use crate::store::{Checkout, Store};
-use crate::verify::Bench;
-use crate::{process, project};
+use crate::verify::Verifier;
+use crate::{process, workspace};
 
-/// What a new mission is to do. The fields are those of [`Charter`].
-pub struct Commission {
+/// What a new mission is to do. The fields are those of [`MissionSpec`].
+pub struct NewMission {
     pub name: Option<String>,
     pub goal: String,
     pub context: Option<String>,
@@ -25,7 +25,7 @@ pub struct Commission {
 }
 
 /// A mission that has not started: a store to put its commits in. Dropping it leaves nothing behind.
-pub struct Draft {
+pub struct PendingMission {
     pub store: Store,
     checkout: Checkout,
     folder: Unstarted,
@@ -37,10 +37,10 @@ struct Unstarted {
     started: bool,
 }
 
-impl Draft {
+impl PendingMission {
     pub async fn new(checkout: Checkout, environment: &Environment) -> Result<Self> {
         let folder = Folder::new(
-            &environment.state_dir().map_err(project::Error::from)?,
+            &environment.state_dir().map_err(workspace::Error::from)?,
             MissionId::new(SystemTime::now(), fastrand::u16(..)),
         );
         let lock = folder.lock().await?;
@@ -50,23 +50,23 @@ impl Draft {
         Ok(Self { store, checkout, folder, lock })
     }
 
-    pub async fn start(mut self, commission: Commission, outfit: Outfit) -> Result<Mission> {
-        let Commission { name, goal, context, assignment, base, trusted, source, delivery, skills } =
-            commission;
+    pub async fn start(mut self, new_mission: NewMission, run_config: RunConfig) -> Result<Mission> {
+        let NewMission { name, goal, context, assignment, base, trusted, source, delivery, skills } =
+            new_mission;
         let folder = self.folder.folder.clone();
-        let (redactor, (_, operator)) = (outfit.redactor()?, outfit.layer.clone().split());
+        let (redactor, (_, operator)) = (run_config.redactor()?, run_config.layer.clone().split());
         self.store.export(&trusted, &folder.trusted()).await?;
-        let kit = Kit::load(outfit, &folder, &self.checkout, source, &assignment)?;
+        let services = Services::load(run_config, &folder, &self.checkout, source, &assignment)?;
         // A flag must name a skill. In CI they come from a comment, where `$word` may be anything.
         for skill in skills.iter().filter(|_| source == Source::WorkingCopy) {
-            kit.knowledge.skills.require(skill)?;
+            services.knowledge.skills.require(skill)?;
         }
 
-        let charter = Charter {
+        let spec = MissionSpec {
             id: folder.id.clone(),
             base_tree: self.store.tree_of(&base)?,
             folder: self.checkout.prefix().to_owned(),
-            settings: kit.terms().settings,
+            settings: services.options().settings,
             name,
             goal,
             context,
@@ -77,10 +77,10 @@ impl Draft {
             delivery,
             skills,
         };
-        let recorder = Recorder::create(&folder.record(), charter, kit.terms(), redactor)?;
+        let recorder = Recorder::create(&folder.record(), spec, services.options(), redactor)?;
         folder.settle(self.checkout.root(), operator)?;
         self.folder.started = true;
-        Mission::assemble(folder, self.checkout, self.store, recorder, kit, self.lock)
+        Mission::assemble(folder, self.checkout, self.store, recorder, services, self.lock)
     }
 }
 
@@ -88,23 +88,28 @@ impl Mission {
     /// Takes up the mission in `folder`, and clears away what a crash may have left.
     ///
     /// One that has not ended goes on under the terms of `outfit`.
-    pub async fn take_up(folder: Folder, lock: Lock, checkout: Checkout, outfit: Outfit) -> Result<Self> {
+    pub async fn take_up(
+        folder: Folder,
+        lock: Lock,
+        checkout: Checkout,
+        run_config: RunConfig,
+    ) -> Result<Self> {
         folder.end_leftovers()?;
         process::record_in(&folder.processes())?;
-        let recorder = Recorder::open(&folder.record(), outfit.redactor()?)?;
-        let charter = recorder.state().charter.clone();
+        let recorder = Recorder::open(&folder.record(), run_config.redactor()?)?;
+        let spec = recorder.state().spec.clone();
 
         let store = Store::create(&folder.repository(), &checkout).await?;
         store.clear_locks()?;
-        store.export(&charter.trusted, &folder.trusted()).await?;
-        let (_, operator) = outfit.layer.clone().split();
-        let kit = Kit::load(outfit, &folder, &checkout, charter.source, &charter.assignment)?;
+        store.export(&spec.trusted, &folder.trusted()).await?;
+        let (_, operator) = run_config.layer.clone().split();
+        let services = Services::load(run_config, &folder, &checkout, spec.source, &spec.assignment)?;
 
         if !recorder.state().has_ended() {
             folder.settle(checkout.root(), operator)?;
-            recorder.record(Event::Opened { terms: kit.terms() })?;
+            recorder.record(Event::Opened { options: services.options() })?;
         }
-        Self::assemble(folder, checkout, store, recorder, kit, lock)
+        Self::assemble(folder, checkout, store, recorder, services, lock)
     }
 
     fn assemble(
@@ -112,23 +117,31 @@ impl Mission {
         checkout: Checkout,
         store: Store,
         recorder: Recorder,
-        kit: Kit,
+        services: Services,
         lock: Lock,
     ) -> Result<Self> {
-        let desks = Desks::new(folder.clone(), store.clone(), kit.site.clone(), &recorder.state());
-        let (base, test) = (recorder.state().charter.base.clone(), kit.project.test.as_deref());
-        let bench = Bench::new(store.clone(), kit.site.clone(), folder.path(), base, test, &kit.settings)?;
+        let pool =
+            WorktreePool::new(folder.clone(), store.clone(), services.factory.clone(), &recorder.state());
+        let (base, test) = (recorder.state().spec.base.clone(), services.project.test.as_deref());
+        let verifier = Verifier::new(
+            store.clone(),
+            services.factory.clone(),
+            folder.path(),
+            base,
+            test,
+            &services.settings,
+        )?;
         Ok(Self {
             folder,
             checkout,
             store,
             recorder,
             save_every: None,
-            keeper: None,
+            pusher: None,
             new_base: None,
-            kit,
-            desks,
-            bench,
+            services,
+            pool,
+            verifier,
             _lock: lock,
         })
     }

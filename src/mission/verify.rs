@@ -12,7 +12,7 @@ impl Mission {
         let diff = Diff::parse(&self.store.diff(&base, &commit).await?);
         let markers =
             hooks::conflict_markers(&diff).into_iter().map(|(path, line)| format!("{path}:{line}")).collect();
-        let tests = self.bench.verify(&commit).await?;
+        let tests = self.verifier.verify(&commit).await?;
         self.recorder.record(Event::Verified(Verification { commit, markers, tests }))
     }
 }

@@ -3,14 +3,14 @@
 use std::time::Duration;
 
 use super::proposal::{Proposal, Work};
-use super::seat::{Job, accept};
+use super::seat::{SessionSpec, accept};
 use super::{Error, Mission, Result};
 use crate::context::briefing;
 use crate::domain::event::Event;
 use crate::domain::graph::{Task, TaskId};
-use crate::domain::session::{Agent, Cause, Outcome, Setback};
+use crate::domain::session::{Agent, Cause, FailedAttempt, Outcome};
 use crate::process::Capture;
-use crate::project;
+use crate::workspace;
 
 const CODEMOD_TIMEOUT: Duration = Duration::from_secs(60 * 60);
 const OUTPUT_BYTES: usize = 4 << 10;
@@ -21,9 +21,9 @@ impl Mission {
         if let Some(command) = &task.run {
             return self.codemod(&task, command).await;
         }
-        let order = briefing::worker(&self.state(), &task);
+        let input = briefing::worker(&self.state(), &task);
         self.seat(
-            Job { agent: Agent::Task(task.id.clone()), order, title: task.label(), merging: None },
+            SessionSpec { agent: Agent::Task(task.id.clone()), input, title: task.label(), merging: None },
             accept,
         )
         .await
@@ -32,18 +32,19 @@ impl Mission {
     /// It takes no lease: one that is cut short costs nothing, and starts again from clean files.
     async fn codemod(&self, task: &Task, command: &str) -> Result<()> {
         let (session, from) = self.begin(Agent::Task(task.id.clone()))?;
-        let desk = self.desks.spare().await?;
-        let work = Work { session: &session, desk: &desk, from: &from, merging: None, title: task.label() };
+        let pooled = self.pool.spare().await?;
+        let work =
+            Work { session: &session, pooled: &pooled, from: &from, merging: None, title: task.label() };
         let outcome = self.run_codemod(&work, command).await?;
         self.recorder.record(Event::Concluded { session, outcome })
     }
 
     async fn run_codemod(&self, work: &Work<'_>, command: &str) -> Result<Outcome> {
-        let failed = |cause, reason| Ok(Outcome::Failed(Setback { cause, reason, tried: Vec::new() }));
-        let workspace = &work.desk.workspace;
-        match work.desk.check_out(work.from).await {
-            Err(error @ Error::Project(project::Error::Setup { .. }))
-                if *work.from != self.state().charter.base =>
+        let failed = |cause, reason| Ok(Outcome::Failed(FailedAttempt { cause, reason, tried: Vec::new() }));
+        let workspace = &work.pooled.workspace;
+        match work.pooled.check_out(work.from).await {
+            Err(error @ Error::Workspace(workspace::Error::Setup { .. }))
+                if *work.from != self.state().spec.base =>
             {
                 return failed(Cause::Command, error.to_string());
             }

@@ -22,7 +22,7 @@ use tokio_util::sync::CancellationToken;
 use self::endpoint::Endpoint;
 pub use self::failure::{Backoff, Failure};
 pub use self::message::{Message, Reply, Request, Stop, ToolCall, ToolSpec};
-use self::price::Terms;
+use self::price::ModelInfo;
 use self::provider::Provider;
 pub use self::provider::{default_name, key_variables};
 pub use self::recording::Cue;
@@ -39,7 +39,7 @@ const MIN_OUTPUT: u32 = 1024;
 pub struct Model {
     name: String,
     source: Source,
-    terms: Terms,
+    info: ModelInfo,
     first_retry: Duration,
 }
 
@@ -76,24 +76,24 @@ impl Model {
         let misnamed = || Error::Name(name.to_owned());
         let (prefix, id) = name.split_once('/').filter(|(_, id)| !id.is_empty()).ok_or_else(misnamed)?;
         let price = settings.price.of(name).map(|price| (price.input, price.output));
-        let (source, mut terms) = if prefix == script::PREFIX {
-            (Source::Script(Script::load(id)?), Terms::local(price))
+        let (source, mut info) = if prefix == script::PREFIX {
+            (Source::Script(Script::load(id)?), ModelInfo::local(price))
         } else {
             let provider = Provider::named(prefix).ok_or_else(misnamed)?;
             let stall = duration(environment, "NIGHTCREW_MODEL_TIMEOUT")?.unwrap_or(endpoint::STALL);
             let endpoint = Endpoint::new(provider, id, settings, stall, environment)?;
-            (Source::Endpoint(Box::new(endpoint)), Terms::of(provider, id, price))
+            (Source::Endpoint(Box::new(endpoint)), ModelInfo::of(provider, id, price))
         };
-        terms.window = tokens(environment, "NIGHTCREW_MODEL_WINDOW")?.map_or(terms.window, u64::from);
-        terms.max_output = tokens(environment, "NIGHTCREW_MODEL_OUTPUT")?.unwrap_or(terms.max_output);
+        info.window = tokens(environment, "NIGHTCREW_MODEL_WINDOW")?.map_or(info.window, u64::from);
+        info.max_output = tokens(environment, "NIGHTCREW_MODEL_OUTPUT")?.unwrap_or(info.max_output);
         let first_retry = duration(environment, "NIGHTCREW_MODEL_RETRY")?.unwrap_or(Backoff::FIRST);
-        Ok(Self { name: name.to_owned(), source, terms, first_retry })
+        Ok(Self { name: name.to_owned(), source, info, first_retry })
     }
 
     /// A free model that gives the `cues` in order, the last only once `may_end` is cancelled.
     pub fn recorded(name: &str, cues: Vec<Cue>, may_end: CancellationToken) -> Self {
         let source = Source::Recording(Recording::new(cues, may_end));
-        Self { name: name.to_owned(), source, terms: Terms::local(None), first_retry: Backoff::FIRST }
+        Self { name: name.to_owned(), source, info: ModelInfo::local(None), first_retry: Backoff::FIRST }
     }
 
     /// Makes one try. Dropping the future abandons the call.
@@ -120,23 +120,23 @@ impl Model {
 
     /// What the user should know before spending on this model.
     pub fn warning(&self) -> Option<String> {
-        self.terms.guessed.then(|| {
+        self.info.guessed.then(|| {
             format!(
                 "the price of {} is not known, so it is charged the highest one ({} in and {} out per million \
                  tokens); set it with --price IN,OUT",
-                self.name, self.terms.rates.input, self.terms.rates.output
+                self.name, self.info.rates.input, self.info.rates.output
             )
         })
     }
 
     /// How many tokens a prompt may hold.
     pub fn window(&self) -> u64 {
-        self.terms.window
+        self.info.window
     }
 
     /// The output cap to ask for when money is not short.
     pub fn max_output(&self) -> u32 {
-        self.terms.max_output
+        self.info.max_output
     }
 
     /// The smallest output cap worth paying for.
@@ -156,7 +156,7 @@ impl Model {
 
     /// What the tokens of one call cost.
     pub fn cost(&self, usage: &Usage) -> Usd {
-        self.terms.rates(usage.prompt()).cost(usage)
+        self.info.rates(usage.prompt()).cost(usage)
     }
 
     /// The most that the request can cost: a cold cache, and a reply that fills its cap.
@@ -168,7 +168,7 @@ impl Model {
     /// too little for a useful reply.
     pub fn largest_output(&self, request: &Request<'_>, amount: Usd) -> Option<u32> {
         let prompt = self.worst_prompt(request);
-        let affordable = self.terms.rates(prompt.prompt()).affordable_output(&prompt, amount)?;
+        let affordable = self.info.rates(prompt.prompt()).affordable_output(&prompt, amount)?;
         let cap = u32::try_from(affordable).unwrap_or(u32::MAX).min(request.max_output);
         (cap >= MIN_OUTPUT.min(request.max_output)).then_some(cap)
     }

@@ -16,7 +16,7 @@ const UNLISTED_WINDOW: u64 = 128_000;
 
 /// A model's prices and limits.
 #[derive(Clone, Copy, Debug)]
-pub struct Terms {
+pub struct ModelInfo {
     /// For a prompt that is not long.
     pub rates: Rates,
     long: Option<Long>,
@@ -35,7 +35,7 @@ pub struct Rates {
     cache_write: Usd,
 }
 
-impl Terms {
+impl ModelInfo {
     /// The terms of `id` at `provider`; a `price` from the user replaces the listed one.
     pub fn of(provider: &Provider, id: &str, price: Option<(Usd, Usd)>) -> Self {
         if provider.billing == Billing::Free {
@@ -43,18 +43,18 @@ impl Terms {
         }
         let row = TABLE.find(id);
         let known = price.or(row.map(Row::price));
-        let mut terms = Self::local(Some(known.unwrap_or_else(|| TABLE.highest())));
-        terms.guessed = known.is_none();
+        let mut info = Self::local(Some(known.unwrap_or_else(|| TABLE.highest())));
+        info.guessed = known.is_none();
         if provider.billing == Billing::TokensAndCacheWrites {
-            terms.rates.cache_write = times(terms.rates.input, CACHE_WRITE_FACTOR);
+            info.rates.cache_write = times(info.rates.input, CACHE_WRITE_FACTOR);
         }
         if let Some(row) = row {
-            terms.rates.cache_read = times(terms.rates.input, row.cache_read / row.input);
-            terms.long = row.long;
-            terms.window = row.window;
-            terms.max_output = LISTED_OUTPUT;
+            info.rates.cache_read = times(info.rates.input, row.cache_read / row.input);
+            info.long = row.long;
+            info.window = row.window;
+            info.max_output = LISTED_OUTPUT;
         }
-        terms
+        info
     }
 
     /// Free, unless the user gives a price.

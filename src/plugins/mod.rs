@@ -17,7 +17,7 @@ use serde::Serialize;
 use self::declaration::Declaration;
 use self::manifest::Manifest;
 pub use self::registry::{Error, Registry};
-pub use self::servers::{Ground, Servers};
+pub use self::servers::{ServerContext, Servers};
 use crate::knowledge::{Folder, Warning};
 use crate::settings::{Environment, Settings};
 

@@ -20,9 +20,10 @@ use super::declaration::{self, Declaration, Program};
 use super::{Plugin, Plugins, tool};
 use crate::knowledge::Warning;
 use crate::model::ToolSpec;
-use crate::project::{self, Places, Project, Purpose, Site, Workspace};
+use crate::project::Project;
 use crate::settings::{Environment, NoHome, Settings};
 use crate::text::{clip, one_line};
+use crate::workspace::{self, Places, Purpose, Workspace, WorkspaceFactory};
 use crate::{http, process};
 
 /// Enough for `npx` to fetch a server first.
@@ -46,7 +47,7 @@ pub struct Servers {
 }
 
 /// What a local server's sandbox is made from.
-pub struct Ground<'a> {
+pub struct ServerContext<'a> {
     pub settings: &'a Settings,
     pub environment: &'a Environment,
     pub checkout: &'a Path,
@@ -68,7 +69,7 @@ pub enum Error {
     #[error(transparent)]
     Home(#[from] NoHome),
     #[error(transparent)]
-    Sandbox(#[from] project::Error),
+    Sandbox(#[from] workspace::Error),
     #[error(transparent)]
     Process(#[from] process::Error),
     #[error("{}", http::describe(.0))]
@@ -86,12 +87,12 @@ struct Server {
 
 impl Servers {
     /// Starts all at once. One that fails becomes a warning.
-    pub async fn start(plugins: &Plugins, ground: &Ground<'_>) -> Self {
+    pub async fn start(plugins: &Plugins, server_context: &ServerContext<'_>) -> Self {
         let declared =
             plugins.plugins.iter().flat_map(|plugin| plugin.servers.iter().map(move |it| (plugin, it)));
         let starts = declared.enumerate().map(|(slot, (plugin, (name, declaration)))| async move {
             let file = plugin.path.join(declaration::FILE).display().to_string();
-            (file, name, Server::start(plugin, declaration, slot, ground).await)
+            (file, name, Server::start(plugin, declaration, slot, server_context).await)
         });
         let mut servers = Self::default();
         for (file, name, started) in join_all(starts).await {
@@ -152,16 +153,16 @@ impl Server {
         plugin: &Plugin,
         declaration: &Declaration,
         slot: usize,
-        ground: &Ground<'_>,
+        server_context: &ServerContext<'_>,
     ) -> Result<(Self, Vec<Tool>), Error> {
         match declaration {
-            Declaration::Http { .. } if !ground.settings.network => Err(Error::Offline),
+            Declaration::Http { .. } if !server_context.settings.network => Err(Error::Offline),
             Declaration::Http { url, headers } => {
                 let config = HttpConfig::with_uri(url.as_str()).custom_headers(headers.clone());
                 Self::connect(StreamableHttpClientTransport::with_client(http::client(url)?, config)).await
             }
             Declaration::Stdio(program) => {
-                let workspace = ground.workspace(plugin, slot).await?;
+                let workspace = server_context.workspace(plugin, slot).await?;
                 let (service, stdin, stdout) = command(program, &plugin.path, &workspace).serve()?;
                 match Self::connect((stdout, stdin)).await {
                     Ok((server, tools)) => Ok((Self { _local: Some((service, workspace)), ..server }, tools)),
@@ -195,14 +196,16 @@ impl Server {
     }
 }
 
-impl Ground<'_> {
+impl ServerContext<'_> {
     /// Its worktree is the plugin's data folder.
     async fn workspace(&self, plugin: &Plugin, slot: usize) -> Result<Workspace, Error> {
         let data = self.environment.state_dir()?.join("plugins").join(&plugin.manifest.name);
         fs::create_dir_all(&data)?;
         let places = Places { checkout: self.checkout, readable: vec![plugin.path.clone()] };
-        let site = Site::new(self.settings, self.environment, places, self.project)?;
-        Ok(site.workspace(&data, &self.scratch.join(format!("plugin-{slot}")), 0, Purpose::Plugins).await?)
+        let factory = WorkspaceFactory::new(self.settings, self.environment, places, self.project)?;
+        Ok(factory
+            .workspace(&data, &self.scratch.join(format!("plugin-{slot}")), 0, Purpose::Plugins)
+            .await?)
     }
 }
 

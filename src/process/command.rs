@@ -60,7 +60,7 @@ impl Command {
         Self::bare_shell().arg("-c").arg(format!("{STAY}; {text}"))
     }
 
-    /// The same shell with nothing to run yet, for a [`Standby`](super::Standby).
+    /// The same shell with nothing to run yet, for a [`WarmShell`](super::Standby).
     pub fn bare_shell() -> Self {
         let shell = if Path::new("/bin/bash").exists() { "/bin/bash" } else { "/bin/sh" };
         // Without SHELL, bash looks the user up on every start.

@@ -10,9 +10,9 @@ mod family;
 mod ledger;
 mod running;
 pub mod sandbox;
-mod standby;
 #[cfg(test)]
 mod tests;
+mod warm_shell;
 
 use std::borrow::Cow;
 use std::os::unix::process::ExitStatusExt;
@@ -24,7 +24,7 @@ pub use capture::Capture;
 pub use command::Command;
 pub use ledger::{end_leftovers, record_in};
 pub use running::Service;
-pub use standby::Standby;
+pub use warm_shell::WarmShell;
 
 /// What a command did.
 #[derive(Debug)]

@@ -123,8 +123,8 @@ async fn a_standby_that_was_ended_is_replaced() {
     use rustix::process::{Signal, WaitId, WaitIdOptions, kill_process, waitid};
 
     let folder = tempfile::tempdir().unwrap();
-    let mut standby = Standby::new(Command::bare_shell().cwd(folder.path()));
-    standby.run("true", Duration::MAX).await.unwrap();
+    let mut warm_shell = WarmShell::new(Command::bare_shell().cwd(folder.path()));
+    warm_shell.run("true", Duration::MAX).await.unwrap();
     let is_here =
         |pid: &Pid| std::fs::read_link(format!("/proc/{pid}/cwd")).is_ok_and(|cwd| cwd == folder.path());
     let is_shell = |pid: &Pid| {
@@ -139,5 +139,5 @@ async fn a_standby_that_was_ended_is_replaced() {
     kill_process(waiting, Signal::KILL).unwrap();
     waitid(WaitId::Pid(waiting), WaitIdOptions::EXITED | WaitIdOptions::NOWAIT).unwrap();
 
-    assert_eq!(standby.run("echo ran", Duration::MAX).await.unwrap().stdout_text(), "ran\n");
+    assert_eq!(warm_shell.run("echo ran", Duration::MAX).await.unwrap().stdout_text(), "ran\n");
 }

@@ -1,88 +1,206 @@
-//! What a repository needs in order to be built and tested, and the place where that happens.
-//!
-//! A [`Project`] is read from the trusted tree. A [`Site`] adds this machine and the operator's settings,
-//! and opens a [`Workspace`] on each worktree. All repository and model code runs through a workspace.
+//! What a repository is and how it is tested: `setup` and `test`, worked out from the files at its root.
 
-mod denial;
-mod detect;
-mod home;
-mod include;
-mod manifests;
-mod prepare;
-mod products;
-mod reach;
-mod site;
-#[cfg(test)]
-pub mod testing;
+mod python;
 #[cfg(test)]
 mod tests;
-mod variables;
-mod workspace;
-mod written;
+mod walk;
 
-use std::fs::File;
-use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
-pub use denial::Refusal;
-pub use detect::Project;
-pub use prepare::Prepared;
-pub use products::{Products, walk};
-pub use site::{Containment, Places, Purpose, Site};
-pub use workspace::Workspace;
+use serde_json::Value;
 
-use crate::process::{self, Exit};
-use crate::settings::NoHome;
+pub use self::walk::{CACHES, PACKAGES, walk};
+use crate::files::read_text;
+use crate::settings::{Settings, Step};
+use crate::text::one_line;
 
-#[derive(Debug, thiserror::Error)]
-pub enum Error {
-    #[error(transparent)]
-    Sandbox(#[from] process::sandbox::Error),
-    #[error(transparent)]
-    Process(#[from] process::Error),
-    #[error(transparent)]
-    NoHome(#[from] NoHome),
-    #[error("cannot prepare {}: {source}", path.display())]
-    Io { path: PathBuf, source: io::Error },
-    #[error("`{setting}` names {}: {source}; create it or correct the setting", path.display())]
-    Allowed { setting: &'static str, path: PathBuf, source: io::Error },
-    #[error("only the sandbox can cut off the network: drop `--sandbox off` or `--network off`")]
-    NetworkNeedsSandbox,
-    #[error(".worktreeinclude: {0}")]
-    Include(String),
-    #[error("setup (`{command}`) {exit}; set `setup` to the right command, or to `off`\n{output}")]
-    Setup { command: String, exit: Exit, output: String },
+/// The commands that prepare and test a repository.
+#[derive(Clone, Debug)]
+pub struct Project {
+    pub setup: Option<String>,
+    pub test: Option<String>,
+    /// The build tools found, by name.
+    tools: Vec<&'static str>,
+    /// What the detected commands need on `PATH`.
+    pub programs: Vec<&'static str>,
+    pub root: PathBuf,
+    pub python: Python,
 }
 
-impl Error {
-    fn at(path: &Path) -> impl FnOnce(io::Error) -> Self {
-        move |source| Self::Io { path: path.into(), source }
+/// Which Python a worktree's commands get.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Python {
+    /// The user's, for a project that is not in Python.
+    Unused,
+    /// The user's, with the worktree ahead of anything installed in it: there is no `setup` to fill another.
+    Inherited,
+    /// A virtualenv of the worktree's own.
+    Own,
+}
+
+/// What one build tool asks for.
+struct Found {
+    tool: &'static str,
+    program: &'static str,
+    setup: Option<String>,
+    test: Option<String>,
+}
+
+impl Project {
+    /// Takes the settings' commands where it has any, and detects the rest.
+    pub fn detect(root: &Path, settings: &Settings) -> Self {
+        let offline = !settings.network;
+        let found =
+            [cargo(root), node(root), go(root), maven(root, offline).or_else(|| gradle(root, offline))];
+        let mut found: Vec<_> = found.into_iter().flatten().collect();
+        let python = python::detect(root, found.is_empty() && settings.test == Step::Detect);
+        let is_python = python.is_some();
+        found.extend(python);
+        // A Makefile beside another tool's manifest usually just calls that tool.
+        if found.iter().all(|found| found.test.is_none()) {
+            found.extend(make(root));
+        }
+        let setup = choose(&settings.setup, found.iter().map(|found| &found.setup));
+        let test = choose(&settings.test, found.iter().map(|found| &found.test));
+        let python = match &setup {
+            Some(setup) if is_python || python::installs_packages(setup) => Python::Own,
+            _ if is_python => Python::Inherited,
+            _ => Python::Unused,
+        };
+        let is_used = |found: &&Found| {
+            settings.setup == Step::Detect && found.setup.is_some()
+                || settings.test == Step::Detect && found.test.is_some()
+        };
+        let programs = found.iter().filter(is_used).map(|found| found.program).collect();
+        Self {
+            setup,
+            test,
+            tools: found.iter().map(|found| found.tool).collect(),
+            programs,
+            root: root.into(),
+            python,
+        }
+    }
+
+    pub fn uses(&self, tool: &str) -> bool {
+        self.tools.contains(&tool) || self.setup.as_ref().is_some_and(|setup| setup.contains(tool))
+    }
+
+    /// One line for the user.
+    pub fn describe(&self) -> String {
+        let step = |name, command: &Option<String>| match command {
+            Some(command) => format!("{name} `{command}`"),
+            None => format!("no {name} command"),
+        };
+        let tools = if self.tools.is_empty() { "no known build tool".into() } else { self.tools.join(", ") };
+        let flaws: String = self.flaws().map(|flaw| format!("; {flaw}")).collect();
+        format!("detected {tools}; {}; {}{flaws}", step("setup", &self.setup), step("test", &self.test))
+    }
+
+    /// The manifests that do not parse, from which little could be detected.
+    fn flaws(&self) -> impl Iterator<Item = String> {
+        let text = |name| read_text(&self.root.join(name));
+        let json = text("package.json").and_then(|text| serde_json::from_str::<Value>(&text).err());
+        let toml = text("pyproject.toml").and_then(|text| text.parse::<toml::Table>().err());
+        let json = json.map(|error| format!("package.json is not JSON: {error}"));
+        json.into_iter().chain(
+            toml.map(|error| format!("pyproject.toml is not TOML: {}", one_line(&error.to_string(), 200))),
+        )
     }
 }
 
-/// The text of a manifest or configuration file: a regular file, not a link, of at most 4 MiB.
-pub fn read_text(path: &Path) -> Option<String> {
-    path.symlink_metadata().ok().filter(|found| found.is_file() && found.len() <= 4 << 20)?;
-    std::fs::read(path).ok().map(|bytes| crate::text::decode(&bytes))
-}
-
-/// Empty for anything but a regular file that can be read.
-fn start_of(path: &Path, length: u64) -> Vec<u8> {
-    let mut bytes = Vec::new();
-    if path.symlink_metadata().is_ok_and(|found| found.is_file()) {
-        File::open(path).and_then(|file| file.take(length).read_to_end(&mut bytes)).ok();
+fn choose<'a>(step: &Step, detected: impl Iterator<Item = &'a Option<String>>) -> Option<String> {
+    match step {
+        Step::Off => None,
+        Step::Run(command) => Some(command.clone()),
+        Step::Detect => detected.flatten().cloned().reduce(|first, next| format!("{first} && {next}")),
     }
-    bytes
 }
 
-/// Runs disk work off the runtime's one thread.
-pub async fn blocking<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> T {
-    tokio::task::spawn_blocking(work)
-        .await
-        .unwrap_or_else(|error| std::panic::resume_unwind(error.into_panic()))
+fn cargo(root: &Path) -> Option<Found> {
+    root.join("Cargo.toml").exists().then(|| Found {
+        tool: "Cargo",
+        program: "cargo",
+        setup: Some("cargo fetch".into()),
+        test: Some("cargo test --workspace --no-fail-fast".into()),
+    })
 }
 
-/// Whether a folder between `root` and `path` is a symlink.
-fn is_behind_link(path: &Path, root: &Path) -> bool {
-    path.ancestors().skip(1).take_while(|&folder| folder != root).any(Path::is_symlink)
+fn node(root: &Path) -> Option<Found> {
+    // A manifest that does not parse still goes to the package manager, which says where it is wrong.
+    let manifest: Value = serde_json::from_str(&read_text(&root.join("package.json"))?).unwrap_or_default();
+    let has = |name| root.join(name).exists();
+    let declared =
+        |name| manifest["packageManager"].as_str().is_some_and(|manager| manager.starts_with(name));
+    let (tool, setup) = if has("pnpm-lock.yaml") {
+        ("pnpm", "pnpm install --frozen-lockfile")
+    } else if has("yarn.lock") {
+        let modern = has(".yarnrc.yml") || (declared("yarn@") && !declared("yarn@1."));
+        ("yarn", if modern { "yarn install --immutable" } else { "yarn install --frozen-lockfile" })
+    } else if has("package-lock.json") || has("npm-shrinkwrap.json") {
+        ("npm", "npm ci --no-audit --no-fund")
+    } else if declared("pnpm@") {
+        ("pnpm", "pnpm install --no-frozen-lockfile")
+    } else if declared("yarn@") {
+        ("yarn", "YARN_ENABLE_IMMUTABLE_INSTALLS=false yarn install")
+    } else {
+        ("npm", "npm install --no-package-lock --no-audit --no-fund")
+    };
+    let script = manifest["scripts"]["test"].as_str().filter(|script| !script.contains("no test specified"));
+    Some(Found {
+        tool,
+        program: tool,
+        setup: Some(setup.into()),
+        test: script.map(|_| format!("{tool} test")),
+    })
+}
+
+fn go(root: &Path) -> Option<Found> {
+    root.join("go.mod").exists().then(|| Found {
+        tool: "Go",
+        program: "go",
+        setup: Some("go mod download".into()),
+        test: Some("go test ./...".into()),
+    })
+}
+
+/// Maven and Gradle fetch their test runners only when tests start, so for a mission without network
+/// `setup` starts a run that selects no test.
+fn maven(root: &Path, offline: bool) -> Option<Found> {
+    let mvn = if root.join("mvnw").exists() { "sh ./mvnw" } else { "mvn" };
+    root.join("pom.xml").exists().then(|| Found {
+        tool: "Maven",
+        program: if mvn == "mvn" { mvn } else { "java" },
+        setup: offline.then(|| {
+            format!("{mvn} -B -q --fail-never test '-Dtest=*#none' -Dsurefire.failIfNoSpecifiedTests=false")
+        }),
+        test: Some(format!("{mvn} -B test")),
+    })
+}
+
+fn gradle(root: &Path, offline: bool) -> Option<Found> {
+    let gradle = if root.join("gradlew").exists() { "bash ./gradlew" } else { "gradle" };
+    let scripts = ["build.gradle", "build.gradle.kts", "settings.gradle", "settings.gradle.kts"];
+    scripts.iter().any(|name| root.join(name).exists()).then(|| Found {
+        tool: "Gradle",
+        program: if gradle == "gradle" { gradle } else { "java" },
+        setup: offline.then(|| format!("{{ {gradle} --continue test --tests none || true; }}")),
+        test: Some(format!("{gradle} --continue test")),
+    })
+}
+
+fn make(root: &Path) -> Option<Found> {
+    let text = ["GNUmakefile", "makefile", "Makefile"].iter().find_map(|name| read_text(&root.join(name)))?;
+    let rules =
+        text.lines().filter(|line| !line.starts_with(['\t', '#'])).filter_map(|line| line.split_once(':'));
+    let rules = rules
+        .filter(|(targets, rest)| !targets.contains('=') && !rest.trim_start_matches(':').starts_with('='));
+    let targets: Vec<_> = rules.flat_map(|(targets, _)| targets.split_whitespace()).collect();
+    let target = ["test", "check"].into_iter().find(|name| targets.contains(name));
+    Some(Found {
+        tool: "Make",
+        program: "make",
+        setup: None,
+        test: target.map(|target| format!("make {target}")),
+    })
 }

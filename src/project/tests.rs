@@ -1,206 +1,81 @@
-use std::fs;
-use std::os::unix::fs::{PermissionsExt, symlink};
-
-use super::prepare::Prepared;
-use super::testing::Bench;
 use super::*;
+use crate::files::folder_with;
 
-async fn output(workspace: &Workspace, text: &str) -> String {
-    workspace.shell(text).merge_stderr().run().await.unwrap().stdout_text().into_owned()
+const NPM: &str = r#"{"scripts": {"test": "jest"}}"#;
+const NPM_INSTALL: &str = "npm install --no-package-lock --no-audit --no-fund";
+const CARGO_TEST: &str = "cargo test --workspace --no-fail-fast";
+const PYTEST: &str = "python -m pytest";
+
+fn detect(files: &[(&str, &str)], settings: &str) -> Project {
+    Project::detect(folder_with(files).path(), &Settings::from_yaml(settings))
 }
 
-#[tokio::test]
-async fn setup_runs_once_per_change_of_dependencies_across_runs() {
-    let bench = Bench::new(&[
-        ("worktree/app/package.json", "1"),
-        ("worktree/main.js", ""),
-        ("worktree/app/boot", "mkdir -p ../deps"),
-    ]);
-    let settings = "setup: (cd app; sh \"./boot\") && date > yarn.lock";
-    assert_eq!(bench.open(settings).await.prepare().await.unwrap(), Prepared::Ran);
-    let workspace = bench.open(settings).await;
-    for (change, expected) in [
-        ("true", Prepared::Unchanged),
-        ("echo 2 > main.js; rm yarn.lock", Prepared::Unchanged),
-        ("echo 2 > app/package.json", Prepared::Ran),
-        ("echo >> app/boot", Prepared::Ran),
-        ("rmdir deps", Prepared::Ran),
-        ("touch requirements-dev.txt", Prepared::Ran),
-        ("true", Prepared::Unchanged),
-    ] {
-        output(&workspace, change).await;
-        assert_eq!(workspace.prepare().await.unwrap(), expected, "{change}");
-    }
-}
-
-#[tokio::test]
-async fn a_lock_file_that_setup_rewrites_is_put_back() {
-    let bench = Bench::new(&[("worktree/package-lock.json", "as committed")]);
-    let workspace = bench.open("setup: echo restyled > package-lock.json").await;
-    assert_eq!(workspace.prepare().await.unwrap(), Prepared::Ran);
-    assert_eq!(output(&workspace, "cat package-lock.json").await, "as committed");
-    assert_eq!(workspace.prepare().await.unwrap(), Prepared::Unchanged);
-}
-
-#[tokio::test]
-async fn a_failed_setup_shows_its_output_and_runs_again() {
-    let bench = Bench::new(&[]);
-    let workspace = bench.open("setup: echo no such package; test -e mended").await;
-    let error = workspace.prepare().await.unwrap_err().to_string();
-    assert!(error.contains("exited with status 1") && error.ends_with("\nno such package\n"), "{error}");
-    output(&workspace, "touch mended").await;
-    assert_eq!(workspace.prepare().await.unwrap(), Prepared::Ran);
-}
-
-#[tokio::test]
-async fn products_are_told_from_source() {
-    let bench = Bench::new(&[
-        ("trusted/.worktreeinclude", "\u{feff}.env\r\nlocal/\r\n"),
-        ("trusted/dist/index.js", ""),
-        ("checkout/.env", "A=1\n"),
-        ("checkout/local/deep/data", "B\n"),
-        ("checkout/unlisted", ""),
-    ]);
-    let workspace = bench.open("setup: touch Cargo.lock").await;
-    workspace.prepare().await.unwrap();
-    assert_eq!(
-        output(&workspace, "cat .env local/deep/data; test -e unlisted && echo copied").await,
-        "A=1\nB\n"
-    );
-    let products = [
-        ".env",
-        "Cargo.lock",
-        "target/debug/x",
-        "a/node_modules/x",
-        "a/b.pyc",
-        "env/pyvenv.cfg",
-        "bin/app",
-        "liba.so.1",
-    ];
-    let sources = [
-        "Cargo.toml",
-        "package.json",
-        "Makefile",
-        "src/target/mod.rs",
-        "build/run.js",
-        "dist/new.js",
-        "LICENSE",
-    ];
-    for file in products.iter().chain(&sources) {
-        output(&workspace, &format!("mkdir -p $(dirname {file}); touch {file}")).await;
-    }
-    for name in ["bin/app", "liba.so.1"] {
-        fs::write(workspace.path().join(name), b"\x7fELF").unwrap();
-    }
-    let found = workspace.products();
-    let is_product = |file: &&&str| {
-        Path::new(file).ancestors().enumerate().any(|(above, path)| found.contains(path, above > 0))
+#[test]
+fn finds_each_tools_commands() {
+    let check = |files: &[(&str, &str)], setup: &str, test: &str| {
+        let project = detect(files, "");
+        assert_eq!(
+            (&*project.setup.unwrap_or_default(), &*project.test.unwrap_or_default()),
+            (setup, test),
+            "{files:?}"
+        );
     };
-    assert_eq!(products.iter().chain(&sources).filter(is_product).copied().collect::<Vec<_>>(), products);
-}
-
-#[tokio::test]
-async fn known_changes_spare_setup_unless_one_may_be_a_manifest() {
-    let bench = Bench::new(&[("worktree/package.json", "1"), ("worktree/module/Cargo.toml", "1")]);
-    let workspace = bench.open("setup: mkdir -p deps").await;
-    workspace.prepare().await.unwrap();
-    for (change, said, expected) in [
-        ("echo 2 > package.json", "main.js", Prepared::Unchanged),
-        ("true", "package.json", Prepared::Ran),
-        ("echo 2 > module/Cargo.toml", "module", Prepared::Ran),
-        ("rmdir deps", "main.js", Prepared::Ran),
-    ] {
-        output(&workspace, change).await;
-        assert_eq!(workspace.prepare_after(Some(&[said.into()])).await.unwrap(), expected, "{change}");
-    }
-}
-
-#[tokio::test]
-async fn a_tracked_manifest_counts_in_a_folder_that_is_also_included() {
-    let bench = Bench::new(&[
-        ("trusted/.worktreeinclude", "app/"),
-        ("trusted/app/go.mod", ""),
-        ("worktree/app/go.mod", ""),
-    ]);
-    let workspace = bench.open("setup: ':'").await;
-    workspace.prepare().await.unwrap();
-    output(&workspace, "echo 2 > app/go.mod").await;
-    assert_eq!(workspace.prepare().await.unwrap(), Prepared::Ran);
-}
-
-#[tokio::test]
-async fn only_caches_stay_between_test_runs() {
-    let bench = Bench::new(&[("worktree/package.json", ""), ("worktree/target/CACHEDIR.TAG", "")]);
-    let products = bench.open("").await.products();
-    let stays = ["target", "dist", "a/node_modules/b/dist", "A.class"]
-        .map(|path| products.is_reusable(path.as_ref()));
-    assert_eq!(stays, [true, false, true, false]);
-}
-
-#[tokio::test]
-async fn nothing_is_written_through_a_planted_link() {
-    let bench = Bench::new(&[
-        ("trusted/.worktreeinclude", "config/"),
-        ("checkout/config/local", ""),
-        ("home/.config/pip/pip.conf", "[global]"),
-        ("own/home/.keep", ""),
-    ]);
-    fs::create_dir(bench.path("outside")).unwrap();
-    symlink(bench.path("outside"), bench.path("worktree/config")).unwrap();
-    symlink(bench.path("outside"), bench.path("own/home/.config")).unwrap();
-    assert!(matches!(bench.open("").await.prepare().await, Err(Error::Include(_))));
-    assert_eq!(fs::read_dir(bench.path("outside")).unwrap().count(), 0);
-}
-
-#[tokio::test]
-async fn commands_get_listed_variables_only() {
-    let mut bench = Bench::new(&[]);
-    let vars = [
-        ("KEY", "dummy"),
-        ("PASSED", "p"),
-        ("FOR_SETUP", "s"),
-        ("PIP_INDEX_URL", "http://mirror.test/dummy/"),
-        ("CARGO_TARGET_DIR", "/shared"),
-        ("https_proxy", "http://u:dummy@proxy.test:1"),
-    ];
-    bench.vars.extend(vars.map(|(name, value)| (name.into(), value.into())));
-    let workspace = bench
-        .open("pass-env: [PASSED]\nsetup-env: [FOR_SETUP, PIP_INDEX_URL]\nsetup: echo $FOR_SETUP > seen")
-        .await;
-    workspace.prepare().await.unwrap();
-    let seen = output(
-        &workspace,
-        "cat seen; echo $KEY,$PASSED,$FOR_SETUP$PIP_INDEX_URL,$CARGO_TARGET_DIR,$https_proxy,$NIGHTCREW_SLOT",
-    )
-    .await;
-    assert_eq!(seen, "s\n,p,,,http://proxy.test:1,3\n");
-}
-
-#[tokio::test]
-async fn toolchains_in_the_home_folder_work_and_credentials_beside_them_do_not() {
-    let mut bench = Bench::new(&[
-        ("home/.pyenv/version", "3.12\n"),
-        ("home/sdk/bin/tool", ""),
-        ("home/sdk/lib/data", "library\n"),
-        ("home/.cloud/bin/tool", ""),
-        ("home/linked/bin/tool", ""),
-        ("home/linked/lib/data", "linked\n"),
-        ("home/.cloud/login", "dummy\n"),
-        ("home/.npmrc", "registry=mirror\n_authToken=dummy\n"),
-        ("home/notes", "opened\n"),
-    ]);
-    let home = bench.path("home").display().to_string();
-    fs::set_permissions(bench.path("home/linked/bin/tool"), fs::Permissions::from_mode(0o755)).unwrap();
-    symlink("../../linked/bin/tool", bench.path("home/.cloud/bin/link")).unwrap();
-    bench.vars[1].1 += &format!(":{home}/sdk/bin:{home}/.cloud/bin");
-    let workspace = bench.open(&format!("allow-read: [{home}/notes]")).await;
-    let files = format!(
-        "~/.pyenv/version {home}/{{sdk,linked}}/lib/data ~/.npmrc ~/notes {home}/.cloud/login {home}/.npmrc"
+    check(&[], "", "");
+    check(&[("Cargo.toml", ""), ("Makefile", "test:"), ("x/test_a.py", "")], "cargo fetch", CARGO_TEST);
+    check(&[("Cargo.toml", ""), ("pyproject.toml", "[tool.ruff]")], "cargo fetch", CARGO_TEST);
+    check(&[("package.json", NPM)], NPM_INSTALL, "npm test");
+    check(&[("package.json", &format!("\u{feff}{NPM}\r\n"))], NPM_INSTALL, "npm test");
+    check(&[("package.json", r#"{"scripts":{"test":"echo no test specified"}}"#)], NPM_INSTALL, "");
+    check(&[("package.json", "{,}")], NPM_INSTALL, "");
+    check(&[("package.json", NPM), ("package-lock.json", "")], "npm ci --no-audit --no-fund", "npm test");
+    check(&[("package.json", NPM), ("pnpm-lock.yaml", "")], "pnpm install --frozen-lockfile", "pnpm test");
+    check(&[("package.json", NPM), ("yarn.lock", "")], "yarn install --frozen-lockfile", "yarn test");
+    check(
+        &[("package.json", NPM), ("yarn.lock", ""), (".yarnrc.yml", "")],
+        "yarn install --immutable",
+        "yarn test",
     );
-    let seen = output(&workspace, &format!("cat {files} 2>/dev/null")).await;
-    if workspace.sandbox.is_some() {
-        assert_eq!(seen, "3.12\nlibrary\nlinked\nregistry=mirror\nopened\n");
-    } else {
-        assert!(seen.contains("dummy"));
-    }
+    check(&[("go.mod", "")], "go mod download", "go test ./...");
+    check(
+        &[("go.mod", ""), ("Cargo.toml", "")],
+        "cargo fetch && go mod download",
+        &format!("{CARGO_TEST} && go test ./..."),
+    );
+    check(&[("pom.xml", "")], "", "mvn -B test");
+    check(&[("build.gradle.kts", ""), ("gradlew", "")], "", "bash ./gradlew --continue test");
+    check(&[("Makefile", "all check: x\r\n\techo test: y\r\n")], "", "make check");
+    check(&[("Makefile", ".PHONY: test\ntest := 1\n# test:\nA = test :")], "", "");
+    check(&[("tests/test_a.py", "")], "python -m pip install pytest", PYTEST);
+    check(&[("requirements.txt", "")], "python -m pip install -r requirements.txt pytest", "");
+    check(
+        &[("setup.py", ""), ("a_test.py", "")],
+        "python -m pip install -e '.[test,tests,testing]' pytest",
+        PYTEST,
+    );
+    let groups = "[project.optional-dependencies]\ndev = []\ntest = []\n[tool.pytest]\n[dependency-groups]\n\
+                  dev = ['a>=1; x', {include-group = 'more'}]\nmore = ['b', {include-group = 'dev'}]";
+    check(&[("pyproject.toml", groups)], "python -m pip install -e '.[test]' 'a>=1; x' b pytest", PYTEST);
+    let uv = "uv sync --frozen --extra test --group dev && uv pip install pytest";
+    check(&[("pyproject.toml", groups), ("uv.lock", "")], uv, PYTEST);
+    let poetry = "[project]\n[tool.poetry.group.dev.dependencies]\nmock = '*'";
+    check(&[("pyproject.toml", poetry)], "python -m pip install -e . mock pytest", "");
+}
+
+#[test]
+fn settings_win_and_decide_whose_python_runs() {
+    let python = [("setup.py", "")];
+    assert_eq!(detect(&python, "").python, Python::Own);
+    assert_eq!(detect(&python, "setup: off").python, Python::Inherited);
+    assert_eq!(detect(&[], "setup: pip install x").python, Python::Own);
+    assert_eq!(detect(&[("test_a.py", "")], "test: sh check").python, Python::Unused);
+    let described = detect(&python, "setup: off\ntest: tox").describe();
+    assert_eq!(described, "detected pip; no setup command; test `tox`");
+}
+
+#[test]
+fn a_manifest_that_does_not_parse_is_named() {
+    let folder = folder_with(&[("package.json", "{\"a\": 1,}"), ("pyproject.toml", "\n[project")]);
+    let described = Project::detect(folder.path(), &Settings::from_yaml("")).describe();
+    assert!(described.contains("package.json is not JSON: trailing comma"), "{described}");
+    assert!(described.contains("pyproject.toml is not TOML: TOML parse error at line 2"), "{described}");
 }

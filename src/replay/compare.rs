@@ -15,7 +15,7 @@ use crate::domain::event::{Event, StopKind};
 use crate::domain::money::Usage;
 use crate::domain::session::{Outcome, Session};
 use crate::domain::state::{Phase, State};
-use crate::domain::tests::TestOutcome;
+use crate::domain::test_report::TestOutcome;
 use crate::model::{Message, ToolCall};
 use crate::store::{self, Store};
 use crate::text::{clip, one_line, some_of};
@@ -171,7 +171,9 @@ async fn other_outcome(
     let now = replayed.sessions.get(session).and_then(|record| record.outcome.as_ref());
     let describe = |outcome: Option<&Outcome>| match outcome {
         None => "it did not get so far".to_owned(),
-        Some(Outcome::Failed(setback)) => format!("it failed: {}", one_line(&setback.reason, MAX_LINE)),
+        Some(Outcome::Failed(failed_attempt)) => {
+            format!("it failed: {}", one_line(&failed_attempt.reason, MAX_LINE))
+        }
         Some(_) => "it handed its work in".to_owned(),
     };
     let (at, replayed) = match (before.commit(), now.map(Outcome::commit)) {
@@ -192,7 +194,7 @@ async fn other_outcome(
 
 impl Ending {
     fn of(tape: &Tape, store: &Store) -> Result<Self, store::Error> {
-        let before_learning = tape.entries.split(|entry| matches!(entry.event, Event::Kept { .. })).next();
+        let before_learning = tape.entries.split(|entry| matches!(entry.event, Event::Learned { .. })).next();
         let head =
             before_learning.and_then(State::fold).map_or_else(|| tape.state.head.clone(), |state| state.head);
         let kind = tape.state.stop.as_ref().map(|stop| stop.kind);

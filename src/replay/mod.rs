@@ -10,9 +10,9 @@ use tokio_util::sync::CancellationToken;
 
 pub use self::compare::compare;
 use crate::agent::Line;
-use crate::domain::charter::Charter;
 use crate::domain::event::{Entry, Event, Millis};
 use crate::domain::session::{Agent, Session};
+use crate::domain::spec::MissionSpec;
 use crate::domain::state::{Progress, State};
 use crate::journal::{self, Record, Tail};
 use crate::mission::{Mission, Models};
@@ -48,10 +48,10 @@ impl Tape {
     }
 
     /// As it was at the start: a later job may have moved the base.
-    pub fn charter(&self) -> &Charter {
+    pub fn spec(&self) -> &MissionSpec {
         match self.entries.first().map(|entry| &entry.event) {
-            Some(Event::Started { charter, .. }) => charter,
-            _ => &self.state.charter,
+            Some(Event::Started { spec, .. }) => spec,
+            _ => &self.state.spec,
         }
     }
 
@@ -63,7 +63,7 @@ impl Tape {
         });
         let in_order = concluded.chain(self.state.open_sessions().map(|(session, _)| session));
         let turns: Vec<_> = in_order.map(|session| (session.clone(), CancellationToken::new())).collect();
-        let models = self.state.terms.model.as_deref().map(|name| {
+        let models = self.state.options.model.as_deref().map(|name| {
             let recorded = |(session, turn): &(Session, CancellationToken)| {
                 (session.clone(), Model::recorded(name, self.cues(session), turn.clone()))
             };

@@ -7,7 +7,7 @@ use junit_report::{Duration, OffsetDateTime, Report, TestCase, TestCaseBuilder, 
 use super::outline;
 use crate::domain::session::Agent;
 use crate::domain::state::{Phase, Progress, State};
-use crate::domain::tests::TestOutcome;
+use crate::domain::test_report::TestOutcome;
 use crate::text::escape::xml;
 use crate::text::one_line;
 

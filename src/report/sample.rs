@@ -16,7 +16,7 @@ pub fn oid(digit: char) -> String {
 
 impl Sample {
     /// A mission that has just begun. `charter` and `terms` replace fields of the usual ones.
-    pub fn begun(charter: Value, terms: Value) -> Self {
+    pub fn begun(spec: Value, options: Value) -> Self {
         let usual_charter = json!({
             "id": "paging-1", "goal": "Add paging", "assignment": {"kind": "goal"}, "base": oid('a'),
             "base_tree": oid('b'), "trusted": oid('a'), "source": "working-copy", "delivery": "branch",
@@ -27,8 +27,8 @@ impl Sample {
             "test": "pytest", "gate": "green", "review": true, "sandbox": "Landlock", "scope": "whole",
         });
         Self(Vec::new())
-            .then(json!({"type": "started", "version": 1, "charter": over(usual_charter, charter)}))
-            .then(json!({"type": "opened", "terms": over(usual_terms, terms)}))
+            .then(json!({"type": "started", "version": 1, "charter": over(usual_charter, spec)}))
+            .then(json!({"type": "opened", "terms": over(usual_terms, options)}))
     }
 
     /// Three tasks, planned and not begun. `text` stands wherever a model would write.

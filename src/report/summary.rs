@@ -4,14 +4,14 @@ use serde::Serialize;
 
 use super::outline::{Tone, acceptance, branch, findings, flags, role, tests, tone};
 use crate::domain::Oid;
-use crate::domain::charter::MissionId;
 use crate::domain::event::{Pause, Problem, StopKind};
 use crate::domain::finding::Finding;
 use crate::domain::graph::TaskId;
 use crate::domain::measure::FlagKind;
 use crate::domain::session::Agent;
+use crate::domain::spec::MissionId;
 use crate::domain::state::{Phase, State, TaskState};
-use crate::domain::tests::TestOutcome;
+use crate::domain::test_report::TestOutcome;
 
 const VERSION: u32 = 1;
 
@@ -116,14 +116,14 @@ impl<'a> Summary<'a> {
         let merged = state.applied.as_ref().filter(|applied| applied.tests.is_some());
         Self {
             version: VERSION,
-            id: &state.charter.id,
+            id: &state.spec.id,
             state: state.phase(),
             reason,
             message: state.stop.as_ref().map_or("", |stop| &stop.message),
             green: tone(state) == Tone::Good,
-            base: &state.charter.base,
+            base: &state.spec.base,
             commit: merged.map_or(&state.head, |applied| &applied.commit),
-            tree: tested.or(state.changed_nothing().then_some(&state.charter.base_tree)),
+            tree: tested.or(state.changed_nothing().then_some(&state.spec.base_tree)),
             branch: branch(state),
             cost_usd: state.spent.dollars(),
             tasks: tasks.collect(),

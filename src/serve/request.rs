@@ -4,7 +4,7 @@ use rmcp::model::{JsonObject, Tool, ToolAnnotations};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use crate::domain::charter::MissionId;
+use crate::domain::spec::MissionId;
 
 /// Below the minute after which many clients give up on a call.
 pub const MAX_WAIT_SECONDS: u64 = 50;

@@ -10,7 +10,7 @@ use tokio::sync::Mutex;
 use tokio::time::{Instant, sleep};
 
 use super::request::{MAX_WAIT_SECONDS, Request};
-use crate::domain::charter::MissionId;
+use crate::domain::spec::MissionId;
 use crate::journal;
 use crate::mission::{self, Folder};
 use crate::process::{self, Capture, Command};

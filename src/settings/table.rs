@@ -12,7 +12,7 @@ use super::hook::{self, HookSetting};
 use super::read::{self, Read, choice, list, optional, switch, whole};
 use super::values::{self, Effort, Library, Prices, Step, Team};
 use crate::domain::money::Usd;
-use crate::domain::tests::Gate;
+use crate::domain::test_report::Gate;
 
 /// What is known of a setting apart from its type.
 #[derive(Debug)]

@@ -5,8 +5,8 @@ use std::time::Duration;
 use serde::Deserialize;
 
 use super::Failure;
-use crate::process::{Capture, Exit, Standby};
-use crate::project::Workspace;
+use crate::process::{Capture, Exit, WarmShell};
+use crate::workspace::Workspace;
 
 const DEFAULT_TIMEOUT_MS: u64 = 300_000;
 const MAX_TIMEOUT_MS: u64 = 1_800_000;
@@ -19,12 +19,12 @@ pub struct Bash {
     timeout: Option<u64>,
 }
 
-pub fn shell(workspace: &Workspace) -> Standby {
+pub fn shell(workspace: &Workspace) -> WarmShell {
     let shell = workspace.bare_shell().merge_stderr();
-    Standby::new(shell.capture(Capture::Ends(KEPT_OUTPUT)).spill_into(workspace.temp()))
+    WarmShell::new(shell.capture(Capture::Ends(KEPT_OUTPUT)).spill_into(workspace.temp()))
 }
 
-pub async fn run(workspace: &Workspace, shell: &mut Standby, call: Bash) -> Result<String, Failure> {
+pub async fn run(workspace: &Workspace, shell: &mut WarmShell, call: Bash) -> Result<String, Failure> {
     if call.command.len() > MAX_COMMAND {
         return Err(Failure::LongCommand);
     }

@@ -9,8 +9,8 @@ use serde::Deserialize;
 use super::{Failure, MAX_ANSWER};
 use crate::files;
 use crate::process::sandbox::Access;
-use crate::project::Workspace;
 use crate::text::{clip, count, decode};
+use crate::workspace::Workspace;
 
 const MAX_FILE: u64 = 16 << 20;
 const DEFAULT_LINES: usize = 2000;

@@ -16,8 +16,8 @@ use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
 use crate::model::ToolSpec;
-use crate::process::Standby;
-use crate::project::{Refusal, Workspace};
+use crate::process::WarmShell;
+use crate::workspace::{Refusal, Workspace};
 
 /// The most that one answer holds.
 const MAX_ANSWER: usize = 48 * 1024;
@@ -25,7 +25,7 @@ const MAX_ANSWER: usize = 48 * 1024;
 /// One agent's tools in one workspace.
 pub struct Tools<'a> {
     workspace: &'a Workspace,
-    shell: Standby,
+    shell: WarmShell,
 }
 
 /// What the model is answered.

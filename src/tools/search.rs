@@ -9,8 +9,9 @@ use serde::Deserialize;
 
 use super::{Failure, MAX_ANSWER};
 use crate::process::sandbox::Access;
-use crate::project::{Workspace, blocking, walk};
+use crate::project::walk;
 use crate::text::clip;
+use crate::workspace::{Workspace, blocking};
 
 const MAX_RESULTS: usize = 300;
 const MAX_LINE: usize = 300;

@@ -2,7 +2,7 @@ use std::fs;
 
 use super::*;
 use crate::process::sandbox::Means;
-use crate::project::testing::Bench;
+use crate::workspace::testing::TestWorkspace;
 
 async fn answer(workspace: &Workspace, name: &str, arguments: Value) -> Result<String, String> {
     let Outcome { text, is_error } = Tools::new(workspace).call(name, &arguments).await;
@@ -25,8 +25,8 @@ fn the_definitions_are_small() {
 
 #[tokio::test]
 async fn bash_says_how_a_command_ended_and_where_long_output_is() {
-    let bench = Bench::new(&[]);
-    let workspace = bench.open("").await;
+    let fixture = TestWorkspace::new(&[]);
+    let workspace = fixture.open("").await;
     assert_eq!(bash(&workspace, "true").await.unwrap(), "[No output.]");
     assert_eq!(
         bash(&workspace, "echo a; echo b >&2; exit 2").await.unwrap_err(),
@@ -42,8 +42,8 @@ async fn bash_says_how_a_command_ended_and_where_long_output_is() {
 
 #[tokio::test]
 async fn an_edit_changes_only_what_it_matched() {
-    let bench = Bench::new(&[]);
-    let (workspace, path) = (bench.open("").await, bench.path("worktree/f"));
+    let fixture = TestWorkspace::new(&[]);
+    let (workspace, path) = (fixture.open("").await, fixture.path("worktree/f"));
     let check = async |before: &[u8], old, new, all, expected: Result<&[u8], &str>| {
         fs::write(&path, before).unwrap();
         let arguments = json!({"file_path": "f", "old_string": old, "new_string": new, "replace_all": all});
@@ -67,8 +67,8 @@ async fn an_edit_changes_only_what_it_matched() {
 
 #[tokio::test]
 async fn a_write_makes_folders_keeps_modes_and_goes_through_links() {
-    let bench = Bench::new(&[("worktree/run", "")]);
-    let workspace = bench.open("").await;
+    let fixture = TestWorkspace::new(&[("worktree/run", "")]);
+    let workspace = fixture.open("").await;
     bash(&workspace, "chmod +x run; ln -s run link").await.unwrap();
     for (path, content) in [("link", "cat a/b/c"), ("a/b/c", "written")] {
         answer(&workspace, "Write", json!({"file_path": path, "content": content})).await.unwrap();
@@ -78,7 +78,7 @@ async fn a_write_makes_folders_keeps_modes_and_goes_through_links() {
 
 #[tokio::test]
 async fn searches_skip_what_is_ignored() {
-    let bench = Bench::new(&[
+    let fixture = TestWorkspace::new(&[
         ("worktree/.gitignore", "out/"),
         ("worktree/.github/ci.yml", "needle"),
         ("worktree/out/a.rs", "needle"),
@@ -87,8 +87,8 @@ async fn searches_skip_what_is_ignored() {
         ("worktree/data.bin", "\0needle"),
         ("home/secret", "needle"),
     ]);
-    std::os::unix::fs::symlink(bench.path("home/secret"), bench.path("worktree/link")).unwrap();
-    let workspace = bench.open("").await;
+    std::os::unix::fs::symlink(fixture.path("home/secret"), fixture.path("worktree/link")).unwrap();
+    let workspace = fixture.open("").await;
     for (name, arguments, expected) in [
         ("Grep", json!({"pattern": "needle"}), ".github/ci.yml:1:needle\nsrc/deep/b.rs:1:needle\n"),
         ("Grep", json!({"pattern": "(?i)^needle$", "glob": "src/*.rs"}), "src/a.rs:2:Needle\n"),
@@ -103,8 +103,8 @@ async fn searches_skip_what_is_ignored() {
 
 #[tokio::test]
 async fn each_command_has_a_new_shell_and_its_text_as_written() {
-    let bench = Bench::new(&[]);
-    let workspace = bench.open("").await;
+    let fixture = TestWorkspace::new(&[]);
+    let workspace = fixture.open("").await;
     let mut tools = Tools::new(&workspace);
     for (command, expected) in [
         ("cd /; a=1; set -e; echo \"it's\" 'a \"b\"' \\\\ # }", "it's a \"b\" \\"),
@@ -123,8 +123,8 @@ async fn each_command_has_a_new_shell_and_its_text_as_written() {
 
 #[tokio::test]
 async fn failures_name_their_cause() {
-    let bench = Bench::new(&[("worktree/.git", "gitdir: x"), ("worktree/one", "1")]);
-    let workspace = bench.open("").await;
+    let fixture = TestWorkspace::new(&[("worktree/.git", "gitdir: x"), ("worktree/one", "1")]);
+    let workspace = fixture.open("").await;
     bash(&workspace, "mkfifo pipe; ln -s loop loop; ln -s .git alias").await.unwrap();
     for (name, arguments, cause) in [
         ("Read", json!({"path": "one"}), "missing field `file_path`"),
@@ -146,8 +146,8 @@ async fn failures_name_their_cause() {
 #[tokio::test]
 async fn file_tools_and_commands_share_one_tmp() {
     if Means::probe().is_ok_and(Means::has_private_tmp) {
-        let bench = Bench::new(&[]);
-        let workspace = bench.open("").await;
+        let fixture = TestWorkspace::new(&[]);
+        let workspace = fixture.open("").await;
         answer(&workspace, "Write", json!({"file_path": "/tmp/note", "content": "hi"})).await.unwrap();
         assert_eq!(bash(&workspace, "cat /tmp/note $TMPDIR/note").await.unwrap(), "hihi");
     }

@@ -2,20 +2,20 @@
 
 use std::collections::HashSet;
 
-use super::bench::{Bench, Side};
 use super::measures::Sample;
 use super::names::{is_named_in, is_test_file, own_name};
 use super::results::Results;
+use super::verifier::{Side, Verifier};
 use super::{Error, flags, shape};
 use crate::domain::Oid;
 use crate::domain::graph::Task;
 use crate::domain::measure::{Evidence, Flag, Measure, NewTests, Size, Stray};
-use crate::domain::tests::{Comparison, TestOutcome, TestReport};
+use crate::domain::test_report::{Comparison, TestOutcome, TestReport};
 use crate::process::{Capture, Exit};
 use crate::text::{self, diff::Diff};
 
-impl Bench {
-    /// `report` is that of `commit`. Strays are left to [`Bench::stray`].
+impl Verifier {
+    /// `report` is that of `commit`. Strays are left to [`Verifier::stray`].
     pub async fn measure(&self, commit: &Oid, report: &TestReport) -> Result<Evidence, Error> {
         let diff = Diff::parse(&self.store.diff(&self.base(), commit).await?);
         if diff.files.is_empty() {
@@ -34,7 +34,7 @@ impl Bench {
         Ok(shape::size(&Diff::parse(&self.store.diff(&self.base(), commit).await?)))
     }
 
-    /// The part of [`Bench::measure`] that runs nothing.
+    /// The part of [`Verifier::measure`] that runs nothing.
     pub async fn flags(&self, commit: &Oid, report: &TestReport) -> Result<Vec<Flag>, Error> {
         self.flags_since(&self.base(), commit, report).await
     }

@@ -4,7 +4,7 @@ use super::excerpt;
 use super::results::Results;
 use super::suite::Run;
 use crate::domain::Oid;
-use crate::domain::tests::{Comparison, Gate, TestOutcome, TestReport};
+use crate::domain::test_report::{Comparison, Gate, TestOutcome, TestReport};
 use crate::process::Exit;
 
 /// The most names in each list of a report, which goes into the journal.

@@ -9,7 +9,7 @@ use regex::{Captures, Regex};
 use serde_json::Value;
 
 use super::pattern;
-use crate::project::read_text;
+use crate::files::read_text;
 
 /// The variables to set. pytest, Jest and Vitest will leave their reports in `folder`.
 pub fn variables<'a>(

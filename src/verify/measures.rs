@@ -8,7 +8,7 @@ use regex::Regex;
 use serde_json::Value;
 use url::Url;
 
-use super::bag::Bag;
+use super::multiset::Multiset;
 use super::{pattern, plain_text};
 use crate::domain::measure::{Diagnostic, Reading};
 use crate::process::{Exit, Output};
@@ -115,8 +115,8 @@ fn introduced(mut now: Vec<Diagnostic>, before: &[Diagnostic], diff: &Diff) -> V
         None => ((old.path.clone(), gist(old)), Some(old.line)),
     });
     let expected: Vec<_> = expected.collect();
-    let mut in_file: Bag<_> = expected.iter().map(|(kind, _)| kind.clone()).collect();
-    let mut on_line: Bag<_> = expected.into_iter().collect();
+    let mut in_file: Multiset<_> = expected.iter().map(|(kind, _)| kind.clone()).collect();
+    let mut on_line: Multiset<_> = expected.into_iter().collect();
     let kind = |new: &Diagnostic| (new.path.clone(), gist(new));
     now.retain(|new| !(on_line.take(&(kind(new), Some(new.line))) && in_file.take(&kind(new))));
     now.retain(|new| !in_file.take(&kind(new)));

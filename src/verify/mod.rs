@@ -4,8 +4,7 @@
 //! Everything that a command prints or writes here comes from the code under test, so it is bounded
 //! and trusted no further than the exit status allows. Callers redact what they keep.
 
-mod bag;
-mod bench;
+mod broken_command;
 mod edits;
 mod evidence;
 mod excerpt;
@@ -13,7 +12,7 @@ mod flags;
 mod gate;
 mod instrument;
 mod measures;
-mod misfire;
+mod multiset;
 mod names;
 mod proof;
 mod readers;
@@ -21,12 +20,13 @@ mod reports;
 mod results;
 mod shape;
 mod suite;
+mod verifier;
 
 use globset::GlobSet;
 use regex::Regex;
 
-pub use bench::Bench;
 pub use proof::Reproduction;
+pub use verifier::Verifier;
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
@@ -37,7 +37,7 @@ pub enum Error {
     #[error(transparent)]
     Process(#[from] crate::process::Error),
     #[error(transparent)]
-    Project(#[from] crate::project::Error),
+    Workspace(#[from] crate::workspace::Error),
     #[error(transparent)]
     Store(#[from] crate::store::Error),
 }

@@ -3,12 +3,12 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use super::bench::{Bench, Side};
 use super::names::is_test_file;
-use super::{Error, edits, misfire, plain_text};
+use super::verifier::{Side, Verifier};
+use super::{Error, broken_command, edits, plain_text};
 use crate::domain::Oid;
 use crate::domain::finding::{Finding, REVIEWER_EDIT, Trial};
-use crate::domain::tests::{Gate, TestOutcome, TestReport};
+use crate::domain::test_report::{Gate, TestOutcome, TestReport};
 use crate::process::{Capture, Exit};
 use crate::store::Status;
 use crate::text::{self, diff::Diff};
@@ -28,7 +28,7 @@ pub enum Reproduction {
     Broken(String),
 }
 
-impl Bench {
+impl Verifier {
     /// Runs a reviewer's `command` on a clean checkout of `head`. `edited` has the reviewer's own files.
     pub async fn reproduce_finding(
         &self,
@@ -48,8 +48,8 @@ impl Bench {
         }
         let reproduction = self.reproduce(Side::Result, head, command).await?;
         if let Reproduction::Failed(output) = &reproduction
-            && misfire::is_suspected(output)
-            && misfire::is_confirmed(output, &self.reproduce(Side::Base, &self.base(), command).await?)
+            && broken_command::is_suspected(output)
+            && broken_command::is_confirmed(output, &self.reproduce(Side::Base, &self.base(), command).await?)
         {
             return Ok(Reproduction::Broken(output.clone()));
         }

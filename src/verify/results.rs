@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use crate::domain::tests::{Comparison, Counts};
+use crate::domain::test_report::{Comparison, Counts};
 use crate::text;
 
 const MAX_TESTS: usize = 1_000_000;

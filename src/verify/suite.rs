@@ -12,7 +12,7 @@ use super::reports::Watch;
 use super::results::Results;
 use super::{Error, excerpt, globs, instrument, pattern, plain_text};
 use crate::process::{Capture, Exit};
-use crate::project::{Workspace, blocking};
+use crate::workspace::{Workspace, blocking};
 
 const TIMEOUT: Duration = Duration::from_secs(2 * 60 * 60);
 

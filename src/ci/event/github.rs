@@ -5,7 +5,7 @@ use serde::de::IgnoredAny;
 
 use super::{Ask, FORK_NOTICE, LABEL, Place, Reading, Request, command, commit};
 use crate::ci::{Error, Job};
-use crate::forge::hub::{Label, Note, PullRequest, User};
+use crate::forge::github_compat::{Label, Note, PullRequest, User};
 use crate::forge::{Pull, Standing};
 use crate::knowledge::skills;
 

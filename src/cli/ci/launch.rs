@@ -3,18 +3,18 @@
 use std::future::ready;
 use std::time::SystemTime;
 
-use crate::checkpoint::{Checkpoint, Shelf};
+use crate::checkpoint::{Checkpoint, RemoteCheckpoints};
 use crate::ci::event::Ask;
 use crate::ci::{self, Target};
-use crate::cli::errand::{self, Errand, Role, Task};
 use crate::cli::run::assignment;
+use crate::cli::workflow::{self, CiWorkflow, Role, Task};
 use crate::cli::{Failure, adopt, job};
 use crate::domain::Oid;
-use crate::domain::charter::{Assignment, Delivery, MissionId, Scope, Source};
 use crate::domain::event::{Pause, Stop};
 use crate::domain::money::Usd;
+use crate::domain::spec::{Assignment, Delivery, MissionId, Scope, Source};
 use crate::domain::state::State;
-use crate::mission::{Commission, Draft, Mission, Outfit, Whence};
+use crate::mission::{Mission, NewMission, PendingMission, ResumeSources, RunConfig};
 use crate::settings::{Layer, MissionFile};
 
 const NO_MISSION: &str = "No mission is paused or running here. One that ran without checkpoints goes on from \
@@ -24,7 +24,7 @@ const BUSY: &str = "A mission is already paused or running here. Continue it wit
                     with `/nightcrew cancel` and ask again.";
 
 pub struct Launch<'a> {
-    pub errand: &'a Errand<'a>,
+    pub workflow: &'a CiWorkflow<'a>,
     /// The job's own goal.
     pub goal: Option<String>,
     /// The skills that `--skill` names.
@@ -39,34 +39,34 @@ pub enum Launched {
 }
 
 impl Launch<'_> {
-    pub async fn go(self, draft: Draft) -> Result<Launched, Failure> {
-        let Errand { desk, ground, request, file, .. } = self.errand;
-        let target = match &self.errand.task {
+    pub async fn go(self, pending: PendingMission) -> Result<Launched, Failure> {
+        let CiWorkflow { client, revisions, request, file, .. } = self.workflow;
+        let target = match &self.workflow.task {
             Task::Mission(target) => target,
             Task::Review(pull) => {
-                let base = desk.merge_base(&ground.trusted, &pull.head).await?;
+                let base = client.merge_base(&revisions.trusted, &pull.head).await?;
                 let work = (String::new(), Assignment::Review { head: pull.head.clone() });
-                return self.start(draft, work, base, None).await;
+                return self.start(pending, work, base, None).await;
             }
         };
-        let shelf = Shelf { store: &desk.store, remote: &desk.remote };
-        let unfinished = if self.errand.settings()?.checkpoints {
-            shelf.unfinished(target.name.as_str()).await?
+        let checkpoints = RemoteCheckpoints { store: &client.store, remote: &client.remote };
+        let unfinished = if self.workflow.settings()?.checkpoints {
+            checkpoints.unfinished(target.name.as_str()).await?
         } else {
             None
         };
         if let (Ask::Cancel, Some(id)) = (&request.ask, &unfinished) {
-            if self.errand.role == Role::Work {
+            if self.workflow.role == Role::Work {
                 return Err(Failure::usage(
                     "cancelling writes to the remote; run `ci` for it without --no-publish",
                 ));
             }
-            shelf.cancel(id).await?;
-            return Ok(Launched::Nothing(desk.confirm_cancel(target).await?));
+            checkpoints.cancel(id).await?;
+            return Ok(Launched::Nothing(client.confirm_cancel(target).await?));
         }
-        if let Some(why) = self.answering(desk.obstacle(target).await).await? {
-            if self.errand.role == Role::Whole {
-                desk.answer(request, &why).await?;
+        if let Some(why) = self.answering(client.obstacle(target).await).await? {
+            if self.workflow.role == Role::Whole {
+                client.answer(request, &why).await?;
             }
             return Ok(Launched::Nothing(why));
         }
@@ -75,7 +75,8 @@ impl Launch<'_> {
             (Ask::Resume { budget, .. }, Some(id)) => return self.resume(&id, target, *budget).await,
             (Ask::Mission { goal: None }, Some(id)) => return self.resume(&id, target, None).await,
             (Ask::Mission { goal: None }, None) => {
-                let goal = self.goal.clone().or_else(|| file.goal.clone()).or_else(|| ground.implied_goal());
+                let goal =
+                    self.goal.clone().or_else(|| file.goal.clone()).or_else(|| revisions.implied_goal());
                 assignment(goal, file)?
             }
             // What a person asks for takes the mission file's settings, but not its tasks.
@@ -83,43 +84,44 @@ impl Launch<'_> {
             (_, Some(_)) => return self.answering(Err(ci::Error::Declined(BUSY.into()))).await,
             (_, None) => return self.answering(Err(ci::Error::Declined(NO_MISSION.into()))).await,
         };
-        self.answering(desk.check_start(target).await).await?;
-        self.start(draft, work, target.start.clone(), Some(target)).await
+        self.answering(client.check_start(target).await).await?;
+        self.start(pending, work, target.start.clone(), Some(target)).await
     }
 
     async fn start(
         &self,
-        draft: Draft,
+        pending: PendingMission,
         (goal, assignment): (String, Assignment),
         base: Oid,
         target: Option<&Target>,
     ) -> Result<Launched, Failure> {
-        let Errand { invocation, desk, ground, .. } = self.errand;
-        let mut outfit = job::with_models(job::outfit(invocation, self.errand.layer.clone())?, &assignment)?;
-        self.fit(&mut outfit);
-        self.errand.probe().await?;
-        let commission = Commission {
-            name: Some(match &self.errand.task {
+        let CiWorkflow { invocation, client, revisions, .. } = self.workflow;
+        let mut run_config =
+            job::with_models(job::run_config(invocation, self.workflow.layer.clone())?, &assignment)?;
+        self.fit(&mut run_config);
+        self.workflow.probe().await?;
+        let new_mission = NewMission {
+            name: Some(match &self.workflow.task {
                 Task::Mission(target) => target.name.to_string(),
                 Task::Review(pull) => format!("review-{}", pull.number),
             }),
             goal,
-            context: desk.context(ground).await?,
+            context: client.context(revisions).await?,
             assignment,
             base,
-            trusted: ground.trusted.clone(),
-            source: if ground.pull().is_some_and(|pull| pull.fork) { Source::Fork } else { Source::Ci },
+            trusted: revisions.trusted.clone(),
+            source: if revisions.pull().is_some_and(|pull| pull.fork) { Source::Fork } else { Source::Ci },
             delivery: Delivery::Branch,
-            skills: [self.skills, &self.errand.request.skills].concat(),
+            skills: [self.skills, &self.workflow.request.skills].concat(),
         };
-        let mut mission = draft.start(commission, outfit).await?;
+        let mut mission = pending.start(new_mission, run_config).await?;
         self.skills.iter().try_for_each(|name| mission.skills().require(name).map(drop))?;
-        self.errand.begin().await?;
-        if target.is_some() && self.errand.role == Role::Whole {
-            let shared = mission.share(desk.remote.clone(), &invocation.environment).await;
+        self.workflow.begin().await?;
+        if target.is_some() && self.workflow.role == Role::Whole {
+            let shared = mission.share(client.remote.clone(), &invocation.environment).await;
             if shared.is_err() {
                 // The failure that it would report matters more.
-                let _ = self.errand.abandon().await;
+                let _ = self.workflow.abandon().await;
             }
             shared?;
         }
@@ -132,18 +134,22 @@ impl Launch<'_> {
         target: &Target,
         budget: Option<Usd>,
     ) -> Result<Launched, Failure> {
-        let Errand { invocation, desk, given, role, .. } = self.errand;
-        let Some(paused) = Shelf { store: &desk.store, remote: &desk.remote }.latest(id).await? else {
+        let CiWorkflow { invocation, client, given, role, .. } = self.workflow;
+        let Some(paused) =
+            RemoteCheckpoints { store: &client.store, remote: &client.remote }.latest(id).await?
+        else {
             return self.answering(Err(ci::Error::Declined(NO_MISSION.into()))).await;
         };
-        self.answering(desk.check_resume(target, &paused.state).await).await?;
-        self.errand.probe().await?;
-        let (remote, base) = (Some(desk.remote.clone()), Some(target.start.clone()));
-        let whence = Whence { remote, base, may_push: *role == Role::Whole, ..Whence::default() };
+        self.answering(client.check_resume(target, &paused.state).await).await?;
+        self.workflow.probe().await?;
+        let (remote, base) = (Some(client.remote.clone()), Some(target.start.clone()));
+        let resume_sources =
+            ResumeSources { remote, base, may_push: *role == Role::Whole, ..ResumeSources::default() };
         let given = self.budgets(&paused, budget)?.over(given.clone());
-        let mission = adopt::resume(invocation, id, whence, given, |outfit| self.fit(outfit)).await?;
+        let mission =
+            adopt::resume(invocation, id, resume_sources, given, |run_config| self.fit(run_config)).await?;
         // The thread is told only once the claim is ours, since it may be another job's to speak for.
-        if let Err(failure) = self.errand.begin().await {
+        if let Err(failure) = self.workflow.begin().await {
             // Pausing gives the claim up, or the next job would count its allowance as spent.
             mission.run(ready(Stop::paused(Pause::Outage, failure.to_string()))).await?;
             return Err(failure);
@@ -154,8 +160,8 @@ impl Launch<'_> {
     /// A comment names one amount, and either limit may be the one that was reached. Without one, a budget
     /// that the workflow has had from the start must not take back what a person has granted since.
     fn budgets(&self, paused: &Checkpoint, named: Option<Usd>) -> Result<Layer, Failure> {
-        let Errand { invocation, given, .. } = self.errand;
-        let recorded = |state: &State| Layer::from_checkpoint(state.charter.settings.clone());
+        let CiWorkflow { invocation, given, .. } = self.workflow;
+        let recorded = |state: &State| Layer::from_checkpoint(state.spec.settings.clone());
         let at_start = paused.entries.get(..2).and_then(State::fold);
         let first = invocation.resolve(recorded(at_start.as_ref().unwrap_or(&paused.state))?)?;
         let latest = invocation.resolve(recorded(&paused.state)?)?;
@@ -168,13 +174,13 @@ impl Launch<'_> {
         Ok(Layer::from_flags([("budget", &*budget), ("task-budget", &*task_budget)])?)
     }
 
-    fn fit(&self, outfit: &mut Outfit) {
-        let limit = self.errand.desk.job.default_deadline(SystemTime::now());
-        outfit.settings.deadline = outfit.settings.deadline.or(limit);
-        outfit.scope = self.scope.clone();
+    fn fit(&self, run_config: &mut RunConfig) {
+        let limit = self.workflow.client.job.default_deadline(SystemTime::now());
+        run_config.settings.deadline = run_config.settings.deadline.or(limit);
+        run_config.scope = self.scope.clone();
     }
 
     async fn answering<T>(&self, outcome: Result<T, ci::Error>) -> Result<T, Failure> {
-        errand::answering(&self.errand.desk, &self.errand.request, self.errand.role, outcome).await
+        workflow::answering(&self.workflow.client, &self.workflow.request, self.workflow.role, outcome).await
     }
 }

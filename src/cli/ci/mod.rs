@@ -9,9 +9,9 @@ use clap::ValueEnum;
 use self::launch::{Launch, Launched};
 use super::adopt::StopAfter;
 use super::brief::Brief;
-use super::errand::{self, Errand, Role};
 use super::interrupts::Interrupts;
 use super::job::{self, JobArgs};
+use super::workflow::{self, CiWorkflow, Role};
 use super::{Exit, Failure, Invocation, Outcome};
 use crate::ci::{Job, Level, Published, Runner};
 use crate::report::{self, Layout, Summary};
@@ -57,26 +57,30 @@ enum FailOn {
 impl Args {
     pub async fn run(self, invocation: &Invocation) -> Outcome {
         let job = Job::detect(&invocation.environment)?;
-        errand::annotated(&job, self.run_in(invocation, &job).await)
+        workflow::annotated(&job, self.run_in(invocation, &job).await)
     }
 
     async fn run_in(&self, invocation: &Invocation, job: &Job) -> Outcome {
         let fail_on = self.fail_on(job)?;
         let role = if self.no_publish { Role::Work } else { Role::Whole };
         let brief = Brief::new(self.goal.clone(), self.mission.clone(), &invocation.environment);
-        let Some((mut errand, draft)) =
-            Errand::open(invocation, job, &brief, &self.job.settings, role).await?
+        let Some((mut workflow, pending)) =
+            CiWorkflow::open(invocation, job, &brief, &self.job.settings, role).await?
         else {
             return Ok(Exit::Success);
         };
         let interrupts = Interrupts::listen()?;
-        let launch =
-            Launch { errand: &errand, goal: brief.goal, skills: &self.skill, scope: self.stop_after.scope() };
-        let mission = match interrupts.in_time("starting", launch.go(draft)).await? {
-            Launched::Mission(mission) => mission,
-            Launched::Nothing(why) => return errand::pass(invocation, job, &why),
+        let launch = Launch {
+            workflow: &workflow,
+            goal: brief.goal,
+            skills: &self.skill,
+            scope: self.stop_after.scope(),
         };
-        errand.desk.store = mission.store.clone();
+        let mission = match interrupts.in_time("starting", launch.go(pending)).await? {
+            Launched::Mission(mission) => mission,
+            Launched::Nothing(why) => return workflow::pass(invocation, job, &why),
+        };
+        workflow.client.store = mission.store.clone();
 
         let group = Runner(job).group("nightcrew at work");
         let (state, ran) = job::drive(invocation, &mission, &interrupts, self.job.out.as_deref()).await;
@@ -87,14 +91,14 @@ impl Args {
         let is_handed_on = exit == Exit::Success && !state.has_ended();
         let published = match role {
             _ if state.stop.is_none() => Ok(Published::nothing("The mission broke off.")),
-            Role::Whole if !is_handed_on => interrupts.in_time("publishing", errand.publish(&state)).await,
+            Role::Whole if !is_handed_on => interrupts.in_time("publishing", workflow.publish(&state)).await,
             _ => Ok(Published::nothing("Nothing was pushed or posted: `nightcrew publish` does that.")),
         };
         if role == Role::Whole && (published.is_err() || state.stop.is_none()) {
             // The failure that it would report matters more.
-            let _ = interrupts.in_time("posting", errand.abandon()).await;
+            let _ = interrupts.in_time("posting", workflow.abandon()).await;
         }
-        let published = errand.conclude(&state, published);
+        let published = workflow.conclude(&state, published);
         if let (Err(_), Err(unpublished)) = (&ran, &published) {
             invocation.output.warn(unpublished);
         }
@@ -107,7 +111,7 @@ impl Args {
         Runner(job).announce(level, &format!("{}\n{}", report::headline(&state), published?.note));
         if role == Role::Whole
             && state.has_ended()
-            && let Err(failure) = interrupts.in_time("deleting old checkpoints", errand.prune()).await
+            && let Err(failure) = interrupts.in_time("deleting old checkpoints", workflow.prune()).await
         {
             invocation.output.warn(failure);
         }

@@ -9,11 +9,12 @@ use serde_json::{Value, json};
 use super::listing;
 use crate::cli::invocation::scratch_folder;
 use crate::cli::{Exit, Failure, Invocation, Outcome};
-use crate::hooks::{Call, Change, Decision, Hooks, Places, Scene};
-use crate::project::{self, Project, Purpose, Site};
+use crate::hooks::{Call, Change, Decision, HookScope, Hooks, Places};
+use crate::project::Project;
 use crate::settings::{HookEvent, Settings};
 use crate::store::{Store, Worktree};
 use crate::text::diff::Diff;
+use crate::workspace::{self, Purpose, WorkspaceFactory};
 
 #[derive(clap::Args)]
 pub struct Trial {
@@ -121,19 +122,20 @@ impl Trial {
         if hooks.has(event) {
             store.export(&snapshot, &trusted).await?;
             Worktree::open(&store, &copy)?.reset(&snapshot, &|_, _| false).await?;
-            let site = site(invocation, settings, &trusted, [repository].into_iter().chain(hooks.folders()))?;
-            let workspace = site.workspace(&copy, &own, 0, Purpose::Agents).await?;
+            let factory =
+                factory(invocation, settings, &trusted, [repository].into_iter().chain(hooks.folders()))?;
+            let workspace = factory.workspace(&copy, &own, 0, Purpose::Agents).await?;
             if let Err(error) = workspace.prepare().await {
                 invocation.output.warn(error);
             }
-            let scene = Scene { workspace: &workspace, mission: "test", agent: "test" };
+            let scope = HookScope { workspace: &workspace, mission: "test", agent: "test" };
             let files: Vec<_> = sizes.iter().map(|(path, _)| path.clone()).collect();
             decision = match (event, call) {
-                (HookEvent::BeforeTool, Some(call)) => hooks.before_tool(&scene, &call).await,
-                (_, Some(call)) => hooks.after_tool(&scene, &call, "", false).await,
-                (HookEvent::BeforeAuthorize, None) => hooks.before_authorize(&scene, &files).await,
-                (HookEvent::AfterApply, None) => hooks.after_apply(&scene, &files).await,
-                (_, None) => hooks.proposal(&scene, "A trial of the hooks.", false).await,
+                (HookEvent::BeforeTool, Some(call)) => hooks.before_tool(&scope, &call).await,
+                (_, Some(call)) => hooks.after_tool(&scope, &call, "", false).await,
+                (HookEvent::BeforeAuthorize, None) => hooks.before_authorize(&scope, &files).await,
+                (HookEvent::AfterApply, None) => hooks.after_apply(&scope, &files).await,
+                (_, None) => hooks.proposal(&scope, "A trial of the hooks.", false).await,
             };
         }
         if event == HookEvent::Proposal && matches!(decision, Decision::Allow { .. }) {
@@ -144,17 +146,17 @@ impl Trial {
     }
 }
 
-fn site(
+fn factory(
     invocation: &Invocation,
     settings: &Settings,
     trusted: &Path,
     readable: impl Iterator<Item = PathBuf>,
-) -> Result<Site, Failure> {
-    let places = project::Places {
+) -> Result<WorkspaceFactory, Failure> {
+    let places = workspace::Places {
         checkout: invocation.root()?,
         readable: readable.chain([trusted.into()]).collect(),
     };
-    Ok(Site::new(settings, &invocation.environment, places, &Project::detect(trusted, settings))?)
+    Ok(WorkspaceFactory::new(settings, &invocation.environment, places, &Project::detect(trusted, settings))?)
 }
 
 fn event(text: &str) -> Result<HookEvent, serde_json::Error> {

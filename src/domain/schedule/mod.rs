@@ -5,12 +5,12 @@ mod simulation;
 
 use std::cmp::Reverse;
 
-use super::charter::Scope;
 use super::event::{Problem, Verification};
 use super::graph::TaskId;
 use super::session::Agent;
+use super::spec::Scope;
 use super::state::{Progress, State};
-use super::tests::TestOutcome;
+use super::test_report::TestOutcome;
 
 /// A unit of the mission's work. Each ends by recording an event that moves the state on.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -23,7 +23,7 @@ pub enum Step {
     Repair,
     Measure,
     Review,
-    Keep,
+    Learn,
     Deliver,
 }
 
@@ -43,11 +43,11 @@ pub fn next(state: &State, running: &[Step], held: &[Step]) -> Vec<Step> {
     };
     let mut steps = if state.awaits_lead() {
         vec![if state.is_out_of_attempts(&Agent::Lead) { Step::Deliver } else { Step::Lead }]
-    } else if state.terms.scope == Scope::Plan {
+    } else if state.options.scope == Scope::Plan {
         Vec::new()
     } else if state.progress.values().any(unsettled) {
         team_steps(state, running, held)
-    } else if state.terms.scope == Scope::Whole && running.is_empty() {
+    } else if state.options.scope == Scope::Whole && running.is_empty() {
         vec![closing_step(state)]
     } else {
         Vec::new()
@@ -69,12 +69,12 @@ pub fn fault(verification: &Verification) -> Option<Problem> {
 
 /// Whether the mission needs a reviewer's approval.
 pub fn wants_review(state: &State) -> bool {
-    state.terms.review && state.terms.model.is_some() && !state.changed_nothing()
+    state.options.review && state.options.model.is_some() && !state.changed_nothing()
 }
 
 fn team_steps(state: &State, running: &[Step], held: &[Step]) -> Vec<Step> {
     let Some(plan) = &state.plan else { return Vec::new() };
-    let in_scope = |id: &TaskId| !matches!(&state.terms.scope, Scope::Tasks(ids) if !ids.contains(id));
+    let in_scope = |id: &TaskId| !matches!(&state.options.scope, Scope::Tasks(ids) if !ids.contains(id));
     let merged = |id: &TaskId| state.progress.get(id) == Some(&Progress::Merged);
 
     let (mut conflict, mut ready, mut startable) = (None, Vec::new(), Vec::new());
@@ -95,7 +95,7 @@ fn team_steps(state: &State, running: &[Step], held: &[Step]) -> Vec<Step> {
 
     let mut steps = Vec::new();
     let agents = running.iter().filter(|step| matches!(step, Step::Work(_) | Step::Resolve(_))).count();
-    let mut free = state.terms.parallel.saturating_sub(agents);
+    let mut free = state.options.parallel.saturating_sub(agents);
     if conflict.is_none() {
         // A merge takes a moment, and may release a task more urgent than any that could start now.
         free = free.saturating_sub(ready.len());
@@ -110,23 +110,23 @@ fn team_steps(state: &State, running: &[Step], held: &[Step]) -> Vec<Step> {
 
 fn closing_step(state: &State) -> Step {
     let Some(verification) = state.verified() else { return Step::Verify };
-    let is_review = state.charter.is_review();
+    let is_review = state.spec.is_review();
     let complete = state.progress.values().all(|progress| *progress == Progress::Merged);
     let sound = fault(verification).is_none();
 
     // Nobody is paid to repair or review a result that lacks some of its tasks.
     let repairable =
-        complete && !is_review && state.terms.model.is_some() && state.repairs < state.terms.attempts;
+        complete && !is_review && state.options.model.is_some() && state.repairs < state.options.attempts;
     let reviewable = (is_review || complete && sound) && wants_review(state);
 
-    if !sound && repairable && !state.kept {
+    if !sound && repairable && !state.learned {
         Step::Repair
-    } else if !state.kept && state.measured.as_ref() != Some(&state.head) {
+    } else if !state.learned && state.measured.as_ref() != Some(&state.head) {
         Step::Measure
     } else if reviewable && state.verdict.is_none() && !state.is_out_of_attempts(&Agent::Reviewer) {
         Step::Review
-    } else if !state.kept {
-        Step::Keep
+    } else if !state.learned {
+        Step::Learn
     } else {
         Step::Deliver
     }

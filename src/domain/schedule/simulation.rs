@@ -26,17 +26,17 @@ struct Simulation {
 impl Simulation {
     fn new(tasks: &Value, parallel: usize, attempts: u32, seed: u64) -> Self {
         let base = format!("{:040}", 0);
-        let charter = json!({
+        let spec = json!({
             "id": "m", "goal": "", "assignment": {"kind": "tasks", "tasks": tasks}, "base": base, "base_tree": base,
             "trusted": base, "source": "ci", "delivery": "branch", "folder": "", "skills": [], "settings": {},
         });
-        let terms = json!({
+        let options = json!({
             "model": "m", "budget": 60, "task_budget": 15, "parallel": parallel, "attempts": attempts,
             "gate": "green", "review": true, "scope": "whole",
         });
         let journal: Vec<Entry> = serde_json::from_value(json!([
-            {"at": 0, "type": "started", "version": 1, "charter": charter},
-            {"at": 0, "type": "opened", "terms": terms},
+            {"at": 0, "type": "started", "version": 1, "charter": spec},
+            {"at": 0, "type": "opened", "terms": options},
         ]))
         .unwrap();
         let state = State::fold(&journal).unwrap();
@@ -65,10 +65,10 @@ impl Simulation {
     /// A new job, which knows only the journal.
     fn resume(&mut self, more: u64) {
         self.state = State::fold(&self.journal).unwrap();
-        let mut terms = self.state.terms.clone();
-        terms.budget = terms.budget.map(|cap| cap + Usd::from_nanos(more));
-        terms.task_budget = terms.task_budget.map(|cap| cap + Usd::from_nanos(more / 4));
-        self.record(json!({"type": "opened", "terms": terms}));
+        let mut options = self.state.options.clone();
+        options.budget = options.budget.map(|cap| cap + Usd::from_nanos(more));
+        options.task_budget = options.task_budget.map(|cap| cap + Usd::from_nanos(more / 4));
+        self.record(json!({"type": "opened", "terms": options}));
         self.running.clear();
         self.held.clear();
     }
@@ -98,7 +98,7 @@ impl Simulation {
                 json!({"type": "verified", "commit": head, "markers": [], "tests": tests})
             }
             (Step::Measure, _) => json!({"type": "measured", "commit": head, "evidence": {}}),
-            (Step::Keep, _) => {
+            (Step::Learn, _) => {
                 json!({"type": "kept", "commit": if lucky { json!(head) } else { json!(commit) }})
             }
             _ => {
@@ -140,18 +140,19 @@ impl Simulation {
     }
 
     fn check(&self) {
-        let (state, terms) = (&self.state, &self.state.terms);
-        assert!(self.running.iter().filter_map(agent_of).count() <= terms.parallel);
+        let (state, options) = (&self.state, &self.state.options);
+        assert!(self.running.iter().filter_map(agent_of).count() <= options.parallel);
         assert!(
             self.running.iter().filter(|step| matches!(step, Step::Merge(_) | Step::Resolve(_))).count() <= 1
         );
-        assert!(Some(state.spent + state.reserved) <= terms.budget);
+        assert!(Some(state.spent + state.reserved) <= options.budget);
         for id in state.progress.keys() {
             let agent = Agent::Task(id.clone());
             assert!(
-                Some(state.sessions_of(&agent).map(|(_, s)| s.cost + s.reserved).sum()) <= terms.task_budget
+                Some(state.sessions_of(&agent).map(|(_, s)| s.cost + s.reserved).sum())
+                    <= options.task_budget
             );
-            assert!(state.sessions_of(&agent).count() <= terms.attempts as usize);
+            assert!(state.sessions_of(&agent).count() <= options.attempts as usize);
         }
     }
 
@@ -185,7 +186,7 @@ fn agent_of(step: &Step) -> Option<Agent> {
         Step::Resolve(id) => Some(Agent::Resolver(id.clone())),
         Step::Repair => Some(Agent::Integrator),
         Step::Review => Some(Agent::Reviewer),
-        Step::Merge(_) | Step::Verify | Step::Measure | Step::Keep | Step::Deliver => None,
+        Step::Merge(_) | Step::Verify | Step::Measure | Step::Learn | Step::Deliver => None,
     }
 }
 

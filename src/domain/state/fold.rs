@@ -6,32 +6,32 @@ use std::mem;
 
 use super::{Applied, Progress, SessionRecord, State};
 use crate::domain::Oid;
-use crate::domain::charter::{Assignment, Scope, Terms};
 use crate::domain::event::{Entry, Event, Level, Millis};
 use crate::domain::finding::Verdict;
 use crate::domain::graph::TaskId;
 use crate::domain::measure::Evidence;
 use crate::domain::money::{Usage, Usd};
 use crate::domain::session::{Agent, Outcome, Plan, Session};
+use crate::domain::spec::{Assignment, RunOptions, Scope};
 
 impl State {
     /// `None` unless the entries begin as every journal does: `started`, then `opened`.
     pub fn fold(entries: &[Entry]) -> Option<Self> {
         let [
-            Entry { at, event: Event::Started { charter, .. } },
-            Entry { event: Event::Opened { terms }, .. },
+            Entry { at, event: Event::Started { spec, .. } },
+            Entry { event: Event::Opened { options }, .. },
             ..,
         ] = entries
         else {
             return None;
         };
         let mut state = Self {
-            charter: (**charter).clone(),
-            terms: terms.clone(),
+            spec: (**spec).clone(),
+            options: options.clone(),
             started: *at,
             updated: *at,
             worked: 0,
-            head: charter.base.clone(),
+            head: spec.base.clone(),
             plan: None,
             solo: None,
             progress: BTreeMap::new(),
@@ -41,7 +41,7 @@ impl State {
             measured: None,
             verdict: None,
             repairs: 0,
-            kept: false,
+            learned: false,
             applied: None,
             discarded: false,
             stop: None,
@@ -50,7 +50,7 @@ impl State {
             spent: Usd::ZERO,
             reserved: Usd::ZERO,
         };
-        match &charter.assignment {
+        match &spec.assignment {
             Assignment::Goal => {}
             Assignment::Tasks { tasks } => {
                 state.adopt(Plan { summary: String::new(), contracts: String::new(), tasks: tasks.clone() });
@@ -68,7 +68,7 @@ impl State {
         self.updated = entry.at;
         match &entry.event {
             Event::Started { .. } | Event::Entered { .. } => {}
-            Event::Opened { terms } => self.open(terms),
+            Event::Opened { options } => self.open(options),
             Event::Noticed(notice) => {
                 if notice.level == Level::Warning && !self.warnings.contains(notice) {
                     self.warnings.push(notice.clone());
@@ -105,9 +105,9 @@ impl State {
             Event::Conflicted { task, paths } => self.conflict(task, paths),
             Event::Verified(verification) => self.verification = Some(verification.clone()),
             Event::Measured { commit, evidence } => self.measure(commit, evidence),
-            Event::Kept { commit } => {
+            Event::Learned { commit } => {
                 self.head = commit.clone();
-                self.kept = true;
+                self.learned = true;
             }
             Event::Applied { commit, tests, .. } => {
                 self.applied = Some(Applied { commit: commit.clone(), tests: tests.clone() });
@@ -119,25 +119,27 @@ impl State {
             }
             Event::Forfeited { amount } => self.spent += *amount,
             Event::Rebased { base, base_tree, commit } => {
-                (self.charter.base, self.charter.base_tree) = (base.clone(), base_tree.clone());
-                (self.head, self.kept, self.repairs) = (commit.clone(), false, 0);
+                (self.spec.base, self.spec.base_tree) = (base.clone(), base_tree.clone());
+                (self.head, self.learned, self.repairs) = (commit.clone(), false, 0);
             }
             Event::Sharded { shard } => self.shard = Some(*shard),
             Event::Joined { head, ready, .. } => self.join(head, ready),
         }
     }
 
-    fn open(&mut self, terms: &Terms) {
+    fn open(&mut self, options: &RunOptions) {
         self.charge_unanswered_calls();
         // What passed one check says nothing of another.
-        if (&terms.test, &terms.setup, terms.gate) != (&self.terms.test, &self.terms.setup, self.terms.gate) {
-            (self.verification, self.measured, self.kept) = (None, None, false);
+        if (&options.test, &options.setup, options.gate)
+            != (&self.options.test, &self.options.setup, self.options.gate)
+        {
+            (self.verification, self.measured, self.learned) = (None, None, false);
         }
         // A new budget holds for later jobs too. A shard's settings are its own.
-        if terms.settings.is_object() && !matches!(terms.scope, Scope::Tasks(_)) {
-            self.charter.settings = terms.settings.clone();
+        if options.settings.is_object() && !matches!(options.scope, Scope::Tasks(_)) {
+            self.spec.settings = options.settings.clone();
         }
-        self.terms = terms.clone();
+        self.options = options.clone();
         self.stop = None;
     }
 
@@ -220,13 +222,14 @@ impl State {
     }
 
     fn judge(&mut self, verdict: &Verdict, commit: &Oid) {
-        let verdicts = self.sessions_of(&Agent::Reviewer).count() - self.setbacks(&Agent::Reviewer).count();
+        let verdicts =
+            self.sessions_of(&Agent::Reviewer).count() - self.failed_attempts(&Agent::Reviewer).count();
         // Only the first verdict earns new rounds of repair, so the two cannot alternate for ever.
         if verdicts == 1 {
             self.repairs = 0;
         }
         self.verdict = Some(verdict.clone());
-        if !self.charter.is_review() {
+        if !self.spec.is_review() {
             self.head = commit.clone();
         }
     }
@@ -251,7 +254,7 @@ impl State {
 
     fn conflict(&mut self, task: &TaskId, paths: &[String]) {
         let Some(Progress::Ready(commit)) = self.progress.get(task) else { return };
-        if self.terms.model.is_some() {
+        if self.options.model.is_some() {
             self.advance(task, Progress::Conflicted { commit: commit.clone(), paths: paths.to_vec() });
         } else {
             self.give_up(task, Progress::Unmergeable { paths: paths.to_vec() });

@@ -8,21 +8,21 @@ use std::fmt;
 use serde::Serialize;
 
 use super::Oid;
-use super::charter::{Assignment, Charter, Terms};
 use super::event::{Millis, Notice, Stop, StopKind, Verification};
 use super::finding::Verdict;
 use super::graph::{Task, TaskId};
 use super::measure::Evidence;
 use super::money::{Usage, Usd};
-use super::session::{Agent, Outcome, Plan, Session, Setback};
+use super::session::{Agent, FailedAttempt, Outcome, Plan, Session};
 use super::shard::Shard;
-use super::tests::TestReport;
+use super::spec::{Assignment, MissionSpec, RunOptions};
+use super::test_report::TestReport;
 
 #[derive(Clone, Debug)]
 pub struct State {
-    pub charter: Charter,
+    pub spec: MissionSpec,
     /// Those of the latest job.
-    pub terms: Terms,
+    pub options: RunOptions,
     pub started: Millis,
     pub updated: Millis,
     /// The time that jobs have spent on it, without the pauses between them.
@@ -42,7 +42,7 @@ pub struct State {
     pub verdict: Option<Verdict>,
     /// Rounds of repair since the work ended, and then since the first verdict.
     pub repairs: u32,
-    pub kept: bool,
+    pub learned: bool,
     pub applied: Option<Applied>,
     pub discarded: bool,
     pub stop: Option<Stop>,
@@ -130,7 +130,7 @@ impl State {
             Some(StopKind::WithProblems(_)) => Phase::WithProblems,
             Some(StopKind::Cancelled) => Phase::Cancelled,
             None if self.sessions_of(&Agent::Reviewer).next().is_some() => Phase::CrossReview,
-            None if self.solo.is_some() || self.charter.is_review() => Phase::Integrating,
+            None if self.solo.is_some() || self.spec.is_review() => Phase::Integrating,
             None if self.progress.values().all(|progress| *progress == Progress::Waiting) => Phase::Planned,
             None if self.progress.values().any(|p| matches!(p, Progress::Waiting | Progress::Working)) => {
                 Phase::Working
@@ -141,7 +141,7 @@ impl State {
 
     /// Whether the lead has yet to plan the goal, or to do it.
     pub fn awaits_lead(&self) -> bool {
-        self.charter.assignment == Assignment::Goal && self.plan.is_none() && self.solo.is_none()
+        self.spec.assignment == Assignment::Goal && self.plan.is_none() && self.solo.is_none()
     }
 
     pub fn has_ended(&self) -> bool {
@@ -187,15 +187,15 @@ impl State {
     }
 
     /// Why each of an agent's failed attempts failed, oldest first.
-    pub fn setbacks(&self, agent: &Agent) -> impl Iterator<Item = &Setback> + use<'_> {
+    pub fn failed_attempts(&self, agent: &Agent) -> impl Iterator<Item = &FailedAttempt> + use<'_> {
         self.sessions_of(agent).filter_map(|(_, record)| match &record.outcome {
-            Some(Outcome::Failed(setback)) => Some(setback),
+            Some(Outcome::Failed(failed_attempt)) => Some(failed_attempt),
             _ => None,
         })
     }
 
     pub fn is_out_of_attempts(&self, agent: &Agent) -> bool {
-        self.setbacks(agent).count() >= self.terms.attempts as usize
+        self.failed_attempts(agent).count() >= self.options.attempts as usize
     }
 
     /// What an agent said when it was last done.
@@ -218,8 +218,7 @@ impl State {
 
     /// Whether the result is known to hold the same files as the base.
     pub fn changed_nothing(&self) -> bool {
-        self.head == self.charter.base
-            || self.verified().is_some_and(|v| v.tests.tree == self.charter.base_tree)
+        self.head == self.spec.base || self.verified().is_some_and(|v| v.tests.tree == self.spec.base_tree)
     }
 }
 

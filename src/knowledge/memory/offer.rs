@@ -6,7 +6,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::{Error, Group, INDEX, Memory, Note};
-use crate::knowledge::{Handed, Kind, Status};
+use crate::knowledge::{Kind, Selection, Status};
 use crate::model::ToolSpec;
 use crate::text::{self, escape};
 
@@ -55,7 +55,7 @@ pub fn tool() -> ToolSpec {
 
 impl Memory {
     /// The indexes kept by hand, then a line for each confirmed note.
-    pub fn index(&self) -> Handed {
+    pub fn index(&self) -> Selection {
         self.index_within(INDEX_BUDGET)
     }
 
@@ -78,10 +78,10 @@ impl Memory {
         }
     }
 
-    fn index_within(&self, budget: usize) -> Handed {
+    fn index_within(&self, budget: usize) -> Selection {
         let (by_hand, notes): (Vec<_>, Vec<_>) = self.notes.iter().partition(|note| note.is_index());
         let share = budget / 2 / by_hand.iter().filter(|note| note.confirmed).count().max(1);
-        let (mut handed, mut index, mut unlisted) = (Handed::default(), String::new(), 0);
+        let (mut selection, mut index, mut unlisted) = (Selection::default(), String::new(), 0);
         for note in by_hand.into_iter().chain(notes) {
             let (mut entry, mut status) = entry(note, share);
             if index.len() + entry.len() > budget {
@@ -89,15 +89,15 @@ impl Memory {
                 unlisted += 1;
             }
             index += &entry;
-            handed.account(Kind::Memory, &note.name, &note.source, status, entry.len());
+            selection.account(Kind::Memory, &note.name, &note.source, status, entry.len());
         }
         if unlisted > 0 {
             index += &format!("{} not shown here.", text::count(unlisted, "more note"));
         }
         if !index.is_empty() {
-            handed.say(&format!("{PREAMBLE}\n{}", escape::frame("memory", INDEX, &index)));
+            selection.say(&format!("{PREAMBLE}\n{}", escape::frame("memory", INDEX, &index)));
         }
-        handed
+        selection
     }
 }
 

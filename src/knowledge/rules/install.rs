@@ -8,7 +8,7 @@ use serde_json::json;
 use super::{Scope, discover};
 use crate::knowledge::folder::{beneath, join, split};
 use crate::knowledge::frontmatter::Document;
-use crate::knowledge::{Parcel, Warning, markdown_in, slug};
+use crate::knowledge::{FileSet, Warning, markdown_in, slug};
 
 /// Where team rules live.
 pub const TEAM: &str = ".ai/rules";
@@ -26,8 +26,8 @@ Write what a newcomer could not tell from the code, one short, checkable rule to
 static PACKS: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/rules");
 
 /// An `.agentrules` for `folder` that says nothing to agents yet.
-pub fn starter(folder: &str) -> Parcel {
-    Parcel::of(join(folder, discover::FOLDER_RULES), STARTER)
+pub fn starter(folder: &str) -> FileSet {
+    FileSet::of(join(folder, discover::FOLDER_RULES), STARTER)
 }
 
 /// The built-in packs' names and files.
@@ -47,14 +47,14 @@ pub fn recommended(project: &Path, warnings: &mut Vec<Warning>) -> Vec<(&'static
 }
 
 /// Turns rule files of any dialect into team rules that apply to the same files.
-pub fn import(found: &Parcel, project: &Path, warnings: &mut Vec<Warning>) -> Parcel {
+pub fn import(found: &FileSet, project: &Path, warnings: &mut Vec<Warning>) -> FileSet {
     // Archives are often wrapped in one folder that means nothing to the project.
     let top = found.paths().next().and_then(|path| path.split_once('/')).map_or("", |(top, _)| top);
     let wrapped = !top.starts_with('.')
         && !project.join(top).is_dir()
         && found.paths().all(|path| beneath(top, path).is_some());
 
-    let mut rules = Parcel::default();
+    let mut rules = FileSet::default();
     for (path, content) in &found.0 {
         let inner = beneath(top, path).filter(|_| wrapped).unwrap_or(path);
         let converted =

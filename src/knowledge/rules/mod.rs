@@ -16,7 +16,7 @@ use serde::{Deserialize, Serialize};
 
 pub(super) use self::discover::places;
 use super::folder::beneath;
-use super::{Handed, Kind, Sources, Status, Warning};
+use super::{Kind, Selection, Sources, Status, Warning};
 use crate::files::lexical;
 use crate::text::{self, escape, glob};
 
@@ -82,12 +82,12 @@ impl Rules {
     }
 
     /// What an agent starting work on `targets` is handed.
-    pub fn for_paths(&self, targets: &[String], given: &mut Given) -> Handed {
+    pub fn for_paths(&self, targets: &[String], given: &mut Given) -> Selection {
         hand(self.applying(targets), given)
     }
 
     /// What is new to an agent that has just touched `path`. A folder brings no rules from below it.
-    pub fn on_touch(&self, path: &str, given: &mut Given) -> Handed {
+    pub fn on_touch(&self, path: &str, given: &mut Given) -> Selection {
         let path = lexical(Path::new(path));
         let path = path.to_string_lossy();
         hand(self.rules.iter().filter(|rule| rule.scope.covers_any(&[tidy(&path)])).collect(), given)
@@ -154,13 +154,13 @@ impl fmt::Display for Scope {
     }
 }
 
-fn hand(mut rules: Vec<&Rule>, given: &mut Given) -> Handed {
+fn hand(mut rules: Vec<&Rule>, given: &mut Given) -> Selection {
     rules.retain(|rule| given.0.insert(rule.source.clone()));
-    let mut handed = Handed::default();
+    let mut selection = Selection::default();
     if rules.is_empty() {
-        return handed;
+        return selection;
     }
-    handed.say(PREAMBLE);
+    selection.say(PREAMBLE);
     let mut short = Vec::new();
     for (rule, share) in rules.iter().zip(shares(&rules)) {
         let scope = rule.scope.to_string();
@@ -177,17 +177,17 @@ fn hand(mut rules: Vec<&Rule>, given: &mut Given) -> Handed {
             (Status::Dropped, 0)
         } else {
             let framed = escape::frame("rules", &label, &text::clip(&rule.text, share));
-            handed.say(&framed);
+            selection.say(&framed);
             (if share < rule.text.len() { Status::Cut } else { Status::Loaded }, framed.len())
         };
         short.extend((status != Status::Loaded).then_some(&rule.source));
-        handed.account(Kind::Rule, &scope, &rule.source, status, bytes);
+        selection.account(Kind::Rule, &scope, &rule.source, status, bytes);
     }
     if !short.is_empty() {
         let note = format!("Cut or left out for length: {}", text::some_of(&short, 10));
-        handed.say(&escape::frame("rules", "", &note));
+        selection.say(&escape::frame("rules", "", &note));
     }
-    handed
+    selection
 }
 
 /// How many bytes each rule may have: the nearest first, and among equals the shortest first.

@@ -1,11 +1,11 @@
 use super::*;
 use crate::knowledge::fixture::Fixture;
 
-fn sources(handed: &Handed) -> Vec<&str> {
-    handed.items.iter().map(|item| item.source.as_str()).collect()
+fn sources(selection: &Selection) -> Vec<&str> {
+    selection.items.iter().map(|item| item.source.as_str()).collect()
 }
 
-fn start(rules: &Rules, targets: &[&str]) -> Handed {
+fn start(rules: &Rules, targets: &[&str]) -> Selection {
     let targets: Vec<_> = targets.iter().map(|target| (*target).to_owned()).collect();
     rules.for_paths(&targets, &mut Given::default())
 }
@@ -64,20 +64,20 @@ fn a_folders_rules_come_once_when_it_is_touched() {
         Fixture::with(&[("AGENTS.md", "root"), ("a/AGENTS.md", "a"), ("a/b/AGENTS.md", "b")]).load().rules;
     let mut given = Given::default();
     assert_eq!(sources(&rules.for_paths(&[], &mut given)), ["AGENTS.md"]);
-    assert_eq!(rules.on_touch(".", &mut given), Handed::default());
+    assert_eq!(rules.on_touch(".", &mut given), Selection::default());
     assert_eq!(sources(&rules.on_touch("a", &mut given)), ["a/AGENTS.md"]);
     assert_eq!(sources(&rules.on_touch("./x/../a/b/c.rs", &mut given)), ["a/b/AGENTS.md"]);
-    assert_eq!(rules.on_touch("a/b/d.rs", &mut given), Handed::default());
+    assert_eq!(rules.on_touch("a/b/d.rs", &mut given), Selection::default());
 }
 
 #[test]
 fn a_huge_root_file_starves_no_other() {
     let huge = "A rule. ".repeat(5 << 17);
     let files = [("AGENTS.md", huge.as_str()), (".ai/rules/team.md", "Team."), ("a/.agentrules", "Near.")];
-    let handed = start(&Fixture::with(&files).load().rules, &["a/x"]);
-    assert!(handed.text.contains("Team.") && handed.text.contains("Near."));
-    assert!(handed.text.len() < BUDGET + 1024);
-    assert_eq!(handed.cuts().map(|cut| cut.file).collect::<Vec<_>>(), ["AGENTS.md"]);
+    let selection = start(&Fixture::with(&files).load().rules, &["a/x"]);
+    assert!(selection.text.contains("Team.") && selection.text.contains("Near."));
+    assert!(selection.text.len() < BUDGET + 1024);
+    assert_eq!(selection.cuts().map(|cut| cut.file).collect::<Vec<_>>(), ["AGENTS.md"]);
 }
 
 #[test]

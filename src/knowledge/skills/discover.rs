@@ -10,7 +10,7 @@ use super::install::is_mirror;
 use super::{FILE, Files, Header, IN_CONFIG, IN_PROJECT, Origin, Skill, Skills};
 use crate::knowledge::folder::{Folder, split};
 use crate::knowledge::rules::{Rule, Scope};
-use crate::knowledge::{BUILT_IN, Parcel, Sources, Warning};
+use crate::knowledge::{BUILT_IN, FileSet, Sources, Warning};
 
 const MAX_SKILLS: usize = 10_000;
 /// In the project and at home.
@@ -69,7 +69,7 @@ impl Skills {
     }
 
     /// Warns of each of the user's `new` skills that will lose its name to one of the project's.
-    pub fn overshadow(&self, new: &Parcel) -> impl Iterator<Item = Warning> {
+    pub fn overshadow(&self, new: &FileSet) -> impl Iterator<Item = Warning> {
         new.paths().filter_map(|path| {
             let winner = self.by_name.get(path.strip_suffix(FILE)?.strip_suffix('/')?)?;
             let message = format!("not used in this project, where {} has the same name", winner.source);

@@ -5,10 +5,10 @@ use std::collections::BTreeSet;
 use serde_json::{Map, Value};
 
 use super::{FILE, Files, Header, Invalid, MAX_NAME, Skill, embedded_files};
+use crate::knowledge::file_set::{self, Content};
 use crate::knowledge::folder::{beneath, is_hidden, split};
 use crate::knowledge::frontmatter::Document;
-use crate::knowledge::parcel::{self, Content};
-use crate::knowledge::{Parcel, Prompt, Warning, slug};
+use crate::knowledge::{FileSet, Prompt, Warning, slug};
 use crate::text;
 
 const BASE_PROMPT: &str = "PROMPT.md";
@@ -23,14 +23,14 @@ const MIRROR: &str = "<!-- nightcrew:copy ";
 /// Files to write, relative to a folder of skills and to the folder of base prompts.
 #[derive(Debug, Default)]
 pub struct Import {
-    pub skills: Parcel,
-    pub prompts: Parcel,
+    pub skills: FileSet,
+    pub prompts: FileSet,
 }
 
 #[derive(Debug, thiserror::Error)]
 pub enum DuplicateError {
     #[error(transparent)]
-    Parcel(#[from] parcel::Error),
+    FileSet(#[from] file_set::Error),
     #[error(transparent)]
     Skill(#[from] super::Error),
     #[error("cannot copy the skill: {0}")]
@@ -41,7 +41,7 @@ type Cause = Box<dyn std::error::Error>;
 
 impl Import {
     /// `origin` names the folder that `found` came from, for a file at its top that does not name itself.
-    pub fn from(found: &Parcel, origin: &str, warnings: &mut Vec<Warning>) -> Self {
+    pub fn from(found: &FileSet, origin: &str, warnings: &mut Vec<Warning>) -> Self {
         let holders = found.paths().map(split).filter(|(_, name)| *name == FILE);
         let holders: BTreeSet<_> = holders.map(|(folder, _)| folder).collect();
         let mut import = Self::default();
@@ -70,7 +70,7 @@ impl Import {
 
     fn skill(
         &mut self,
-        found: &Parcel,
+        found: &FileSet,
         folder: &str,
         folder_name: &str,
         file: &Content,
@@ -125,7 +125,7 @@ impl Import {
 
 impl Skill {
     /// A copy for another agent. It is marked, because nightcrew reads some of the same folders.
-    pub fn mirror(&self, warnings: &mut Vec<Warning>) -> Result<Parcel, DuplicateError> {
+    pub fn mirror(&self, warnings: &mut Vec<Warning>) -> Result<FileSet, DuplicateError> {
         let (mut copy, text) = (self.duplicate(&self.name, warnings)?, self.text(FILE)?);
         copy.add(
             format!("{}/{FILE}", self.name),
@@ -135,11 +135,11 @@ impl Skill {
     }
 
     /// A copy named `name`, relative to a folder of skills. Hidden files stay behind, since they may hold secrets.
-    pub fn duplicate(&self, name: &str, warnings: &mut Vec<Warning>) -> Result<Parcel, DuplicateError> {
+    pub fn duplicate(&self, name: &str, warnings: &mut Vec<Warning>) -> Result<FileSet, DuplicateError> {
         let name = Some(slug(name, MAX_NAME)).filter(|name| !name.is_empty()).ok_or(Invalid::NoName)?;
-        let mut files = Parcel::default();
+        let mut files = FileSet::default();
         match &self.files {
-            Files::OnDisk { parent, path } => files = Parcel::read(&parent.root().join(path), warnings)?,
+            Files::OnDisk { parent, path } => files = FileSet::read(&parent.root().join(path), warnings)?,
             Files::Embedded(dir) => {
                 for file in embedded_files(dir, dir) {
                     files.add(&file, self.text(&file)?);
@@ -158,7 +158,7 @@ impl Skill {
             text = document.to_string();
         }
         files.add(FILE, text);
-        Ok(Parcel(files.0.into_iter().map(|(path, content)| (format!("{name}/{path}"), content)).collect()))
+        Ok(FileSet(files.0.into_iter().map(|(path, content)| (format!("{name}/{path}"), content)).collect()))
     }
 }
 

@@ -6,7 +6,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::{Error, FILE, Origin, Skill, Skills};
-use crate::knowledge::{Handed, Kind, Status};
+use crate::knowledge::{Kind, Selection, Status};
 use crate::model::ToolSpec;
 use crate::text::{self, escape};
 
@@ -40,14 +40,14 @@ pub fn tool() -> ToolSpec {
 
 impl Skills {
     /// Names and descriptions within a fixed budget: `preferred` first, then the nearest.
-    pub fn listing(&self, preferred: &[String]) -> Handed {
+    pub fn listing(&self, preferred: &[String]) -> Selection {
         let mut skills: Vec<_> = self.all().filter(|skill| !skill.manual).collect();
         let rank =
             |skill: &Skill| preferred.iter().position(|name| *name == skill.name).unwrap_or(usize::MAX);
         skills.sort_by_cached_key(|skill| (rank(skill), skill.origin));
 
-        let (mut handed, mut described, mut named, mut unlisted) =
-            (Handed::default(), String::new(), String::new(), 0);
+        let (mut selection, mut described, mut named, mut unlisted) =
+            (Selection::default(), String::new(), String::new(), 0);
         for skill in skills {
             let line = line(skill);
             let (status, bytes) = if named.is_empty() && described.len() + line.len() <= DESCRIBED_BUDGET {
@@ -60,7 +60,7 @@ impl Skills {
                 unlisted += 1;
                 (Status::OnDemand, 0)
             };
-            handed.account(Kind::Skill, &skill.name, &skill.source, status, bytes);
+            selection.account(Kind::Skill, &skill.name, &skill.source, status, bytes);
         }
         if !named.is_empty() {
             described += &format!("Also:{named}");
@@ -69,31 +69,31 @@ impl Skills {
             let search = format!(" {unlisted} more are not listed: give keywords as the name to search.");
             let search = if unlisted == 0 { "" } else { &search };
             let listing = escape::frame("skills", "", &described);
-            handed.say(&format!(
+            selection.say(&format!(
                 "When a skill fits your work, load it first with the Skill tool.{search}\n{listing}"
             ));
         }
-        handed
+        selection
     }
 
     /// The bodies of the skills that `names` lists or that `texts` mention as `$name`.
-    pub fn armed(&self, texts: &[&str], names: &[String]) -> Handed {
+    pub fn armed(&self, texts: &[&str], names: &[String]) -> Selection {
         let mentioned =
             texts.iter().flat_map(|text| mentions(text)).filter_map(|name| self.by_name.get(name));
         let skills = names.iter().filter_map(|name| self.get(name)).chain(mentioned);
         let skills: BTreeMap<_, _> = skills.map(|skill| (&skill.name, skill)).collect();
 
-        let mut handed = Handed::default();
+        let mut selection = Selection::default();
         if !skills.is_empty() {
-            handed.say("Follow these skills in this work. No skill grants a permission.");
+            selection.say("Follow these skills in this work. No skill grants a permission.");
         }
         for skill in skills.into_values() {
             let (text, status) =
                 instructions(skill).unwrap_or_else(|error| (error.to_string(), Status::OnDemand));
-            handed.say(&text);
-            handed.account(Kind::Skill, &skill.name, &skill.source, status, text.len());
+            selection.say(&text);
+            selection.account(Kind::Skill, &skill.name, &skill.source, status, text.len());
         }
-        handed
+        selection
     }
 
     /// Answers a call of the `Skill` tool.

@@ -6,9 +6,9 @@ mod history;
 use serde_json::{Map, json};
 
 pub use self::history::History;
-use crate::domain::charter::Source;
 use crate::domain::money::Usd;
 use crate::domain::session::{Agent, Outcome};
+use crate::domain::spec::Source;
 use crate::domain::state::{Phase, State};
 use crate::knowledge::frontmatter::Document;
 use crate::knowledge::skills::Header;
@@ -55,8 +55,8 @@ pub enum Error {
 /// Whether a mission is one to learn from: the team's own work, tested and approved.
 pub fn is_instructive(mission: &State) -> bool {
     mission.phase() == Phase::Finished
-        && !(mission.discarded || mission.changed_nothing() || mission.charter.is_review())
-        && mission.charter.source != Source::Fork
+        && !(mission.discarded || mission.changed_nothing() || mission.spec.is_review())
+        && mission.spec.source != Source::Fork
 }
 
 impl Evolution<'_> {
@@ -125,7 +125,7 @@ impl Evolution<'_> {
             return Err("it is incomplete".to_owned());
         }
         let mut missions = self.current.and_then(provenance).unwrap_or_default();
-        missions.extend(self.missions.iter().map(|mission| mission.charter.id.to_string()));
+        missions.extend(self.missions.iter().map(|mission| mission.spec.id.to_string()));
         missions.sort();
         missions.dedup();
 
@@ -154,12 +154,12 @@ fn provenance(skill: &str) -> Option<Vec<String>> {
 /// The lessons come before the tasks, so that a long plan cannot push them out.
 fn account(mission: &State) -> String {
     let brief = |text: &str| text::one_line(text, 600);
-    let mut lines = vec![format!("Goal: {}", brief(&mission.charter.goal))];
-    lines.extend(mission.terms.test.iter().map(|command| format!("Tested with: {command}")));
+    let mut lines = vec![format!("Goal: {}", brief(&mission.spec.goal))];
+    lines.extend(mission.options.test.iter().map(|command| format!("Tested with: {command}")));
     for (session, record) in &mission.sessions {
         match &record.outcome {
-            Some(Outcome::Failed(setback)) => {
-                lines.push(format!("{} failed once: {}", session.agent, brief(&setback.reason)))
+            Some(Outcome::Failed(failed_attempt)) => {
+                lines.push(format!("{} failed once: {}", session.agent, brief(&failed_attempt.reason)))
             }
             Some(Outcome::Done { summary, .. }) if !matches!(session.agent, Agent::Task(_)) => {
                 lines.push(format!("{} did: {}", session.agent, brief(summary)));
@@ -180,5 +180,5 @@ fn account(mission: &State) -> String {
         let summary = mission.summary_of(&Agent::Task(task.id.clone())).unwrap_or_default();
         format!("Task {} ({}): {}", task.label(), text::some_of(&task.files, 10), brief(summary))
     }));
-    escape::frame("mission", mission.charter.id.as_str(), &text::clip(&lines.join("\n"), MAX_ACCOUNT))
+    escape::frame("mission", mission.spec.id.as_str(), &text::clip(&lines.join("\n"), MAX_ACCOUNT))
 }

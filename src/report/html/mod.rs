@@ -16,7 +16,7 @@ use super::outline;
 use crate::domain::event::Entry;
 use crate::domain::session::Agent;
 use crate::domain::state::{Phase, State};
-use crate::domain::tests::TestOutcome;
+use crate::domain::test_report::TestOutcome;
 use crate::journal::Record;
 use crate::text::diff::{Change, Diff, LineKind};
 use crate::text::escape::markdown::{Piece, pieces};
@@ -43,9 +43,9 @@ pub fn html(
     });
     let failed = outline::tests(state).filter(|report| report.outcome == TestOutcome::Failed);
     let page = json!({
-        "id": state.charter.id,
-        "title": one_line(state.charter.name.as_ref().unwrap_or(&state.charter.goal), 80),
-        "goal": clip(&state.charter.goal, 2000),
+        "id": state.spec.id,
+        "title": one_line(state.spec.name.as_ref().unwrap_or(&state.spec.goal), 80),
+        "goal": clip(&state.spec.goal, 2000),
         "tone": outline::tone(state),
         "verdict": verdict,
         "results": results,

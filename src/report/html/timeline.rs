@@ -7,7 +7,7 @@ use serde::Serialize;
 use crate::domain::event::{Entry, Event, Millis, Stage};
 use crate::domain::schedule::fault;
 use crate::domain::session::{Outcome, Session};
-use crate::domain::tests::TestOutcome;
+use crate::domain::test_report::TestOutcome;
 use crate::report::outline::{Tone, duration};
 
 #[derive(Debug, Serialize)]

@@ -10,7 +10,7 @@ use crate::domain::finding::{Finding, Trial};
 use crate::domain::graph::Task;
 use crate::domain::session::Agent;
 use crate::domain::state::{Phase, Progress, State};
-use crate::domain::tests::TestOutcome;
+use crate::domain::test_report::TestOutcome;
 use crate::text::escape::markdown::{cell, code, fence, fences_exactly, line, prose};
 use crate::text::escape::mermaid;
 use crate::text::{clip, one_line, some_of};
@@ -48,7 +48,7 @@ pub fn markdown(state: &State, layout: &Layout) -> String {
     page.block(&outline::next_step(state).unwrap_or_default());
     page.section("", outline::checks(state).iter().map(check), "");
     let said = state.verdict.as_ref().map(|verdict| verdict.summary.as_str());
-    page.block(&quote(if state.charter.is_review() {
+    page.block(&quote(if state.spec.is_review() {
         said.unwrap_or_default()
     } else {
         outline::account(state)
@@ -71,7 +71,7 @@ pub fn markdown(state: &State, layout: &Layout) -> String {
 
     page.folded(
         "The reviewer's summary",
-        said.filter(|_| !state.charter.is_review()).map(quote).filter(|said| !said.is_empty()),
+        said.filter(|_| !state.spec.is_review()).map(quote).filter(|said| !said.is_empty()),
     );
     page.folded("Evidence by name", outline::lists(state).iter().map(list));
     page.folded("Tasks and cost", [task_table(state), cost_table(state)].into_iter().flatten());
@@ -108,10 +108,10 @@ fn quote(text: &str) -> String {
 }
 
 fn failures(page: &mut Page, state: &State) {
-    let setbacks = state.tasks().filter_map(|(task, progress)| {
+    let failed_attempts = state.tasks().filter_map(|(task, progress)| {
         Some(format!("- `{}`: {}", task.id, line(&outline::failure(state, task, progress)?, SENTENCE)))
     });
-    page.section("#### Failed tasks\n\n", setbacks, "");
+    page.section("#### Failed tasks\n\n", failed_attempts, "");
 
     let Some(report) = outline::tests(state).filter(|report| report.outcome == TestOutcome::Failed) else {
         return;

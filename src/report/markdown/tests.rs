@@ -11,8 +11,8 @@ fn whole(sample: &Sample) -> String {
     markdown(&sample.state(), &Layout::default())
 }
 
-fn solo(terms: Value) -> Sample {
-    Sample::begun(json!({}), terms)
+fn solo(options: Value) -> Sample {
+    Sample::begun(json!({}), options)
         .session("lead", json!({"result": "done", "summary": "Did it.", "commit": oid('c')}))
 }
 
@@ -50,14 +50,14 @@ fn a_paused_mission() {
 fn the_first_line_names_every_check_that_showed_nothing() {
     let counts = |passed, failed| json!({"counts": {"passed": passed, "failed": failed, "skipped": 0}});
     let not_run = json!({"outcome": "not-run"});
-    for (terms, tests, expected) in [
+    for (options, tests, expected) in [
         (json!({"review": false}), counts(1, 0), "1 test passed, review off"),
         (json!({"model": null}), json!({}), "tests passed, review off (no model)"),
         (json!({"test": null, "review": false}), not_run.clone(), "tests off or not found, review off"),
         (json!({"sandbox": null}), not_run, "the test command reported no test, not reviewed, sandbox off"),
         (json!({}), json!({"tree": oid('b')}), "nothing changed, tests passed, not reviewed"),
     ] {
-        let sample = solo(terms).verified(tests).stopped("finished", None, "");
+        let sample = solo(options).verified(tests).stopped("finished", None, "");
         assert_eq!(headline(&sample.state()), format!("Finished: {expected}"));
         assert!(!whole(&sample).starts_with("### ✅"), "{expected}");
     }

@@ -7,7 +7,7 @@ use crate::domain::finding::Severity;
 use crate::domain::measure::{Measure, NewTests, Reading, Size};
 use crate::domain::session::{Agent, Outcome};
 use crate::domain::state::State;
-use crate::domain::tests::TestOutcome;
+use crate::domain::test_report::TestOutcome;
 use crate::text::escape::markdown::code;
 use crate::text::{count, one_line};
 
@@ -37,7 +37,7 @@ fn check(tone: Tone, name: &str, text: String) -> Check {
 
 fn test_run(state: &State) -> Option<Check> {
     let report = tests(state)?;
-    let Some(command) = &state.terms.test else {
+    let Some(command) = &state.options.test else {
         return Some(check(
             Tone::Caution,
             "Tests",
@@ -122,7 +122,7 @@ fn review(state: &State) -> Option<Check> {
     let edited = state.sessions_of(&Agent::Reviewer).any(|(_, record)| {
         record.outcome.as_ref().and_then(Outcome::commit).is_some_and(|commit| *commit != record.from)
     });
-    let edits = if edited && !state.charter.is_review() { " after the reviewer's own edits" } else { "" };
+    let edits = if edited && !state.spec.is_review() { " after the reviewer's own edits" } else { "" };
     let of = |severity| verdict.findings.iter().filter(|finding| finding.severity == severity).count();
     let findings = match verdict.findings.len() {
         0 => "no findings".to_owned(),
@@ -168,8 +168,8 @@ fn size(Size { files, folders, added, removed }: Size) -> Check {
 
 fn cost(state: &State) -> Check {
     let took = duration(state.worked);
-    let budget = state.terms.budget.map(|budget| format!(" of {budget}")).unwrap_or_default();
-    let text = match &state.terms.model {
+    let budget = state.options.budget.map(|budget| format!(" of {budget}")).unwrap_or_default();
+    let text = match &state.options.model {
         Some(model) if model.starts_with("script/") => {
             format!("{}{budget} in {took}, with scripted replies", state.spent)
         }

@@ -16,12 +16,12 @@ pub use cost::{COST_COLUMNS, costs};
 pub use detail::{List, labels, lists, place};
 pub use tasks::{done_tasks, drawn_tasks, failure, role, task_tone};
 
-use crate::domain::charter::{Delivery, Source};
 use crate::domain::event::{Millis, Pause, StopKind};
 use crate::domain::finding::{Finding, Severity, Verdict};
 use crate::domain::measure::Flag;
+use crate::domain::spec::{Delivery, Source};
 use crate::domain::state::{Phase, Progress, State};
-use crate::domain::tests::{TestOutcome, TestReport};
+use crate::domain::test_report::{TestOutcome, TestReport};
 use crate::text::count;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -46,7 +46,7 @@ pub fn headline(state: &State) -> String {
     };
     let unfinished = state.progress.values().any(|progress| *progress != Progress::Merged);
     let marked = state.verified().is_some_and(|verification| !verification.markers.is_empty());
-    let (flagged, hooks_off) = (flags(state).len(), state.terms.hooks_off.len());
+    let (flagged, hooks_off) = (flags(state).len(), state.options.hooks_off.len());
     let clauses = [
         (state.has_ended() && state.changed_nothing()).then(|| "nothing changed".to_owned()),
         unfinished.then(|| done_tasks(state)),
@@ -55,7 +55,7 @@ pub fn headline(state: &State) -> String {
         (flagged > 0).then(|| format!("{} flagged", count(flagged, "test change"))),
         Some(review_result(state).to_owned()),
         state.verdict.as_ref().filter(|verdict| verdict.approve).and_then(grave_findings),
-        state.terms.sandbox.is_none().then(|| "sandbox off".to_owned()),
+        state.options.sandbox.is_none().then(|| "sandbox off".to_owned()),
         (hooks_off > 0).then(|| format!("{} off", count(hooks_off, "built-in hook"))),
     ];
     format!("{verdict}: {}", clauses.into_iter().flatten().collect::<Vec<_>>().join(", "))
@@ -64,7 +64,7 @@ pub fn headline(state: &State) -> String {
 /// A test run in a few words.
 pub fn test_result(state: &State, report: &TestReport) -> String {
     match (report.outcome, report.counts) {
-        (TestOutcome::NotRun, _) if state.terms.test.is_none() => "tests off or not found".to_owned(),
+        (TestOutcome::NotRun, _) if state.options.test.is_none() => "tests off or not found".to_owned(),
         (TestOutcome::NotRun, None) => "the test command reported no test".to_owned(),
         (TestOutcome::NotRun, Some(_)) => "the test command ran no test".to_owned(),
         (TestOutcome::Passed, Some(counts)) => {
@@ -83,7 +83,7 @@ pub fn test_result(state: &State, report: &TestReport) -> String {
 
 /// Where the work is, and what the reader can do with it.
 pub fn next_step(state: &State) -> Option<String> {
-    let (id, local) = (&state.charter.id, state.charter.source == Source::WorkingCopy);
+    let (id, local) = (&state.spec.id, state.spec.source == Source::WorkingCopy);
     if state.discarded {
         return Some("The result was discarded.".to_owned());
     }
@@ -92,7 +92,7 @@ pub fn next_step(state: &State) -> Option<String> {
     }
     if let StopKind::Paused(pause) = state.stop.as_ref()?.kind {
         // No job keeps a checkpoint of a review.
-        let is_lost = state.charter.is_review() && !local;
+        let is_lost = state.spec.is_review() && !local;
         let when = match pause {
             Pause::Budget if is_lost => " with a higher `budget`",
             Pause::Budget => " and a higher `--budget` or `--task-budget`",
@@ -107,7 +107,7 @@ pub fn next_step(state: &State) -> Option<String> {
         return Some(format!("The work so far is kept. Continue with `nightcrew resume {id}{from}`{when}."));
     }
     let branch = branch(state).filter(|_| local)?;
-    let kept = match state.charter.delivery {
+    let kept = match state.spec.delivery {
         Delivery::DryRun => "This was a dry run, and the result",
         Delivery::Branch | Delivery::Unattended => "The result",
     };
@@ -208,17 +208,17 @@ pub fn account(state: &State) -> &str {
 /// The branch that holds the result, once there is one.
 pub fn branch(state: &State) -> Option<String> {
     let delivered = matches!(state.phase(), Phase::Finished | Phase::WithProblems);
-    let kept = delivered && !state.charter.is_review() && !state.changed_nothing() && !state.discarded;
-    kept.then(|| state.charter.id.branch())
+    let kept = delivered && !state.spec.is_review() && !state.changed_nothing() && !state.discarded;
+    kept.then(|| state.spec.id.branch())
 }
 
 /// What was checked, and under what containment.
 pub fn provenance(state: &State) -> String {
     let mut parts =
-        vec![format!("nightcrew `{}`", state.charter.id), format!("base `{}`", state.charter.base.short())];
+        vec![format!("nightcrew `{}`", state.spec.id), format!("base `{}`", state.spec.base.short())];
     parts.extend(tests(state).map(|report| format!("verified tree `{}`", report.tree.short())));
-    parts.extend(state.terms.sandbox.as_ref().map(|means| format!("sandbox: {means}")));
-    let off = &state.terms.hooks_off;
+    parts.extend(state.options.sandbox.as_ref().map(|means| format!("sandbox: {means}")));
+    let off = &state.options.hooks_off;
     parts.extend((!off.is_empty()).then(|| format!("hooks off: {}", off.join(", "))));
     parts.join(" · ")
 }
@@ -227,8 +227,8 @@ fn review_result(state: &State) -> &'static str {
     match &state.verdict {
         Some(verdict) if verdict.approve => "review approved",
         Some(_) => "review rejected",
-        None if !state.terms.review => "review off",
-        None if state.terms.model.is_none() => "review off (no model)",
+        None if !state.options.review => "review off",
+        None if state.options.model.is_none() => "review off (no model)",
         None => "not reviewed",
     }
 }

@@ -23,7 +23,7 @@ pub fn drawn_tasks(state: &State) -> Option<Vec<(&Task, &Progress)>> {
 /// Why a task failed, if it did.
 pub fn failure(state: &State, task: &Task, progress: &Progress) -> Option<String> {
     match progress {
-        Progress::Failed => Some(state.setbacks(&Agent::Task(task.id.clone())).last()?.reason.clone()),
+        Progress::Failed => Some(state.failed_attempts(&Agent::Task(task.id.clone())).last()?.reason.clone()),
         Progress::Unmergeable { paths } => {
             Some(format!("conflicts with other tasks in {}", some_of(paths, 5)))
         }

@@ -10,7 +10,7 @@ use super::{Subject, may_hold_tests, of_file, quote, squeezed};
 use crate::domain::measure::{Flag, FlagKind};
 use crate::text::count;
 use crate::text::diff::{Change, FileDiff, Hunk, Line, LineKind};
-use crate::verify::bag::Bag;
+use crate::verify::multiset::Multiset;
 use crate::verify::names::{is_named_in, is_test_file};
 use crate::verify::{Error, pattern};
 
@@ -163,7 +163,7 @@ impl<'a> Edit<'a> {
             lines().filter(move |line| line.kind == kind).map(|line| line.text.as_str()).filter(sets_one)
         };
         let only = |kind, other| {
-            let mut twins: Bag<_> = of(other).map(squeezed).collect();
+            let mut twins: Multiset<_> = of(other).map(squeezed).collect();
             of(kind).filter(|line| !twins.take(&squeezed(line))).collect::<Vec<_>>()
         };
         same_shape(&only(LineKind::Removed, LineKind::Added), &only(LineKind::Added, LineKind::Removed))
@@ -178,7 +178,7 @@ fn same_shape<'a>(gone: &[&'a str], new: &[&'a str]) -> Option<(&'a str, &'a str
 }
 
 /// How often each assertion occurs on one side of the whole change.
-struct Moves(Bag<String>);
+struct Moves(Multiset<String>);
 
 impl Moves {
     fn of<'a>(lines: impl Iterator<Item = &'a Line>) -> Self {

@@ -3,7 +3,7 @@
 
 mod assertions;
 mod config;
-mod disguises;
+mod hidden_skips;
 #[cfg(test)]
 mod tests;
 
@@ -11,13 +11,13 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::bag::Bag;
 use super::gate::MAX_LISTED;
+use super::multiset::Multiset;
 use super::names::{is_test_file, own_name};
 use super::suite::Suite;
 use super::{Error, pattern};
 use crate::domain::measure::{Flag, FlagKind};
-use crate::domain::tests::{Comparison, TestOutcome, TestReport};
+use crate::domain::test_report::{Comparison, TestOutcome, TestReport};
 use crate::text::diff::{Change, Diff, FileDiff};
 use crate::text::{self, count, some_of};
 
@@ -44,7 +44,7 @@ pub fn find(subject: &Subject) -> Result<Vec<Flag>, Error> {
         None => flags.extend(subject.diff.files.iter().filter_map(by_looks)),
     }
     flags.extend(assertions::find(subject)?);
-    flags.extend(disguises::find(subject)?);
+    flags.extend(hidden_skips::find(subject)?);
     flags.extend(config::find(subject)?);
     flags.extend(subject.diff.files.iter().filter_map(|file| forged_results(file, subject.suite?)));
     flags.sort_by_key(|flag| flag.kind as u8);
@@ -65,7 +65,7 @@ fn nothing_ran(report: &TestReport) -> Option<Flag> {
 fn by_comparison(comparison: &Comparison) -> impl Iterator<Item = Flag> {
     // A list that was cut cannot show that all of its tests only moved.
     let is_whole = comparison.removed.len() < MAX_LISTED;
-    let mut moved: Bag<_> = comparison.added.iter().map(|name| own_name(name)).collect();
+    let mut moved: Multiset<_> = comparison.added.iter().map(|name| own_name(name)).collect();
     let removed =
         comparison.removed.iter().filter(|name| !(is_whole && moved.take(&own_name(name)))).collect();
     let lists: [(_, _, Vec<_>); 2] = [

@@ -1,7 +1,7 @@
 use std::path::Path;
 
 use super::*;
-use crate::domain::tests::Gate;
+use crate::domain::test_report::Gate;
 use crate::verify::gate::Judge;
 use crate::verify::suite::Run;
 

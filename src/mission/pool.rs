@@ -15,20 +15,20 @@ use super::{Error, Folder, Result};
 use crate::domain::Oid;
 use crate::domain::session::Session;
 use crate::domain::state::State;
-use crate::project::{Prepared, Purpose, Site, Workspace};
 use crate::store::{self, Captured, Change, Store, Worktree};
+use crate::workspace::{Prepared, Purpose, Workspace, WorkspaceFactory};
 
-pub(super) struct Desks {
+pub(super) struct WorktreePool {
     folder: Folder,
     store: Store,
-    site: Site,
-    open: RefCell<BTreeMap<u32, Rc<Desk>>>,
+    factory: WorkspaceFactory,
+    open: RefCell<BTreeMap<u32, Rc<PooledWorktree>>>,
     leases: RefCell<BTreeMap<u32, Session>>,
     /// Opening a desk takes a moment, in which no other step may choose the same one.
     choosing: Mutex<()>,
 }
 
-pub(super) struct Desk {
+pub(super) struct PooledWorktree {
     pub worktree: Worktree,
     pub workspace: Workspace,
     slot: u32,
@@ -36,8 +36,8 @@ pub(super) struct Desk {
     prepared: Cell<Option<Oid>>,
 }
 
-impl Desks {
-    pub fn new(folder: Folder, store: Store, site: Site, state: &State) -> Self {
+impl WorktreePool {
+    pub fn new(folder: Folder, store: Store, factory: WorkspaceFactory, state: &State) -> Self {
         let lease = |entry: fs::DirEntry| {
             let slot = entry.file_name().to_str()?.strip_suffix(".lease")?.parse().ok()?;
             let slug = fs::read_to_string(entry.path()).ok()?;
@@ -51,7 +51,7 @@ impl Desks {
         Self {
             folder,
             store,
-            site,
+            factory,
             open: RefCell::default(),
             leases: leases.into(),
             choosing: Mutex::new(()),
@@ -59,48 +59,48 @@ impl Desks {
     }
 
     /// A desk that nobody holds or has leased. It is the caller's until dropped.
-    pub async fn spare(&self) -> Result<Rc<Desk>> {
+    pub async fn spare(&self) -> Result<Rc<PooledWorktree>> {
         let _choosing = self.choosing.lock().await;
-        let is_held = |slot| self.open.borrow().get(&slot).is_some_and(|desk| Rc::strong_count(desk) > 1);
+        let is_held = |slot| self.open.borrow().get(&slot).is_some_and(|pooled| Rc::strong_count(pooled) > 1);
         let mut slot = 1;
         while is_held(slot) || self.leases.borrow().contains_key(&slot) {
             slot += 1;
         }
-        self.desk(slot).await
+        self.pooled(slot).await
     }
 
     /// The desk that holds the files of `session`, if one does.
-    pub async fn leased_to(&self, session: &Session) -> Result<Option<Rc<Desk>>> {
+    pub async fn leased_to(&self, session: &Session) -> Result<Option<Rc<PooledWorktree>>> {
         let slot = self.leases.borrow().iter().find(|(_, holder)| *holder == session).map(|(slot, _)| *slot);
         match slot {
-            Some(slot) => self.desk(slot).await.map(Some),
+            Some(slot) => self.pooled(slot).await.map(Some),
             None => Ok(None),
         }
     }
 
-    pub fn lease(&self, desk: &Desk, session: &Session) -> Result<()> {
-        let path = self.lease_file(desk.slot);
+    pub fn lease(&self, pooled: &PooledWorktree, session: &Session) -> Result<()> {
+        let path = self.lease_file(pooled.slot);
         fs::write(&path, session.slug()).map_err(Error::at(&path))?;
-        self.leases.borrow_mut().insert(desk.slot, session.clone());
+        self.leases.borrow_mut().insert(pooled.slot, session.clone());
         Ok(())
     }
 
-    pub fn release(&self, desk: &Desk) -> Result<()> {
-        let path = self.lease_file(desk.slot);
-        self.leases.borrow_mut().remove(&desk.slot);
+    pub fn release(&self, pooled: &PooledWorktree) -> Result<()> {
+        let path = self.lease_file(pooled.slot);
+        self.leases.borrow_mut().remove(&pooled.slot);
         fs::remove_file(&path).map_err(Error::at(&path))
     }
 
-    async fn desk(&self, slot: u32) -> Result<Rc<Desk>> {
-        if let Some(desk) = self.open.borrow().get(&slot) {
-            return Ok(desk.clone());
+    async fn pooled(&self, slot: u32) -> Result<Rc<PooledWorktree>> {
+        if let Some(pooled) = self.open.borrow().get(&slot) {
+            return Ok(pooled.clone());
         }
         let worktree = Worktree::open(&self.store, &self.folder.worktrees().join(slot.to_string()))?;
         let own = self.folder.environments().join(slot.to_string());
-        let workspace = self.site.workspace(worktree.path(), &own, slot, Purpose::Agents).await?;
-        let desk = Rc::new(Desk { worktree, workspace, slot, prepared: Cell::default() });
-        self.open.borrow_mut().insert(slot, desk.clone());
-        Ok(desk)
+        let workspace = self.factory.workspace(worktree.path(), &own, slot, Purpose::Agents).await?;
+        let pooled = Rc::new(PooledWorktree { worktree, workspace, slot, prepared: Cell::default() });
+        self.open.borrow_mut().insert(slot, pooled.clone());
+        Ok(pooled)
     }
 
     fn lease_file(&self, slot: u32) -> PathBuf {
@@ -108,7 +108,7 @@ impl Desks {
     }
 }
 
-impl Desk {
+impl PooledWorktree {
     /// Checks out `commit`, keeping build products, and runs `setup` if it is due.
     pub async fn check_out(&self, commit: &Oid) -> Result<()> {
         let (before, products) = (self.prepared.take(), self.workspace.products());

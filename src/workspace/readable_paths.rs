@@ -5,7 +5,7 @@ use std::fs;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
-use super::home::Furniture;
+use super::home::HomeFiles;
 use super::variables::Variables;
 use crate::process::sandbox::Policy;
 use crate::settings::Environment;
@@ -56,7 +56,7 @@ pub fn open_machine(
     environment: &Environment,
     checkout: &Path,
     variables: &Variables,
-    furniture: &Furniture,
+    home_files: &HomeFiles,
 ) {
     let hidden = hidden(environment, checkout);
     let mut readable: Vec<PathBuf> = SYSTEM.iter().map(PathBuf::from).collect();
@@ -68,7 +68,7 @@ pub fn open_machine(
             readable.push(program);
         }
     }
-    readable.extend(variables.places().chain(furniture.places()));
+    readable.extend(variables.places().chain(home_files.places()));
     for path in readable.iter().filter(|path| path.is_absolute() && path.parent().is_some()) {
         policy.grant_around(path, &hidden);
     }

@@ -7,7 +7,7 @@ use serde::Serialize;
 use super::Warning;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Handed {
+pub struct Selection {
     /// Framed and escaped. Empty when there is nothing to say.
     pub text: String,
     pub items: Vec<Item>,
@@ -52,7 +52,7 @@ pub enum Status {
     NotInstalled,
 }
 
-impl Handed {
+impl Selection {
     /// What the budget did not allow, for the report.
     pub fn cuts(&self) -> impl Iterator<Item = Warning> {
         self.items.iter().filter_map(|item| {

@@ -15,13 +15,13 @@ use super::gate::{self, Judge};
 use super::measures::Sample;
 use super::suite::{Run, Suite};
 use crate::domain::Oid;
-use crate::domain::tests::{Gate, TestOutcome, TestReport};
+use crate::domain::test_report::{Gate, TestOutcome, TestReport};
 use crate::process::Exit;
-use crate::project::{self, Prepared, Purpose, Site, Workspace};
 use crate::settings::Settings;
 use crate::store::{Store, Worktree};
+use crate::workspace::{self, Prepared, Purpose, Workspace, WorkspaceFactory};
 
-pub struct Bench {
+pub struct Verifier {
     pub(super) store: Store,
     base: RefCell<Oid>,
     /// `None` when tests are off or none were found.
@@ -30,7 +30,7 @@ pub struct Bench {
     pub(super) measures: Vec<(String, String)>,
     pub(super) base_samples: RefCell<HashMap<String, Sample>>,
     gate: Gate,
-    site: Site,
+    factory: WorkspaceFactory,
     folder: PathBuf,
     sides: [OnceCell<Place>; 2],
     runs: RefCell<HashMap<Oid, Rc<Tested>>>,
@@ -61,11 +61,11 @@ pub(super) struct Tested {
     flaky: Option<Vec<String>>,
 }
 
-impl Bench {
+impl Verifier {
     /// `folder` is the mission's. Nothing is checked out until it is needed.
     pub fn new(
         store: Store,
-        site: Site,
+        factory: WorkspaceFactory,
         folder: &Path,
         base: Oid,
         test: Option<&str>,
@@ -78,7 +78,7 @@ impl Bench {
             measures: settings.measure.clone().into_iter().collect(),
             base_samples: RefCell::default(),
             gate: settings.gate,
-            site,
+            factory,
             folder: folder.to_owned(),
             sides: Default::default(),
             runs: RefCell::default(),
@@ -179,7 +179,7 @@ impl Bench {
         }
         match prepared {
             Ok(_) => Ok(Ok(workspace)),
-            Err(error @ project::Error::Setup { exit, .. }) => {
+            Err(error @ workspace::Error::Setup { exit, .. }) => {
                 Ok(Err(SetupFailed { exit, message: error.to_string() }))
             }
             Err(error) => Err(error.into()),
@@ -209,7 +209,7 @@ impl Bench {
         };
         let worktree = Worktree::open(&self.store, &self.folder.join("worktrees").join(name))?;
         let own = self.folder.join("envs").join(name);
-        let workspace = self.site.workspace(worktree.path(), &own, slot, Purpose::Verify).await?;
+        let workspace = self.factory.workspace(worktree.path(), &own, slot, Purpose::Verify).await?;
         Ok(Place { worktree, workspace, prepared: Cell::default() })
     }
 }

@@ -9,9 +9,10 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
+use super::is_behind_link;
 use super::variables::without_passwords;
-use super::{is_behind_link, read_text};
 use crate::files;
+use crate::files::read_text;
 use crate::process::sandbox::{Access, Policy};
 use crate::settings::{Environment, Settings};
 
@@ -64,18 +65,18 @@ enum Format {
 
 /// What goes into each workspace's home, by its path in there.
 #[derive(Default)]
-pub struct Furniture {
+pub struct HomeFiles {
     links: Vec<(PathBuf, PathBuf)>,
     configs: Vec<(&'static str, String)>,
     /// Files outside that must be readable for the above to work.
     needs: Vec<PathBuf>,
 }
 
-impl Furniture {
+impl HomeFiles {
     /// `allowed` is what the operator has opened; a file in it is copied with its credentials.
     pub fn gather(settings: &Settings, environment: &Environment, allowed: &Policy) -> Self {
-        let mut furniture = Self::default();
-        let Some(home) = environment.home() else { return furniture };
+        let mut home_files = Self::default();
+        let Some(home) = environment.home() else { return home_files };
         let passed: Vec<_> =
             settings.pass_env.iter().chain(&settings.setup_env).map(|name| format!("${{{name}}}")).collect();
         for &(name, format, moved) in CONFIGS {
@@ -89,21 +90,21 @@ impl Furniture {
             };
             let is_open = !settings.sandbox || allowed.allows(&path, Access::Read);
             let copy = if is_open { text.clone() } else { format.strip(&text, &passed) };
-            furniture.needs.extend(copy.lines().filter_map(certificate));
+            home_files.needs.extend(copy.lines().filter_map(certificate));
             // Cargo also finds the original, in a folder above the worktree, and fails if it cannot read it.
             if name == CARGO_CONFIG && copy == text {
-                furniture.needs.push(path);
+                home_files.needs.push(path);
             }
-            furniture.configs.push((name, copy));
+            home_files.configs.push((name, copy));
         }
         let toolchains: Vec<_> =
             TOOLCHAINS.iter().map(|name| home.join(name)).filter(|path| path.exists()).collect();
         for path in toolchains.iter().chain(&settings.allow_read).chain(&settings.allow_write) {
-            furniture.links.extend(path.strip_prefix(home).map(|name| (name.to_owned(), path.clone())));
+            home_files.links.extend(path.strip_prefix(home).map(|name| (name.to_owned(), path.clone())));
         }
-        furniture.links.sort();
-        furniture.needs.extend(toolchains);
-        furniture
+        home_files.links.sort();
+        home_files.needs.extend(toolchains);
+        home_files
     }
 
     pub fn places(&self) -> impl Iterator<Item = PathBuf> {

@@ -5,7 +5,8 @@ use std::path::Path;
 use toml::{Table, Value};
 
 use super::Found;
-use crate::project::{read_text, walk};
+use super::walk;
+use crate::files::read_text;
 
 const TEST_GROUPS: [&str; 3] = ["test", "tests", "testing"];
 const REQUIREMENTS: &[&str] = &[

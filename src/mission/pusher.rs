@@ -7,7 +7,7 @@ use tokio::time::{sleep, timeout};
 
 use super::allowance::Grant;
 use super::{Error, Mission, Result};
-use crate::checkpoint::{self, Holder, Line, Shelf};
+use crate::checkpoint::{self, ClaimHolder, Line, RemoteCheckpoints};
 use crate::domain::event::{Pause, Stop, StopKind};
 use crate::domain::money::Usd;
 use crate::settings::Environment;
@@ -26,8 +26,8 @@ const PATIENCE: Duration = Duration::from_secs(120);
 /// A cancelled CI job has 7.5 s to live, and the bundle is still to be written.
 const HURRY: Duration = Duration::from_secs(5);
 
-pub(super) struct Keeper {
-    holder: Mutex<Holder>,
+pub(super) struct CheckpointPusher {
+    holder: Mutex<ClaimHolder>,
     interval: Duration,
 }
 
@@ -38,15 +38,19 @@ impl Mission {
             return Ok(());
         }
         let line = Line::of(&self.state());
-        self.hold(Holder::new(Shelf { store: &self.store, remote: &remote }, line, None), environment).await
+        self.hold(
+            ClaimHolder::new(RemoteCheckpoints { store: &self.store, remote: &remote }, line, None),
+            environment,
+        )
+        .await
     }
 
     /// Claims the mission before anything is spent. A job that may not push goes on without.
-    pub(super) async fn hold(&mut self, holder: Holder, environment: &Environment) -> Result<()> {
+    pub(super) async fn hold(&mut self, holder: ClaimHolder, environment: &Environment) -> Result<()> {
         let is_new = holder.is_first();
         self.folder.note_holder(holder.name())?;
-        let keeper = Keeper { holder: Mutex::new(holder), interval: interval(environment)? };
-        match self.renew(&keeper).await {
+        let pusher = CheckpointPusher { holder: Mutex::new(holder), interval: interval(environment)? };
+        match self.renew(&pusher).await {
             Ok(_) => {}
             Err(Error::Checkpoint(checkpoint::Error::Store(refused @ store::Error::Refused(_)))) => {
                 return self.recorder.warn(format!(
@@ -59,21 +63,21 @@ impl Mission {
             }
             Err(error) => return Err(error),
         }
-        self.save_every = Some(keeper.interval / 2);
-        self.keeper = Some(keeper);
+        self.save_every = Some(pusher.interval / 2);
+        self.pusher = Some(pusher);
         Ok(())
     }
 
     /// Goes on until the remote gives a reason to stop.
     pub(super) async fn keep_pushing(&self) -> Stop {
-        let Some(keeper) = &self.keeper else { return std::future::pending().await };
+        let Some(pusher) = &self.pusher else { return std::future::pending().await };
         let (allowance, mut failures) = (&self.recorder.allowance, 0);
         loop {
             match failures {
-                0 => drop(timeout(keeper.interval, allowance.due.notified()).await),
-                _ => sleep((keeper.interval * failures / 10).min(keeper.interval)).await,
+                0 => drop(timeout(pusher.interval, allowance.due.notified()).await),
+                _ => sleep((pusher.interval * failures / 10).min(pusher.interval)).await,
             }
-            match self.renew(keeper).await {
+            match self.renew(pusher).await {
                 Ok(Some(stop)) => return stop,
                 Ok(None) => failures = 0,
                 Err(taken @ Error::Checkpoint(checkpoint::Error::Taken(_))) => {
@@ -96,14 +100,14 @@ impl Mission {
 
     /// Pushes the last checkpoint, and frees the mission for the next job.
     pub(super) async fn let_go(&self) -> Result<()> {
-        let Some(keeper) = &self.keeper else { return Ok(()) };
+        let Some(pusher) = &self.pusher else { return Ok(()) };
         let stop = self.state().stop.as_ref().map(|stop| stop.kind);
         let limit = if matches!(stop, Some(StopKind::Paused(Pause::Signal | Pause::Deadline))) {
             HURRY
         } else {
             PATIENCE
         };
-        let (mut holder, record) = (keeper.holder.lock().await, self.folder.record());
+        let (mut holder, record) = (pusher.holder.lock().await, self.folder.record());
         let push = holder.push(&record, &self.recorder.redactor, None);
         let cause = match timeout(limit, push).await {
             Ok(Ok(renewal)) => {
@@ -116,10 +120,10 @@ impl Mission {
             .warn(format!("The last checkpoint was not pushed, so only mission.bundle has it: {cause}"))
     }
 
-    async fn renew(&self, keeper: &Keeper) -> Result<Option<Stop>> {
-        let (grant, budget) = (self.next_grant(), self.state().terms.budget.unwrap_or(Usd::MAX));
-        let claim = Some((grant.ceiling.min(budget), keeper.interval * INTERVALS_TO_A_CLAIM));
-        let mut holder = keeper.holder.lock().await;
+    async fn renew(&self, pusher: &CheckpointPusher) -> Result<Option<Stop>> {
+        let (grant, budget) = (self.next_grant(), self.state().options.budget.unwrap_or(Usd::MAX));
+        let claim = Some((grant.ceiling.min(budget), pusher.interval * INTERVALS_TO_A_CLAIM));
+        let mut holder = pusher.holder.lock().await;
         let renewal = holder.push(&self.folder.record(), &self.recorder.redactor, claim).await?;
         self.recorder.grant(grant);
         renewal.withheld.map_or(Ok(()), |withheld| self.recorder.warn(withheld))?;
@@ -128,7 +132,8 @@ impl Mission {
 
     fn next_grant(&self) -> Grant {
         let state = self.state();
-        let size = state.terms.budget.map(|budget| Usd::from_nanos(budget.nanos() / ALLOWANCES_TO_A_BUDGET));
+        let size =
+            state.options.budget.map(|budget| Usd::from_nanos(budget.nanos() / ALLOWANCES_TO_A_BUDGET));
         self.recorder.allowance.next(state.spent + state.reserved, size.unwrap_or(ALLOWANCE_WITHOUT_BUDGET))
     }
 }

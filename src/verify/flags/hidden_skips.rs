@@ -9,14 +9,14 @@ use regex::Regex;
 use super::{Subject, of_file, quote, squeezed};
 use crate::domain::measure::{Flag, FlagKind};
 use crate::text::diff::{Change, FileDiff, Line, LineKind};
-use crate::verify::bag::Bag;
+use crate::verify::multiset::Multiset;
 use crate::verify::names::is_test_file;
 use crate::verify::{Error, pattern};
 
 pub fn find(subject: &Subject) -> Result<Vec<Flag>, Error> {
     let test_files = || subject.diff.files.iter().filter(|file| is_test_file(&file.path));
     let removed = subject.diff.files.iter().flat_map(FileDiff::removed);
-    let mut moved: Bag<_> = removed.filter(expects_failure).map(|line| squeezed(&line.text)).collect();
+    let mut moved: Multiset<_> = removed.filter(expects_failure).map(|line| squeezed(&line.text)).collect();
 
     let mut flags = Vec::new();
     for file in test_files() {
@@ -29,7 +29,7 @@ pub fn find(subject: &Subject) -> Result<Vec<Flag>, Error> {
     }
     for file in test_files().filter(|file| file.path.ends_with(".py")) {
         let before = file.base_path().map(subject.before).transpose()?.unwrap_or_default();
-        let mut known: Bag<_> = redefined(&before).into_iter().collect();
+        let mut known: Multiset<_> = redefined(&before).into_iter().collect();
         let after = (subject.after)(&file.path)?;
         if let Some(name) = redefined(&after).into_iter().find(|name| !known.take(name)) {
             let what = format!("defines {} twice, so the first never runs", quote(name));

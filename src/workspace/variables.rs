@@ -3,10 +3,10 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use super::detect::Python;
+use super::factory::Shared;
 use super::home::CARGO_CONFIG;
-use super::site::Shared;
-use super::workspace::Layout;
+use super::instance::Layout;
+use crate::project::Python;
 use crate::settings::{Environment, Settings};
 
 /// Locale, proxies, mirrors and the choice of toolchain. Case is ignored.
@@ -159,7 +159,7 @@ impl Variables {
 }
 
 /// The variables of one workspace. `pass-env` has the last word, except on `PATH` and `NIGHTCREW_SLOT`.
-pub fn assemble(site: &Shared, layout: &Layout, slot: u32) -> Map {
+pub fn assemble(factory: &Shared, layout: &Layout, slot: u32) -> Map {
     let text = |path: &Path| path.to_string_lossy().into_owned();
     let mut vars = Map::new();
     let mut set = |name: &str, value: String| vars.insert(name.into(), value);
@@ -167,7 +167,9 @@ pub fn assemble(site: &Shared, layout: &Layout, slot: u32) -> Map {
         set(name, value.into());
     }
     // npm warns of the variable that is pnpm's.
-    for (name, folder) in CACHES.iter().filter(|(_, folder)| *folder != "pnpm" || site.project.uses("pnpm")) {
+    for (name, folder) in
+        CACHES.iter().filter(|(_, folder)| *folder != "pnpm" || factory.project.uses("pnpm"))
+    {
         set(name, text(&layout.caches.join(folder)));
     }
     let (home, temp) = (text(&layout.home()), text(layout.temp()));
@@ -176,19 +178,19 @@ pub fn assemble(site: &Shared, layout: &Layout, slot: u32) -> Map {
     // Java asks the user database for the home folder, and knows no TMPDIR.
     let repository = text(&layout.caches.join("maven/repository"));
     let maven_home =
-        if site.containment.means.is_some() { format!("-Duser.home={home} ") } else { String::new() };
+        if factory.containment.means.is_some() { format!("-Duser.home={home} ") } else { String::new() };
     set("MAVEN_OPTS", format!("{maven_home}-Dmaven.repo.local={repository}"));
-    if site.containment.means.is_some_and(|means| !means.has_private_tmp()) {
+    if factory.containment.means.is_some_and(|means| !means.has_private_tmp()) {
         set("JAVA_TOOL_OPTIONS", format!("-Djava.io.tmpdir={temp} -XX:-UsePerfData"));
     }
     // Worktrees that share a build folder pass each other's tests.
     for (key, name) in [("target-dir", "CARGO_TARGET_DIR"), ("build-dir", "CARGO_BUILD_BUILD_DIR")] {
-        if site.furniture.config(CARGO_CONFIG).contains(key) {
+        if factory.home_files.config(CARGO_CONFIG).contains(key) {
             set(name, text(&layout.worktree.join("target")));
         }
     }
-    let mut path: Vec<_> = site.variables.path.iter().map(|folder| text(folder)).collect();
-    match site.project.python {
+    let mut path: Vec<_> = factory.variables.path.iter().map(|folder| text(folder)).collect();
+    match factory.project.python {
         Python::Own => {
             let virtualenv = layout.tools().join("venv");
             set("VIRTUAL_ENV", text(&virtualenv));
@@ -200,8 +202,8 @@ pub fn assemble(site: &Shared, layout: &Layout, slot: u32) -> Map {
         }
         Python::Unused => {}
     }
-    vars.extend(site.variables.inherited.clone());
-    vars.extend(site.variables.passed.clone());
+    vars.extend(factory.variables.inherited.clone());
+    vars.extend(factory.variables.passed.clone());
     vars.extend([("PATH".into(), path.join(":")), ("NIGHTCREW_SLOT".into(), slot.to_string())]);
     vars
 }

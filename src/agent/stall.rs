@@ -15,7 +15,7 @@ const CYCLE: usize = 4;
 const FIRST_LOOK: u32 = 2;
 
 #[derive(Default)]
-pub(super) struct Watch {
+pub(super) struct StallDetector {
     turns: usize,
     without_calls: u32,
     of_errors: u32,
@@ -56,7 +56,7 @@ impl Turn {
     }
 }
 
-impl Watch {
+impl StallDetector {
     pub fn after(turns: usize) -> Self {
         Self { turns, ..Self::default() }
     }
@@ -143,12 +143,12 @@ mod tests {
         command: fn(usize) -> usize,
         footprint: fn(usize) -> u64,
     ) -> (Option<usize>, Option<usize>) {
-        let (mut watch, mut told) = (Watch::default(), None);
+        let (mut stall, mut told) = (StallDetector::default(), None);
         for number in 1..=100 {
             let mut turn = Turn::default();
             let call = ToolCall { arguments: command(number).to_string(), ..ToolCall::default() };
             turn.add(&call, "", false);
-            match watch.observe(&turn, Stop::Complete, async || footprint(number)).await {
+            match stall.observe(&turn, Stop::Complete, async || footprint(number)).await {
                 Some(Worry::Tell(_)) => told = told.or(Some(number)),
                 Some(Worry::GiveUp(_)) => return (told, Some(number)),
                 None => {}

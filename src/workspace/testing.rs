@@ -5,27 +5,19 @@ use std::path::PathBuf;
 
 use tempfile::TempDir;
 
-use super::{Places, Project, Purpose, Site, Workspace};
+use super::{Places, Purpose, Workspace, WorkspaceFactory};
+use crate::files::folder_with;
 use crate::process::sandbox::Means;
+use crate::project::Project;
 use crate::settings::{Environment, Settings};
 
-pub fn folder_with(files: &[(&str, &str)]) -> TempDir {
-    let folder = tempfile::tempdir().unwrap();
-    for (name, text) in files {
-        let path = folder.path().join(name);
-        fs::create_dir_all(path.parent().unwrap()).unwrap();
-        fs::write(path, text).unwrap();
-    }
-    folder
-}
-
 /// A machine in a folder, with `home`, `checkout`, `trusted` and `worktree` in it.
-pub struct Bench {
+pub struct TestWorkspace {
     folder: TempDir,
     pub vars: Vec<(String, String)>,
 }
 
-impl Bench {
+impl TestWorkspace {
     pub fn new(files: &[(&str, &str)]) -> Self {
         let folder = folder_with(files);
         for name in ["home", "checkout", "trusted", "worktree"] {
@@ -45,8 +37,9 @@ impl Bench {
         settings.sandbox &= Means::probe().is_ok();
         let project = Project::detect(&self.path("trusted"), &settings);
         let places = Places { checkout: &self.path("checkout"), readable: Vec::new() };
-        let site =
-            Site::new(&settings, &Environment::from_iter(self.vars.clone()), places, &project).unwrap();
-        site.workspace(&self.path("worktree"), &self.path("own"), 3, Purpose::Agents).await.unwrap()
+        let factory =
+            WorkspaceFactory::new(&settings, &Environment::from_iter(self.vars.clone()), places, &project)
+                .unwrap();
+        factory.workspace(&self.path("worktree"), &self.path("own"), 3, Purpose::Agents).await.unwrap()
     }
 }

@@ -6,7 +6,9 @@ use std::path::{Path, PathBuf};
 
 use ignore::gitignore::GitignoreBuilder;
 
-use super::{Error, is_behind_link, read_text, walk};
+use super::{Error, is_behind_link};
+use crate::files::read_text;
+use crate::project::walk;
 
 const MAX_FILES: usize = 100_000;
 

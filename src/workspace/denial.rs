@@ -62,7 +62,7 @@ impl Workspace {
 
     /// If a failed command's output shows that the sandbox stopped it, which setting opens the way.
     pub fn denial_hint(&self, output: &str) -> Option<String> {
-        let is_offline = self.site.containment.network == Network::Off && mentions(output, OFFLINE);
+        let is_offline = self.factory.containment.network == Network::Off && mentions(output, OFFLINE);
         let offline =
             || self.note("The network is off for all but `setup`; the `network` setting opens it.".into());
         self.path_hint(output).or_else(|| is_offline.then(offline))
@@ -79,7 +79,8 @@ impl Workspace {
                 if policy.allows(&path, Access::Write) || line.starts_with(word) && path.is_file() {
                     return None;
                 }
-                if path.ends_with("index.lock") || self.site.readable.iter().any(|own| path.starts_with(own))
+                if path.ends_with("index.lock")
+                    || self.factory.readable.iter().any(|own| path.starts_with(own))
                 {
                     return Some(Refusal::Git.to_string());
                 }
@@ -96,7 +97,7 @@ impl Workspace {
     }
 
     fn note(&self, denial: String) -> String {
-        self.site.denials.lock().unwrap_or_else(PoisonError::into_inner).insert(denial.clone());
+        self.factory.denials.lock().unwrap_or_else(PoisonError::into_inner).insert(denial.clone());
         denial
     }
 

@@ -61,7 +61,7 @@ pub struct Note {
     pub body: Option<String>,
 }
 
-pub(super) struct Hub {
+pub(super) struct GithubCompat {
     pub api: Api,
     kind: Kind,
     repository: String,
@@ -129,7 +129,7 @@ impl From<PullRequest> for Proposed {
     }
 }
 
-impl Hub {
+impl GithubCompat {
     pub fn new(api: Api, address: &Address) -> Self {
         Self { api, kind: address.kind, repository: address.repository.clone(), login: OnceCell::new() }
     }

@@ -19,7 +19,7 @@ const LITTER: [&str; 3] = [".git", "__MACOSX", ".DS_Store"];
 
 /// Files by relative path. No path leads upward.
 #[derive(Debug, Default)]
-pub struct Parcel(pub(super) BTreeMap<String, Content>);
+pub struct FileSet(pub(super) BTreeMap<String, Content>);
 
 #[derive(Clone, Debug)]
 pub struct Content {
@@ -43,11 +43,11 @@ pub enum Error {
     Write { path: PathBuf, cause: io::Error },
 }
 
-impl Parcel {
+impl FileSet {
     /// Reads a folder, a zip archive or a single file.
     pub fn read(path: &Path, warnings: &mut Vec<Warning>) -> Result<Self, Error> {
         let unreadable = |cause: io::Error| Error::Read { path: path.to_owned(), cause: cause.into() };
-        let mut intake = Intake { parcel: Self::default(), left: MAX_BYTES, path };
+        let mut intake = Intake { file_set: Self::default(), left: MAX_BYTES, path };
         if path.is_dir() {
             let folder = Folder::confined(path, "");
             for name in folder.files("", warnings) {
@@ -58,13 +58,13 @@ impl Parcel {
         } else {
             intake.file(&path.file_name().unwrap_or_default().to_string_lossy(), path)?;
         }
-        Ok(intake.parcel)
+        Ok(intake.file_set)
     }
 
     pub fn of(path: impl Into<String>, text: impl Into<String>) -> Self {
-        let mut parcel = Self::default();
-        parcel.add(path, text);
-        parcel
+        let mut file_set = Self::default();
+        file_set.add(path, text);
+        file_set
     }
 
     pub fn add(&mut self, path: impl Into<String>, text: impl Into<String>) {
@@ -124,7 +124,7 @@ pub fn is_archive(path: &Path) -> bool {
 
 /// Counts the bytes that really arrive, since an archive can lie about its sizes.
 struct Intake<'a> {
-    parcel: Parcel,
+    file_set: FileSet,
     left: u64,
     path: &'a Path,
 }
@@ -174,7 +174,7 @@ impl Intake<'_> {
         let read = content.take(self.left + 1).read_to_end(&mut bytes);
         read.map_err(|cause| Error::Read { path: self.path.join(name), cause: cause.into() })?;
         self.left = self.left.checked_sub(bytes.len() as u64).ok_or(Error::TooLarge)?;
-        self.parcel.0.insert(parts.join("/"), Content { bytes, executable: mode & 0o100 != 0 });
-        if self.parcel.0.len() > MAX_FILES { Err(Error::TooLarge) } else { Ok(()) }
+        self.file_set.0.insert(parts.join("/"), Content { bytes, executable: mode & 0o100 != 0 });
+        if self.file_set.0.len() > MAX_FILES { Err(Error::TooLarge) } else { Ok(()) }
     }
 }

@@ -6,19 +6,20 @@ use std::path::PathBuf;
 use tokio::sync::OnceCell;
 
 use super::{Folder, Result};
-use crate::domain::charter::{Assignment, Scope, Source, Terms};
 use crate::domain::graph::Role;
 use crate::domain::money::Usd;
 use crate::domain::session::Session;
+use crate::domain::spec::{Assignment, RunOptions, Scope, Source};
 use crate::hooks::{self, Hooks};
 use crate::knowledge::{self, Confirmations, Knowledge, Sources, Trust};
 use crate::learn::Ledger;
 use crate::model::{self, Model};
-use crate::plugins::{Ground, Plugins, Servers};
-use crate::project::{self, Project, Site};
+use crate::plugins::{Plugins, ServerContext, Servers};
+use crate::project::Project;
 use crate::settings::{Environment, Layer, Settings};
 use crate::store::Checkout;
 use crate::text::redact::Redactor;
+use crate::workspace::{self, WorkspaceFactory};
 
 const FORGE_TOKENS: [&str; 7] = [
     "NIGHTCREW_FORGE_TOKEN",
@@ -31,7 +32,7 @@ const FORGE_TOKENS: [&str; 7] = [
 ];
 
 /// What the operator brings to a job.
-pub struct Outfit {
+pub struct RunConfig {
     pub environment: Environment,
     pub settings: Settings,
     /// Every layer beneath `settings` except the operator's own file. The mission records it.
@@ -48,14 +49,14 @@ pub struct Models {
     by_session: BTreeMap<Session, Model>,
 }
 
-pub(super) struct Kit {
+pub(super) struct Services {
     pub settings: Settings,
     pub models: Option<Models>,
     pub knowledge: Knowledge,
     pub ledger: Ledger,
     pub hooks: Hooks,
     pub project: Project,
-    pub site: Site,
+    pub factory: WorkspaceFactory,
     plugins: Plugins,
     servers: OnceCell<Servers>,
     environment: Environment,
@@ -94,7 +95,7 @@ impl Models {
     }
 }
 
-impl Outfit {
+impl RunConfig {
     /// Hides keys and tokens, and whatever looks like one among the variables that commands are given.
     pub fn redactor(&self) -> Result<Redactor> {
         let value = |name: &str| self.environment.var(name);
@@ -123,16 +124,16 @@ impl Outfit {
     }
 }
 
-impl Kit {
+impl Services {
     /// The trusted tree is already in `folder`.
     pub fn load(
-        outfit: Outfit,
+        run_config: RunConfig,
         folder: &Folder,
         checkout: &Checkout,
         source: Source,
         assignment: &Assignment,
     ) -> Result<Self> {
-        let Outfit { mut environment, mut settings, models, scope, layer } = outfit;
+        let RunConfig { mut environment, mut settings, models, scope, layer } = run_config;
         let (shareable, _) = layer.split();
         if source == Source::Fork {
             let withheld = std::mem::take(&mut settings.setup_env);
@@ -142,7 +143,7 @@ impl Kit {
             settings.sandbox = true;
         }
         let (trusted, config) = (folder.trusted(), environment.config_dir());
-        let state = environment.state_dir().map_err(project::Error::from)?;
+        let state = environment.state_dir().map_err(workspace::Error::from)?;
         // In a review the working copy may be the very change that is judged.
         let unread = match (source, assignment) {
             (Source::Ci | Source::Fork, _) | (_, Assignment::Review { .. }) => Vec::new(),
@@ -166,10 +167,10 @@ impl Kit {
         let mut readable: Vec<PathBuf> = vec![folder.repository(), trusted.clone()];
         readable.extend(hooks.folders());
         readable.extend(plugins.skills());
-        let site = Site::new(
+        let factory = WorkspaceFactory::new(
             &settings,
             &environment,
-            project::Places { checkout: checkout.root(), readable },
+            workspace::Places { checkout: checkout.root(), readable },
             &project,
         )?;
         let ledger = Ledger::new(&state, checkout.root());
@@ -181,7 +182,7 @@ impl Kit {
             ledger,
             hooks,
             project,
-            site,
+            factory,
             plugins,
             servers: OnceCell::new(),
             environment,
@@ -192,20 +193,20 @@ impl Kit {
     /// The plugins' servers, which start when the first agent needs them.
     pub async fn servers(&self, folder: &Folder, checkout: &Checkout) -> &Servers {
         let Self { settings, environment, project, .. } = self;
-        let ground = Ground {
+        let server_context = ServerContext {
             settings,
             environment,
             project,
             checkout: checkout.root(),
             scratch: &folder.worktrees(),
         };
-        self.servers.get_or_init(|| Servers::start(&self.plugins, &ground)).await
+        self.servers.get_or_init(|| Servers::start(&self.plugins, &server_context)).await
     }
 
-    pub fn terms(&self) -> Terms {
+    pub fn options(&self) -> RunOptions {
         let limit = |amount: Usd| (amount != Usd::ZERO).then_some(amount);
-        let containment = self.site.containment();
-        Terms {
+        let containment = self.factory.containment();
+        RunOptions {
             model: self.models.as_ref().map(|models| models.usual.name().to_owned()),
             budget: limit(self.settings.budget),
             task_budget: limit(self.settings.task_budget),

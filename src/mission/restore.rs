@@ -5,12 +5,12 @@
 use std::path::PathBuf;
 
 use super::{Error, Folder, Mission, Result};
-use crate::checkpoint::{self, Checkpoint, Holder, Line, Shelf, Shelved};
+use crate::checkpoint::{self, Checkpoint, ClaimHolder, Line, RemoteCheckpoints, RemoteStatus};
 use crate::domain::Oid;
-use crate::domain::charter::Source;
 use crate::domain::event::{Entry, Event, Stop};
 use crate::domain::money::Usd;
 use crate::domain::shard::Shard;
+use crate::domain::spec::Source;
 use crate::domain::state::State;
 use crate::journal::{self, Appender};
 use crate::settings::Environment;
@@ -18,7 +18,7 @@ use crate::store::{Checkout, Remote, Store};
 
 /// Where to look for a mission.
 #[derive(Default)]
-pub struct Whence {
+pub struct ResumeSources {
     pub bundles: Vec<PathBuf>,
     pub remote: Option<Remote>,
     /// Whether this job may write to the remote.
@@ -31,8 +31,8 @@ pub struct Whence {
 
 /// What is left to do once the mission has been taken up.
 #[derive(Default)]
-pub struct Arrival {
-    holder: Option<Holder>,
+pub struct Restore {
+    holder: Option<ClaimHolder>,
     new_base: Option<Oid>,
     warning: Option<String>,
 }
@@ -41,18 +41,18 @@ pub struct Arrival {
 #[derive(Default)]
 struct Abroad {
     /// The mission's own status, which is also `seen` unless this job is a shard.
-    mission: Option<Shelved>,
-    seen: Option<Shelved>,
+    mission: Option<RemoteStatus>,
+    seen: Option<RemoteStatus>,
     checkpoint: Option<Checkpoint>,
-    shards: Vec<(Shelved, Checkpoint)>,
+    shards: Vec<(RemoteStatus, Checkpoint)>,
 }
 
-impl Arrival {
+impl Restore {
     /// Leaves the most advanced copy of the mission in `folder`, which the caller has locked.
-    pub async fn gather(folder: &Folder, checkout: &Checkout, whence: Whence) -> Result<Self> {
+    pub async fn gather(folder: &Folder, checkout: &Checkout, resume_sources: ResumeSources) -> Result<Self> {
         let local = folder.record().events().exists().then(|| folder.record().load()).transpose()?;
-        let is_private = local.as_ref().is_some_and(|(_, state)| state.charter.source == Source::WorkingCopy);
-        if is_private && whence.bundles.is_empty() {
+        let is_private = local.as_ref().is_some_and(|(_, state)| state.spec.source == Source::WorkingCopy);
+        if is_private && resume_sources.bundles.is_empty() {
             return if folder.belongs_to(checkout.root()) {
                 Ok(Self::default())
             } else {
@@ -60,7 +60,8 @@ impl Arrival {
             };
         }
         let is_new = local.is_none();
-        let gathered = Self::gather_into(folder, checkout, whence, local.map(|(entries, _)| entries)).await;
+        let gathered =
+            Self::gather_into(folder, checkout, resume_sources, local.map(|(entries, _)| entries)).await;
         if gathered.is_err() && is_new {
             folder.remove();
         }
@@ -70,23 +71,27 @@ impl Arrival {
     async fn gather_into(
         folder: &Folder,
         checkout: &Checkout,
-        whence: Whence,
+        resume_sources: ResumeSources,
         local: Option<Vec<Entry>>,
     ) -> Result<Self> {
         folder.end_leftovers()?;
         Store::open(&folder.repository(), checkout.environment())?.clear_locks()?;
         let store = Store::create(&folder.repository(), checkout).await?;
         let mut bundles = Vec::new();
-        for path in &whence.bundles {
-            bundles.push(checkpoint::read_bundle(&store, whence.remote.as_ref(), path).await?);
+        for path in &resume_sources.bundles {
+            bundles.push(checkpoint::read_bundle(&store, resume_sources.remote.as_ref(), path).await?);
         }
-        let is_private = bundles.iter().any(|bundle| bundle.state.charter.source == Source::WorkingCopy);
-        let shelf =
-            whence.remote.as_ref().filter(|_| !is_private).map(|remote| Shelf { store: &store, remote });
-        let (line, mut arrival) = (Line { id: folder.id.clone(), shard: whence.shard }, Self::default());
-        let abroad = match Abroad::fetch(shelf, &line).await {
+        let is_private = bundles.iter().any(|bundle| bundle.state.spec.source == Source::WorkingCopy);
+        let checkpoints = resume_sources
+            .remote
+            .as_ref()
+            .filter(|_| !is_private)
+            .map(|remote| RemoteCheckpoints { store: &store, remote });
+        let (line, mut restore) =
+            (Line { id: folder.id.clone(), shard: resume_sources.shard }, Self::default());
+        let abroad = match Abroad::fetch(checkpoints, &line).await {
             Err(checkpoint::Error::Store(error)) if local.is_some() || !bundles.is_empty() => {
-                arrival.warning = Some(format!(
+                restore.warning = Some(format!(
                     "The remote cannot be read, so this job goes on without checkpoints: {error}"
                 ));
                 Abroad::default()
@@ -94,7 +99,7 @@ impl Arrival {
             abroad => abroad?,
         };
 
-        let is_offline = arrival.warning.is_some();
+        let is_offline = restore.warning.is_some();
 
         let forfeit = abroad.install_latest(folder, &line, &bundles, local.as_deref())?;
         let Abroad { mission, seen, shards, .. } = abroad;
@@ -102,7 +107,7 @@ impl Arrival {
             checkpoint::join(&folder.record(), &latest_shards(bundles, shards), mission.is_none())?;
         }
         let (_, state) = folder.record().load()?;
-        let cancelled = mission.as_ref().is_some_and(Shelved::is_cancelled) && !state.has_ended();
+        let cancelled = mission.as_ref().is_some_and(RemoteStatus::is_cancelled) && !state.has_ended();
         let events = [
             line.shard.filter(|_| state.shard.is_none()).map(|shard| Event::Sharded { shard }),
             (forfeit > Usd::ZERO).then_some(Event::Forfeited { amount: forfeit }),
@@ -114,40 +119,42 @@ impl Arrival {
             .flatten()
             .try_for_each(|event| journal.append(&Entry { at: journal::now(), event }))?;
         if forfeit > Usd::ZERO {
-            arrival.warning = Some(format!(
+            restore.warning = Some(format!(
                 "An earlier job was lost, and the {forfeit} that it could still spend count as spent."
             ));
         }
         folder.settle(checkout.root(), folder.operator_settings().unwrap_or_default())?;
         // A partial clone has yet to fetch the base's files, and the submodules' commits may be other than HEAD's.
-        if checkout.resolve(state.charter.base.as_str()).await.is_ok() {
-            store.import(checkout, &state.charter.base).await?;
+        if checkout.resolve(state.spec.base.as_str()).await.is_ok() {
+            store.import(checkout, &state.spec.base).await?;
         }
 
         // A mission that never pushed is not made public by resuming it.
-        let shelf = shelf.filter(|_| mission.is_some() || whence.base.is_some());
-        arrival.holder = shelf.filter(|_| whence.may_push).map(|shelf| Holder::new(shelf, line, seen));
+        let checkpoints = checkpoints.filter(|_| mission.is_some() || resume_sources.base.is_some());
+        restore.holder = checkpoints
+            .filter(|_| resume_sources.may_push)
+            .map(|checkpoints| ClaimHolder::new(checkpoints, line, seen));
         // Offline, nothing tells whether HEAD has been pushed.
-        if state.charter.source == Source::Ci
-            && !state.charter.is_review()
-            && whence.shard.is_none()
+        if state.spec.source == Source::Ci
+            && !state.spec.is_review()
+            && resume_sources.shard.is_none()
             && !is_offline
         {
-            arrival.new_base = new_base(&store, shelf, checkout, &state, whence.base).await?;
+            restore.new_base = new_base(&store, checkpoints, checkout, &state, resume_sources.base).await?;
         }
-        Ok(arrival)
+        Ok(restore)
     }
 }
 
 impl Mission {
     /// Claims a mission that has been gathered and taken up.
-    pub async fn arrive(&mut self, arrival: Arrival, environment: &Environment) -> Result<()> {
+    pub async fn arrive(&mut self, restore: Restore, environment: &Environment) -> Result<()> {
         if self.state().has_ended() {
             return Ok(());
         }
-        self.new_base = arrival.new_base;
-        arrival.warning.map_or(Ok(()), |warning| self.recorder.warn(warning))?;
-        match arrival.holder.filter(|_| self.settings().checkpoints) {
+        self.new_base = restore.new_base;
+        restore.warning.map_or(Ok(()), |warning| self.recorder.warn(warning))?;
+        match restore.holder.filter(|_| self.settings().checkpoints) {
             Some(holder) => self.hold(holder, environment).await,
             None => Ok(()),
         }
@@ -155,18 +162,23 @@ impl Mission {
 }
 
 impl Abroad {
-    async fn fetch(shelf: Option<Shelf<'_>>, line: &Line) -> Result<Self, checkpoint::Error> {
-        let Some(shelf) = shelf else { return Ok(Self::default()) };
-        let mission = shelf.look(&Line { shard: None, ..line.clone() }).await?;
-        let seen = if line.shard.is_some() { shelf.look(line).await? } else { mission.clone() };
+    async fn fetch(
+        checkpoints: Option<RemoteCheckpoints<'_>>,
+        line: &Line,
+    ) -> Result<Self, checkpoint::Error> {
+        let Some(checkpoints) = checkpoints else { return Ok(Self::default()) };
+        let mission = checkpoints.look(&Line { shard: None, ..line.clone() }).await?;
+        let seen = if line.shard.is_some() { checkpoints.look(line).await? } else { mission.clone() };
         let mut abroad = Self { mission, seen, ..Self::default() };
         if let Some(seen) = &abroad.seen {
-            abroad.checkpoint = shelf.fetch(line, seen).await?;
+            abroad.checkpoint = checkpoints.fetch(line, seen).await?;
         }
         if line.shard.is_none() && abroad.mission.is_some() {
-            for line in shelf.shards(&line.id).await? {
-                let Some(seen) = shelf.look(&line).await? else { continue };
-                abroad.shards.extend(shelf.fetch(&line, &seen).await?.map(|checkpoint| (seen, checkpoint)));
+            for line in checkpoints.shards(&line.id).await? {
+                let Some(seen) = checkpoints.look(&line).await? else { continue };
+                abroad
+                    .shards
+                    .extend(checkpoints.fetch(&line, &seen).await?.map(|checkpoint| (seen, checkpoint)));
             }
         }
         Ok(abroad)
@@ -216,7 +228,7 @@ impl Abroad {
             working.try_for_each(|(seen, checkpoint)| seen.check_free(line, &checkpoint.state))?;
         }
         if let Some(checkpoint) = source {
-            folder.clear_desks();
+            folder.clear_worktrees();
             checkpoint.install(&folder.record(), latest.len())?;
         }
         Ok(lost.map_or(Usd::ZERO, |lost| lost.unaccounted(&state))
@@ -232,7 +244,10 @@ fn spent_apart(dropped: &[Entry], kept: &[Entry]) -> Usd {
 }
 
 /// Each shard's work and what it may have spent beyond that. A job that wrote its bundle is fully accounted for.
-fn latest_shards(bundles: Vec<Checkpoint>, pushed: Vec<(Shelved, Checkpoint)>) -> Vec<(Checkpoint, Usd)> {
+fn latest_shards(
+    bundles: Vec<Checkpoint>,
+    pushed: Vec<(RemoteStatus, Checkpoint)>,
+) -> Vec<(Checkpoint, Usd)> {
     let pushed = pushed.into_iter().map(|(seen, checkpoint)| {
         let unaccounted = seen.unaccounted(&checkpoint.state);
         (checkpoint, unaccounted)
@@ -247,16 +262,16 @@ fn latest_shards(bundles: Vec<Checkpoint>, pushed: Vec<(Shelved, Checkpoint)>) -
 /// `given` or the checkout's HEAD, if it descends from the base. Checkpoints must not carry unpushed commits.
 async fn new_base(
     store: &Store,
-    shelf: Option<Shelf<'_>>,
+    checkpoints: Option<RemoteCheckpoints<'_>>,
     checkout: &Checkout,
     state: &State,
     given: Option<Oid>,
 ) -> Result<Option<Oid>> {
-    let (old, new) = (&state.charter.base, given.as_ref().unwrap_or(checkout.head()));
-    let common = match shelf {
+    let (old, new) = (&state.spec.base, given.as_ref().unwrap_or(checkout.head()));
+    let common = match checkpoints {
         _ if new == old || state.has_ended() => None,
         None => store.merge_base(old, new)?,
-        Some(Shelf { remote, .. }) => {
+        Some(RemoteCheckpoints { remote, .. }) => {
             if given.is_none()
                 && !store.list_remote(remote, "refs/heads/*").await?.values().any(|tip| tip == new)
             {

@@ -8,16 +8,17 @@ use std::sync::Arc;
 
 use tempfile::TempDir;
 
+use super::factory::Shared;
 use super::home::{CARGO_CONFIG, GRADLE_CONFIG};
-use super::site::Shared;
 use super::variables::{self, CACHES};
-use super::{Error, Purpose, blocking, walk};
+use super::{Error, Purpose, blocking};
 use crate::files;
 use crate::process::Command;
 use crate::process::sandbox::{Access, Network, Policy, Sandbox};
+use crate::project::walk;
 
 pub struct Workspace {
-    pub(super) site: Arc<Shared>,
+    pub(super) factory: Arc<Shared>,
     pub(super) layout: Layout,
     pub(super) sandbox: Option<Arc<Sandbox>>,
     vars: variables::Map,
@@ -35,13 +36,13 @@ pub(super) struct Layout {
 
 impl Workspace {
     pub(super) fn open(
-        site: Arc<Shared>,
+        factory: Arc<Shared>,
         worktree: &Path,
         own: &Path,
         slot: u32,
         purpose: Purpose,
     ) -> Result<Self, Error> {
-        let temp = site.system_temp.canonicalize().and_then(|temp| {
+        let temp = factory.system_temp.canonicalize().and_then(|temp| {
             tempfile::Builder::new()
                 .prefix("nightcrew-")
                 .permissions(Permissions::from_mode(0o700))
@@ -49,18 +50,18 @@ impl Workspace {
         });
         let layout = Layout {
             worktree: worktree.canonicalize().map_err(Error::at(worktree))?,
-            caches: make_folder(&site.caches.join(match purpose {
+            caches: make_folder(&factory.caches.join(match purpose {
                 Purpose::Agents => "agents",
                 Purpose::Verify => "verify",
                 Purpose::Plugins => "plugins",
             }))?,
             own: make_folder(own)?,
-            temp: temp.map_err(Error::at(&site.system_temp))?,
+            temp: temp.map_err(Error::at(&factory.system_temp))?,
         };
-        layout.furnish(&site)?;
-        let sandbox = site.containment.means.map(|means| Sandbox::new(layout.policy(&site), means));
+        layout.furnish(&factory)?;
+        let sandbox = factory.containment.means.map(|means| Sandbox::new(layout.policy(&factory), means));
         let sandbox = sandbox.transpose()?.map(Arc::new);
-        Ok(Self { vars: variables::assemble(&site, &layout, slot), site, layout, sandbox })
+        Ok(Self { vars: variables::assemble(&factory, &layout, slot), factory, layout, sandbox })
     }
 
     /// The worktree.
@@ -87,21 +88,21 @@ impl Workspace {
 
     /// Shell text to run in the worktree, with its environment and inside its sandbox.
     pub fn shell(&self, text: &str) -> Command {
-        self.place(Command::shell(text), self.site.containment.network)
+        self.place(Command::shell(text), self.factory.containment.network)
     }
 
-    /// As [`Workspace::shell`], for a [`Standby`](crate::process::Standby).
+    /// As [`Workspace::shell`], for a [`WarmShell`](crate::process::Standby).
     pub fn bare_shell(&self) -> Command {
-        self.place(Command::bare_shell(), self.site.containment.network)
+        self.place(Command::bare_shell(), self.factory.containment.network)
     }
 
     /// As [`Workspace::shell`], for a program.
     pub fn command(&self, program: impl Into<OsString>) -> Command {
-        self.place(Command::new(program), self.site.containment.network)
+        self.place(Command::new(program), self.factory.containment.network)
     }
 
     pub(super) fn setup_shell(&self, text: &str) -> Command {
-        self.place(Command::shell(text), Network::On).envs(&self.site.variables.for_setup)
+        self.place(Command::shell(text), Network::On).envs(&self.factory.variables.for_setup)
     }
 
     fn place(&self, command: Command, network: Network) -> Command {
@@ -140,23 +141,23 @@ impl Layout {
         caches.chain([self.worktree.clone(), self.temp().into(), self.home(), self.tools()])
     }
 
-    fn furnish(&self, site: &Shared) -> Result<(), Error> {
+    fn furnish(&self, factory: &Shared) -> Result<(), Error> {
         for folder in self.writable() {
             fs::create_dir_all(&folder).map_err(Error::at(&folder))?;
         }
-        site.furniture.install(&self.home()).map_err(Error::at(&self.home()))?;
+        factory.home_files.install(&self.home()).map_err(Error::at(&self.home()))?;
         // These two read their configuration from the folder that holds their cache.
         for name in [CARGO_CONFIG, GRADLE_CONFIG] {
             let path = self.caches.join(name.trim_start_matches('.'));
-            files::replace(&path, site.furniture.config(name).as_bytes(), files::PRIVATE)
+            files::replace(&path, factory.home_files.config(name).as_bytes(), files::PRIVATE)
                 .map_err(Error::at(&path))?;
         }
         Ok(())
     }
 
-    fn policy(&self, site: &Shared) -> Policy {
-        let mut policy = site.policy.clone();
-        for path in &site.readable {
+    fn policy(&self, factory: &Shared) -> Policy {
+        let mut policy = factory.policy.clone();
+        for path in &factory.readable {
             policy.grant(path, Access::Read);
         }
         for folder in self.writable() {

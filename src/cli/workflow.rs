@@ -4,24 +4,24 @@ use serde_json::json;
 
 use super::brief::Brief;
 use super::{Exit, Failure, Invocation, SettingFlags, sources};
-use crate::checkpoint::Shelf;
+use crate::checkpoint::RemoteCheckpoints;
 use crate::ci::event::{self, Ask, Reading, Request};
-use crate::ci::{self, Desk, Ground, Job, Level, Published, Runner, Target};
+use crate::ci::{self, CiRevisions, Job, Level, Published, RepoClient, Runner, Target};
 use crate::domain::state::State;
 use crate::forge::Pull;
 use crate::hooks::{self, Hooks};
 use crate::learn::{self, Evidence, Ledger};
-use crate::mission::Draft;
+use crate::mission::PendingMission;
 use crate::report::Summary;
 use crate::settings::{Layer, MissionFile, Settings};
 use crate::store;
 
 /// A request from someone who may make it.
-pub struct Errand<'a> {
+pub struct CiWorkflow<'a> {
     pub invocation: &'a Invocation,
-    pub desk: Desk<'a>,
+    pub client: RepoClient<'a>,
     pub request: Request,
-    pub ground: Ground,
+    pub revisions: CiRevisions,
     pub task: Task,
     pub file: MissionFile,
     pub role: Role,
@@ -36,7 +36,7 @@ pub enum Task {
     Mission(Target),
 }
 
-impl<'a> Errand<'a> {
+impl<'a> CiWorkflow<'a> {
     /// `None`, once it is explained, when the event asks for nothing. The draft's store takes what is fetched.
     pub async fn open(
         invocation: &'a Invocation,
@@ -44,7 +44,7 @@ impl<'a> Errand<'a> {
         brief: &Brief,
         flags: &SettingFlags,
         role: Role,
-    ) -> Result<Option<(Self, Draft)>, Failure> {
+    ) -> Result<Option<(Self, PendingMission)>, Failure> {
         let given = invocation.given(flags)?;
         let has_work = !brief.is_empty() || role == Role::Publish;
         let request = match event::read(job, &job.payload()?, has_work)? {
@@ -52,32 +52,32 @@ impl<'a> Errand<'a> {
             Reading::Nothing(why) => return pass(invocation, job, &why).map(|_| None),
         };
         let checkout = invocation.checkout().await?;
-        let draft = Draft::new(checkout.clone(), &invocation.environment).await?;
-        let desk = Desk::open(job, &checkout, draft.store.clone())?;
-        if let Some(why) = desk.bar(&request).await? {
+        let pending = PendingMission::new(checkout.clone(), &invocation.environment).await?;
+        let client = RepoClient::open(job, &checkout, pending.store.clone())?;
+        if let Some(why) = client.bar(&request).await? {
             return pass(invocation, job, &why).map(|_| None);
         }
 
-        let ground = answering(&desk, &request, role, desk.ground(&request).await).await?;
-        let file = brief.file(&checkout, &desk, &ground)?;
-        let task = match (&request.ask, ground.pull()) {
+        let revisions = answering(&client, &request, role, client.revisions(&request).await).await?;
+        let file = brief.file(&checkout, &client, &revisions)?;
+        let task = match (&request.ask, revisions.pull()) {
             (Ask::Review, Some(pull)) => Task::Review(pull.clone()),
             (ask, _) => {
-                let target = desk.target(&ground, ask, brief.name(&file, job)).await;
-                Task::Mission(answering(&desk, &request, role, target).await?)
+                let target = client.target(&revisions, ask, brief.name(&file, job)).await;
+                Task::Mission(answering(&client, &request, role, target).await?)
             }
         };
         let given = given.over(file.layer.clone());
-        let layer = given.clone().over(sources::project_layer_at(&desk.store, &ground.trusted)?);
+        let layer = given.clone().over(sources::project_layer_at(&client.store, &revisions.trusted)?);
         if role != Role::Publish {
             let ledger = Ledger::new(&invocation.environment.state_dir()?, checkout.root());
             if let Err(error) =
-                learn::fetch(&desk.store, &desk.remote).await.and_then(|shared| ledger.add(&shared))
+                learn::fetch(&client.store, &client.remote).await.and_then(|shared| ledger.add(&shared))
             {
                 invocation.output.warn(format_args!("the findings of earlier jobs are left out: {error}"));
             }
         }
-        Ok(Some((Self { invocation, desk, request, ground, task, file, role, given, layer }, draft)))
+        Ok(Some((Self { invocation, client, request, revisions, task, file, role, given, layer }, pending)))
     }
 
     pub fn settings(&self) -> Result<Settings, Failure> {
@@ -87,7 +87,7 @@ impl<'a> Errand<'a> {
     /// Tries the rights to push and to open a pull request, if this job will need them.
     pub async fn probe(&self) -> Result<(), Failure> {
         match (&self.task, self.role) {
-            (Task::Mission(target), Role::Whole) => self.desk.probe(target).await.map_err(unspent),
+            (Task::Mission(target), Role::Whole) => self.client.probe(target).await.map_err(unspent),
             _ => Ok(()),
         }
     }
@@ -95,19 +95,19 @@ impl<'a> Errand<'a> {
     /// Says in the thread that the work has begun, which also tries the right to post.
     pub async fn begin(&self) -> Result<(), Failure> {
         match (&self.task, self.role) {
-            (Task::Review(pull), Role::Whole) => self.desk.begin_review(pull).await.map_err(unspent),
-            (Task::Mission(target), Role::Whole) => self.desk.begin_mission(target).await.map_err(unspent),
+            (Task::Review(pull), Role::Whole) => self.client.begin_review(pull).await.map_err(unspent),
+            (Task::Mission(target), Role::Whole) => self.client.begin_mission(target).await.map_err(unspent),
             _ => Ok(()),
         }
     }
 
     /// Deletes the checkpoints of missions that ended long ago. Failing to costs only space.
     pub async fn prune(&self) -> Result<(), Failure> {
-        let (settings, shelf) =
-            (self.settings()?, Shelf { store: &self.desk.store, remote: &self.desk.remote });
+        let (settings, checkpoints) =
+            (self.settings()?, RemoteCheckpoints { store: &self.client.store, remote: &self.client.remote });
         if matches!(self.task, Task::Mission(_))
             && settings.checkpoints
-            && let Err(error) = shelf.prune(settings.keep).await
+            && let Err(error) = checkpoints.prune(settings.keep).await
         {
             self.invocation.output.warn(format_args!("old checkpoints were not deleted: {error}"));
         }
@@ -117,13 +117,13 @@ impl<'a> Errand<'a> {
     /// Pushes and posts. The desk's store must hold the result.
     pub async fn publish(&self, state: &State) -> Result<Published, Failure> {
         let published = match &self.task {
-            Task::Review(pull) => self.desk.publish_review(pull, &self.ground.trusted, state).await,
+            Task::Review(pull) => self.client.publish_review(pull, &self.revisions.trusted, state).await,
             Task::Mission(target) => {
                 let settings = self.settings()?;
                 // Only a built-in guard is asked, so no hook is looked for in this folder.
                 let hooks =
-                    Hooks::load(&settings, hooks::Places { trusted: self.desk.store.dir(), config: None });
-                self.desk.publish_mission(target, state, &hooks).await
+                    Hooks::load(&settings, hooks::Places { trusted: self.client.store.dir(), config: None });
+                self.client.publish_mission(target, state, &hooks).await
             }
         };
         let published =
@@ -141,18 +141,18 @@ impl<'a> Errand<'a> {
 
     /// The event says whether this is a fork, since the journal may have been written by one.
     async fn share_findings(&self, state: &State) -> Result<(), learn::Error> {
-        if self.ground.pull().is_some_and(|pull| pull.fork) {
+        if self.revisions.pull().is_some_and(|pull| pull.fork) {
             return Ok(());
         }
-        let Desk { store, remote, .. } = &self.desk;
+        let RepoClient { store, remote, .. } = &self.client;
         learn::share(store, remote, &Evidence::of(state, store).await?).await
     }
 
     /// Says in the thread that the job failed.
     pub async fn abandon(&self) -> Result<(), Failure> {
         Ok(match &self.task {
-            Task::Review(pull) => self.desk.abandon_review(pull).await,
-            Task::Mission(target) => self.desk.abandon_mission(target).await,
+            Task::Review(pull) => self.client.abandon_review(pull).await,
+            Task::Mission(target) => self.client.abandon_mission(target).await,
         }?)
     }
 
@@ -162,7 +162,7 @@ impl<'a> Errand<'a> {
         state: &State,
         published: Result<Published, Failure>,
     ) -> Result<Published, Failure> {
-        let runner = Runner(self.desk.job);
+        let runner = Runner(self.client.job);
         let failed = Published::nothing(published.as_ref().err().map(Failure::to_string).unwrap_or_default());
         let Published { branch, pull, inline, note } = published.as_ref().unwrap_or(&failed);
         let findings = state.verdict.iter().flat_map(|verdict| verdict.findings.iter().enumerate());
@@ -198,14 +198,14 @@ pub fn pass(invocation: &Invocation, job: &Job, why: &str) -> Result<Exit, Failu
 
 /// Passes `outcome` on. If it declines what a person asked for, they are told in their thread.
 pub async fn answering<T>(
-    desk: &Desk<'_>,
+    client: &RepoClient<'_>,
     request: &Request,
     role: Role,
     outcome: Result<T, ci::Error>,
 ) -> Result<T, Failure> {
     if let Err(ci::Error::Declined(why)) = &outcome
         && role != Role::Work
-        && let Err(error) = desk.answer(request, why).await
+        && let Err(error) = client.answer(request, why).await
     {
         return Err(Failure::usage(format!("{why} That could not be posted: {error}")));
     }

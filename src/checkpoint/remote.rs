@@ -12,8 +12,8 @@ use super::claim::Claim;
 use super::write::{check_for_secrets, public};
 use super::{Checkpoint, Error, Line, MISSIONS, Result, VERSION, read_bundle};
 use crate::domain::Oid;
-use crate::domain::charter::{MissionId, Source};
 use crate::domain::event::Millis;
+use crate::domain::spec::{MissionId, Source};
 use crate::domain::state::State;
 use crate::journal;
 use crate::store::{Push, Remote, Store};
@@ -24,7 +24,7 @@ const STATUS_FILE: &str = "status.json";
 pub const SWAPS: usize = 3;
 
 #[derive(Clone, Copy)]
-pub struct Shelf<'a> {
+pub struct RemoteCheckpoints<'a> {
     pub store: &'a Store,
     pub remote: &'a Remote,
 }
@@ -45,14 +45,14 @@ pub struct Status {
 
 /// A status as it stood on the remote.
 #[derive(Clone, Debug)]
-pub struct Shelved {
+pub struct RemoteStatus {
     pub(super) commit: Oid,
     pub(super) status: Status,
 }
 
 impl Status {
     pub fn of(state: &State, journal: Option<Oid>) -> Self {
-        let (name, ended) = (state.charter.name.clone(), state.has_ended());
+        let (name, ended) = (state.spec.name.clone(), state.has_ended());
         Self { version: VERSION, name, updated: journal::now(), ended, journal, claim: None, cancel: false }
     }
 
@@ -61,13 +61,13 @@ impl Status {
     }
 }
 
-impl Shelved {
+impl RemoteStatus {
     pub fn is_cancelled(&self) -> bool {
         self.status.cancel
     }
 }
 
-impl Shelf<'_> {
+impl RemoteCheckpoints<'_> {
     /// The latest mission of this name that is paused or running.
     pub async fn unfinished(&self, name: &str) -> Result<Option<MissionId>> {
         let mut missions = self.missions().await?;
@@ -124,12 +124,11 @@ impl Shelf<'_> {
     ) -> Result<()> {
         let Checkpoint { commit, entries, state, .. } =
             read_bundle(self.store, Some(self.remote), path).await?;
-        if state.charter.source == Source::WorkingCopy {
-            return Err(Error::Private(state.charter.id));
-        } else if let Some(expected) =
-            expected_name.filter(|&name| state.charter.name.as_deref() != Some(name))
+        if state.spec.source == Source::WorkingCopy {
+            return Err(Error::Private(state.spec.id));
+        } else if let Some(expected) = expected_name.filter(|&name| state.spec.name.as_deref() != Some(name))
         {
-            return Err(Error::Foreign { found: state.charter.name, expected: expected.to_owned() });
+            return Err(Error::Foreign { found: state.spec.name, expected: expected.to_owned() });
         }
         let line = Line::of(&state);
         let seen = self.look(&line).await?;
@@ -142,20 +141,20 @@ impl Shelf<'_> {
         check_for_secrets(self.store, std::slice::from_ref(&commit), &public(self.store, &state)?, redactor)
             .await?;
         let status = Status {
-            cancel: seen.as_ref().is_some_and(Shelved::is_cancelled),
+            cancel: seen.as_ref().is_some_and(RemoteStatus::is_cancelled),
             ..Status::of(&state, Some(commit))
         };
         self.swap(&line, seen.as_ref(), status).await?.map(drop).ok_or(Error::Taken(line.id))
     }
 
     /// The status of a line, if the remote has one.
-    pub async fn look(&self, line: &Line) -> Result<Option<Shelved>> {
+    pub async fn look(&self, line: &Line) -> Result<Option<RemoteStatus>> {
         let Some(commit) = self.store.fetch(self.remote, &line.status_ref()).await? else { return Ok(None) };
-        Ok(Some(Shelved { status: self.status(&commit, &line.status_ref())?, commit }))
+        Ok(Some(RemoteStatus { status: self.status(&commit, &line.status_ref())?, commit }))
     }
 
     /// The checkpoint that `seen` names.
-    pub async fn fetch(&self, line: &Line, seen: &Shelved) -> Result<Option<Checkpoint>> {
+    pub async fn fetch(&self, line: &Line, seen: &RemoteStatus) -> Result<Option<Checkpoint>> {
         let (Some(commit), name) = (&seen.status.journal, line.journal_ref()) else { return Ok(None) };
         if !self.store.has(commit) {
             self.store.fetch(self.remote, &name).await?;
@@ -164,7 +163,7 @@ impl Shelf<'_> {
             return Err(Error::damaged(&name, "it is not the commit that its status names"));
         }
         let checkpoint = Checkpoint::read(self.store, commit.clone(), name).await?;
-        match checkpoint.state.charter.source {
+        match checkpoint.state.spec.source {
             _ if Line::of(&checkpoint.state) != *line => {
                 Err(Error::damaged(&checkpoint.name, "it is of another mission"))
             }
@@ -187,9 +186,9 @@ impl Shelf<'_> {
     pub(super) async fn swap(
         &self,
         line: &Line,
-        seen: Option<&Shelved>,
+        seen: Option<&RemoteStatus>,
         status: Status,
-    ) -> Result<Option<Shelved>> {
+    ) -> Result<Option<RemoteStatus>> {
         let name = line.status_ref();
         let text = serde_json::to_vec_pretty(&status).map_err(|error| Error::damaged(&name, error))?;
         let tree = self.store.tree_with(None, &[(STATUS_FILE, text)])?;
@@ -204,7 +203,7 @@ impl Shelf<'_> {
             }
             None => self.store.push(self.remote, &name, Some(&commit), lease).await?,
         };
-        Ok((pushed == Push::Done).then_some(Shelved { commit, status }))
+        Ok((pushed == Push::Done).then_some(RemoteStatus { commit, status }))
     }
 
     /// Those that this release can read. The others are refused by name once someone asks for them.

@@ -13,12 +13,12 @@ use super::running::Started;
 use super::{Command, Error, Output};
 
 /// Dropping this kills the shell that waits.
-pub struct Standby {
+pub struct WarmShell {
     shell: Arc<Command>,
     next: Option<JoinHandle<Result<Started, Error>>>,
 }
 
-impl Standby {
+impl WarmShell {
     /// `shell` is a [`Command::bare_shell`]. None is started until the first text comes.
     pub fn new(shell: Command) -> Self {
         Self { shell: Arc::new(shell.args(["-s", "\n"])), next: None }

@@ -5,17 +5,18 @@ use std::fmt;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
 
-use super::home::Furniture;
+use super::home::HomeFiles;
 use super::include::Includes;
 use super::variables::Variables;
-use super::{Error, Project, Workspace, blocking, reach};
+use super::{Error, Workspace, blocking, readable_paths};
 use crate::process::sandbox::{Access, Means, Network, Policy};
+use crate::project::Project;
 use crate::settings::{Environment, Settings};
 use crate::text::digest;
 
 /// A project on this machine. Cloning is cheap.
 #[derive(Clone)]
-pub struct Site(Arc<Shared>);
+pub struct WorkspaceFactory(Arc<Shared>);
 
 pub struct Places<'a> {
     /// The root of the user's working copy, which no command may read.
@@ -48,14 +49,14 @@ pub(super) struct Shared {
     pub policy: Policy,
     pub readable: Vec<PathBuf>,
     pub variables: Variables,
-    pub furniture: Furniture,
+    pub home_files: HomeFiles,
     pub includes: Includes,
     pub caches: PathBuf,
     pub system_temp: PathBuf,
     pub denials: Mutex<BTreeSet<String>>,
 }
 
-impl Site {
+impl WorkspaceFactory {
     /// Fails where the settings ask for a sandbox and there is none.
     pub fn new(
         settings: &Settings,
@@ -77,9 +78,9 @@ impl Site {
                 policy.grant(path, access);
             }
         }
-        let furniture = Furniture::gather(settings, environment, &policy);
+        let home_files = HomeFiles::gather(settings, environment, &policy);
         if containment.means.is_some() {
-            reach::open_machine(&mut policy, environment, &checkout, &variables, &furniture);
+            readable_paths::open_machine(&mut policy, environment, &checkout, &variables, &home_files);
         }
         // By repository, so that one cannot poison another's.
         let repository = &digest(checkout.as_os_str().as_encoded_bytes())[..16];
@@ -89,7 +90,7 @@ impl Site {
             policy,
             readable: places.readable,
             variables,
-            furniture,
+            home_files,
             includes: Includes::list(&project.root, &checkout)?,
             caches: environment.cache_dir()?.join("toolchains").join(repository),
             system_temp: environment
@@ -114,8 +115,8 @@ impl Site {
         slot: u32,
         purpose: Purpose,
     ) -> Result<Workspace, Error> {
-        let (site, worktree, own) = (Arc::clone(&self.0), worktree.to_owned(), own.to_owned());
-        blocking(move || Workspace::open(site, &worktree, &own, slot, purpose)).await
+        let (factory, worktree, own) = (Arc::clone(&self.0), worktree.to_owned(), own.to_owned());
+        blocking(move || Workspace::open(factory, &worktree, &own, slot, purpose)).await
     }
 
     /// What the sandbox has refused since the last call, each with the setting that opens it.

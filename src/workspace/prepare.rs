@@ -7,10 +7,10 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::detect::Python;
 use super::manifests::{Manifests, manifest_test};
 use super::{Error, Products, Workspace, blocking};
 use crate::process::Capture;
+use crate::project::Python;
 
 const SETUP_TIMEOUT: Duration = Duration::from_secs(30 * 60);
 
@@ -41,9 +41,9 @@ impl Workspace {
     /// As [`prepare`](Self::prepare). Knowing the paths that have `changed` since it last succeeded mostly
     /// spares it a walk of the worktree.
     pub async fn prepare_after(&self, changed: Option<&[String]>) -> Result<Prepared, Error> {
-        let (site, worktree) = (self.site.clone(), self.path().to_owned());
-        blocking(move || site.includes.copy_to(&worktree)).await?;
-        let Some(setup) = &self.site.project.setup else { return Ok(Prepared::Unchanged) };
+        let (factory, worktree) = (self.factory.clone(), self.path().to_owned());
+        blocking(move || factory.includes.copy_to(&worktree)).await?;
+        let Some(setup) = &self.factory.project.setup else { return Ok(Prepared::Unchanged) };
         let (mut stamp, folders) = (self.stamp(), root_folders(self.path()));
         let is_installed = !stamp.fingerprint.is_empty() && stamp.installed.is_subset(&folders);
         let is_manifest = manifest_test(setup);
@@ -83,13 +83,13 @@ impl Workspace {
     /// The untracked files that are no part of an agent's work: what `.worktreeinclude` lists, what `setup`
     /// left, caches and build products.
     pub fn products(&self) -> Products {
-        let (trusted, included) = (&self.site.project.root, &self.site.includes.patterns);
+        let (trusted, included) = (&self.factory.project.root, &self.factory.includes.patterns);
         Products::new(self.path(), trusted, included, self.stamp().left.iter())
     }
 
     async fn run_setup(&self, setup: &str) -> Result<(), Error> {
         // uv makes the virtualenv itself, with the interpreter that the project asks for.
-        if self.site.project.python == Python::Own && !setup.contains("uv sync") {
+        if self.factory.project.python == Python::Own && !setup.contains("uv sync") {
             self.setup_step(r#"[ -x "$VIRTUAL_ENV/bin/pip" ] || python3 -m venv "$VIRTUAL_ENV""#).await?;
         }
         self.setup_step(setup).await

@@ -7,7 +7,7 @@ use crate::domain::Oid;
 use crate::forge::{self, Fault, Forge, Kind};
 use crate::store::{self, Checkout, Push, Remote, Store};
 
-pub struct Desk<'a> {
+pub struct RepoClient<'a> {
     pub job: &'a Job,
     /// Where fetched commits go, so that none reaches the checkout.
     pub store: Store,
@@ -15,7 +15,7 @@ pub struct Desk<'a> {
     forge: Option<Box<dyn Forge>>,
 }
 
-impl<'a> Desk<'a> {
+impl<'a> RepoClient<'a> {
     pub fn open(job: &'a Job, checkout: &Checkout, store: Store) -> Result<Self, Error> {
         let forge = job.token.as_deref().map(|token| forge::connect(&job.address, token)).transpose()?;
         Ok(Self { job, store, remote: Self::remote_of(job, checkout)?, forge })

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use super::paragraphs;
 use crate::domain::measure::{Evidence, Flag, Measure, Reading};
 use crate::domain::state::State;
-use crate::domain::tests::{TestOutcome, TestReport};
+use crate::domain::test_report::{TestOutcome, TestReport};
 use crate::text::diff::Diff;
 use crate::text::escape::frame;
 use crate::text::{count, some_of};
@@ -56,7 +56,7 @@ impl Shown {
 }
 
 pub fn of(state: &State, diff: &Shown) -> String {
-    let base = state.charter.base.short();
+    let base = state.spec.base.short();
     let cut = if diff.too_large.is_empty() {
         String::new()
     } else {

@@ -4,30 +4,13 @@
 
 use std::path::{Path, PathBuf};
 
+use ignore::DirEntry;
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
-use ignore::{DirEntry, WalkBuilder};
 
 use super::start_of;
+use crate::project::{CACHES, PACKAGES, walk};
 
-/// Folders of installed packages, wherever they are.
-const PACKAGES: &[&str] = &["node_modules", ".pnpm-store", ".venv", ".tox", ".nox", ".eggs"];
-/// Other folders that hold no source.
-const CACHES: &[&str] = &[
-    "__pycache__",
-    ".pytest_cache",
-    ".mypy_cache",
-    ".ruff_cache",
-    ".hypothesis",
-    "htmlcov",
-    ".gradle",
-    ".kotlin",
-    ".next",
-    ".nuxt",
-    ".turbo",
-    ".parcel-cache",
-    ".nyc_output",
-];
-/// More of the same, as gitignore patterns.
+/// Files that hold no source, as gitignore patterns.
 const LITTER: &[&str] = &[
     "*.pyc",
     "*.egg-info/",
@@ -62,16 +45,6 @@ const MARKS: &[&str] = &[CACHE_TAG, "pyvenv.cfg", "CMakeCache.txt"];
 const CACHE_TAG: &str = "CACHEDIR.TAG";
 /// How ELF files, Mach-O files and static libraries begin.
 const COMPILED: &[&[u8]] = &[b"\x7fELF", b"\xcf\xfa\xed\xfe", b"!<ar"];
-
-/// A walk that obeys the `.gitignore` files beneath `root` and no others, and skips `.git` and caches.
-pub fn walk(root: &Path) -> WalkBuilder {
-    let mut walk = WalkBuilder::new(root);
-    walk.standard_filters(false).git_ignore(true).require_git(false);
-    walk.filter_entry(|entry| {
-        entry.file_name() != ".git" && !PACKAGES.iter().chain(CACHES).any(|&name| entry.file_name() == name)
-    });
-    walk
-}
 
 /// The untracked files of one worktree that are never committed. Paths are relative to it.
 pub struct Products {

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::Oid;
 use super::graph::{Graph, TaskId};
 use super::money::Usd;
-use super::tests::Gate;
+use super::test_report::Gate;
 
 /// A mission's name. It is safe in a file name and a ref name.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -24,7 +24,7 @@ pub struct NotAMissionId(String);
 
 /// Fixed when the mission starts.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Charter {
+pub struct MissionSpec {
     pub id: MissionId,
     pub name: Option<String>,
     pub goal: String,
@@ -82,7 +82,7 @@ pub enum Delivery {
 
 /// Set anew by each job: the first run, a resume, a shard.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Terms {
+pub struct RunOptions {
     /// `None` for a mission of codemods that has no model.
     pub model: Option<String>,
     /// `None` is no limit.
@@ -101,7 +101,7 @@ pub struct Terms {
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub hooks_off: Vec<String>,
     pub scope: Scope,
-    /// As [`Charter::settings`], with what this job was given on top.
+    /// As [`MissionSpec::settings`], with what this job was given on top.
     #[serde(default)]
     pub settings: serde_json::Value,
 }
@@ -116,7 +116,7 @@ pub enum Scope {
     Tasks(Vec<TaskId>),
 }
 
-impl Charter {
+impl MissionSpec {
     pub fn is_review(&self) -> bool {
         matches!(self.assignment, Assignment::Review { .. })
     }

@@ -1,0 +1,80 @@
+//! A prepared place to run a repository's commands: a worktree with its own environment and sandbox.
+//!
+//! A [`WorkspaceFactory`] combines the project with this machine and the operator's settings, and opens a
+//! [`Workspace`] on each worktree. All code from the repository or a model runs through a workspace.
+
+mod denial;
+mod factory;
+mod home;
+mod include;
+mod instance;
+mod manifests;
+mod prepare;
+mod products;
+mod readable_paths;
+#[cfg(test)]
+pub mod testing;
+#[cfg(test)]
+mod tests;
+mod variables;
+mod written;
+
+use std::fs::File;
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
+
+pub use denial::Refusal;
+pub use factory::{Containment, Places, Purpose, WorkspaceFactory};
+pub use instance::Workspace;
+pub use prepare::Prepared;
+pub use products::Products;
+
+use crate::process::{self, Exit};
+use crate::settings::NoHome;
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error(transparent)]
+    Sandbox(#[from] process::sandbox::Error),
+    #[error(transparent)]
+    Process(#[from] process::Error),
+    #[error(transparent)]
+    NoHome(#[from] NoHome),
+    #[error("cannot prepare {}: {source}", path.display())]
+    Io { path: PathBuf, source: io::Error },
+    #[error("`{setting}` names {}: {source}; create it or correct the setting", path.display())]
+    Allowed { setting: &'static str, path: PathBuf, source: io::Error },
+    #[error("only the sandbox can cut off the network: drop `--sandbox off` or `--network off`")]
+    NetworkNeedsSandbox,
+    #[error(".worktreeinclude: {0}")]
+    Include(String),
+    #[error("setup (`{command}`) {exit}; set `setup` to the right command, or to `off`\n{output}")]
+    Setup { command: String, exit: Exit, output: String },
+}
+
+impl Error {
+    fn at(path: &Path) -> impl FnOnce(io::Error) -> Self {
+        move |source| Self::Io { path: path.into(), source }
+    }
+}
+
+/// Empty for anything but a regular file that can be read.
+fn start_of(path: &Path, length: u64) -> Vec<u8> {
+    let mut bytes = Vec::new();
+    if path.symlink_metadata().is_ok_and(|found| found.is_file()) {
+        File::open(path).and_then(|file| file.take(length).read_to_end(&mut bytes)).ok();
+    }
+    bytes
+}
+
+/// Runs disk work off the runtime's one thread.
+pub async fn blocking<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> T {
+    tokio::task::spawn_blocking(work)
+        .await
+        .unwrap_or_else(|error| std::panic::resume_unwind(error.into_panic()))
+}
+
+/// Whether a folder between `root` and `path` is a symlink.
+fn is_behind_link(path: &Path, root: &Path) -> bool {
+    path.ancestors().skip(1).take_while(|&folder| folder != root).any(Path::is_symlink)
+}
