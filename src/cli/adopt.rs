@@ -91,7 +91,8 @@ pub async fn resume_sources(
 pub async fn cancel_abroad(invocation: &Invocation, id: &MissionId) -> Result<bool, Failure> {
     let checkout = invocation.checkout().await?;
     let Some(remote) = remote(invocation, &checkout) else { return Ok(false) };
-    let scratch = PendingMission::new(checkout, &invocation.environment).await?;
+    let scratch =
+        PendingMission::new(checkout, &invocation.environment.state_dir()?, MissionId::generate()).await?;
     Ok(RemoteCheckpoints { store: &scratch.store, remote: &remote }.cancel(id).await?)
 }
 

@@ -8,6 +8,7 @@ use tempfile::TempDir;
 use super::interrupts::Interrupts;
 use super::job::{self, JobArgs, Which};
 use super::{Exit, Failure, Invocation, Outcome, adopt};
+use crate::domain::spec::MissionId;
 use crate::domain::spec::{Delivery, MissionSpec};
 use crate::mission::{Folder, NewMission, PendingMission, Restore, ResumeSources};
 use crate::replay::{self, Tape};
@@ -42,7 +43,9 @@ impl Args {
         let (models, pacer) = recorded.models();
         run_config.models = models;
         let interrupts = Interrupts::listen()?;
-        let pending = PendingMission::new(checkout, &invocation.environment).await?;
+        let pending =
+            PendingMission::new(checkout, &invocation.environment.state_dir()?, MissionId::generate())
+                .await?;
         pending.store.take_objects(&Store::open(&original.repository(), &invocation.environment)?).await?;
         let MissionSpec { name, goal, context, assignment, base, trusted, source, skills, .. } =
             recorded.spec().clone();

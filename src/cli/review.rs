@@ -4,6 +4,7 @@ use super::interrupts::Interrupts;
 use super::job::{self, JobArgs};
 use super::{Failure, Invocation, Outcome, sources};
 use crate::domain::Oid;
+use crate::domain::spec::MissionId;
 use crate::domain::spec::{Assignment, Delivery, Source};
 use crate::mission::{NewMission, PendingMission};
 use crate::store::Checkout;
@@ -42,7 +43,12 @@ impl Args {
         let base = checkout.merge_base(&trusted, &head).await?;
 
         let interrupts = Interrupts::listen()?;
-        let pending = PendingMission::new(checkout.clone(), &invocation.environment).await?;
+        let pending = PendingMission::new(
+            checkout.clone(),
+            &invocation.environment.state_dir()?,
+            MissionId::generate(),
+        )
+        .await?;
         for commit in [&trusted, &base, &head] {
             pending.store.import(&checkout, commit).await?;
         }

@@ -7,6 +7,7 @@ use super::interrupts::Interrupts;
 use super::job::{self, JobArgs};
 use super::sources::{project_layer, read_mission_file};
 use super::{Failure, Invocation, Outcome};
+use crate::domain::spec::MissionId;
 use crate::domain::spec::{Assignment, Delivery, Source};
 use crate::mission::{NewMission, PendingMission};
 use crate::settings::MissionFile;
@@ -64,7 +65,12 @@ impl Args {
         run_config.scope = self.stop_after.scope();
 
         let interrupts = Interrupts::listen()?;
-        let pending = PendingMission::new(checkout.clone(), &invocation.environment).await?;
+        let pending = PendingMission::new(
+            checkout.clone(),
+            &invocation.environment.state_dir()?,
+            MissionId::generate(),
+        )
+        .await?;
         let base = pending.store.snapshot(&checkout).await?;
         let new_mission = NewMission {
             name: file.name,

@@ -7,6 +7,7 @@ use super::{Exit, Failure, Invocation, SettingFlags, sources};
 use crate::checkpoint::RemoteCheckpoints;
 use crate::ci::event::{self, Ask, Reading, Request};
 use crate::ci::{self, CiRevisions, Job, Level, Published, RepoClient, Runner, Target};
+use crate::domain::spec::MissionId;
 use crate::domain::state::State;
 use crate::forge::Pull;
 use crate::hooks::{self, Hooks};
@@ -52,7 +53,12 @@ impl<'a> CiWorkflow<'a> {
             Reading::Nothing(why) => return pass(invocation, job, &why).map(|_| None),
         };
         let checkout = invocation.checkout().await?;
-        let pending = PendingMission::new(checkout.clone(), &invocation.environment).await?;
+        let pending = PendingMission::new(
+            checkout.clone(),
+            &invocation.environment.state_dir()?,
+            MissionId::generate(),
+        )
+        .await?;
         let client = RepoClient::open(job, &checkout, pending.store.clone())?;
         if let Some(why) = client.bar(&request).await? {
             return pass(invocation, job, &why).map(|_| None);

@@ -116,15 +116,42 @@ pub enum Scope {
     Tasks(Vec<TaskId>),
 }
 
+/// What a mission produces. The kind chooses the mission's steps and the layout of its report.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum MissionKind {
+    /// The team makes a change, which is delivered.
+    Change,
+    /// Someone else's change gets a verdict, and nothing is delivered.
+    Review,
+}
+
+impl Assignment {
+    pub fn kind(&self) -> MissionKind {
+        match self {
+            Self::Goal | Self::Tasks { .. } => MissionKind::Change,
+            Self::Review { .. } => MissionKind::Review,
+        }
+    }
+}
+
 impl MissionSpec {
+    pub fn kind(&self) -> MissionKind {
+        self.assignment.kind()
+    }
+
     pub fn is_review(&self) -> bool {
-        matches!(self.assignment, Assignment::Review { .. })
+        self.kind() == MissionKind::Review
     }
 }
 
 impl MissionId {
+    /// The id of a mission that starts now.
+    pub fn generate() -> Self {
+        Self::new(SystemTime::now(), fastrand::u16(..))
+    }
+
     /// Such as `20260131-021500-9f3c`. The `salt` tells apart missions that start in the same second.
-    pub fn new(at: SystemTime, salt: u16) -> Self {
+    fn new(at: SystemTime, salt: u16) -> Self {
         let digits: String =
             humantime::format_rfc3339_seconds(at).to_string().matches(char::is_numeric).collect();
         Self(format!("{}-{}-{salt:04x}", &digits[..8], &digits[8..]))

@@ -28,6 +28,7 @@ const BALLAST_BYTES: usize = 256 << 10;
 #[derive(Clone, Debug)]
 pub struct Folder {
     pub id: MissionId,
+    state_dir: PathBuf,
     path: PathBuf,
 }
 
@@ -48,7 +49,7 @@ struct Home {
 impl Folder {
     /// `state` is nightcrew's state folder. The mission's own need not exist yet.
     pub fn new(state: &Path, id: MissionId) -> Self {
-        Self { path: state.join("missions").join(id.as_str()), id }
+        Self { path: state.join("missions").join(id.as_str()), state_dir: state.to_owned(), id }
     }
 
     /// The mission `id` of the checkout at `root`, or else its latest.
@@ -79,8 +80,11 @@ impl Folder {
 
     /// The checkout's other missions.
     pub(super) fn siblings(&self, root: &Path) -> impl Iterator<Item = Self> {
-        let state = self.path.ancestors().nth(2).into_iter();
-        state.flat_map(|state| Self::all(state, root)).filter(|other| other.id != self.id)
+        Self::all(&self.state_dir, root).into_iter().filter(|other| other.id != self.id)
+    }
+
+    pub(super) fn state_dir(&self) -> &Path {
+        &self.state_dir
     }
 
     pub fn path(&self) -> &Path {

@@ -143,7 +143,7 @@ impl Services {
             settings.sandbox = true;
         }
         let (trusted, config) = (folder.trusted(), environment.config_dir());
-        let state = environment.state_dir().map_err(workspace::Error::from)?;
+        let state = folder.state_dir();
         // In a review the working copy may be the very change that is judged.
         let unread = match (source, assignment) {
             (Source::Ci | Source::Fork, _) | (_, Assignment::Review { .. }) => Vec::new(),
@@ -157,7 +157,7 @@ impl Services {
             plugin_skills: &plugins.skills(),
             trust: Trust {
                 all: settings.trust || source != Source::WorkingCopy,
-                confirmations: Some(Confirmations::new(&state, checkout.root())),
+                confirmations: Some(Confirmations::new(state, checkout.root())),
             },
         });
         knowledge.warnings.extend(unread.into_iter().chain(plugins.warnings.iter().cloned()));
@@ -173,7 +173,7 @@ impl Services {
             workspace::Places { checkout: checkout.root(), readable },
             &project,
         )?;
-        let ledger = Ledger::new(&state, checkout.root());
+        let ledger = Ledger::new(state, checkout.root());
         Ok(Self {
             shareable,
             settings,

@@ -1,15 +1,14 @@
 //! Takes a mission up: a new one, or one that an earlier job left.
 
-use std::time::SystemTime;
+use std::path::Path;
 
 use super::{Folder, Lock, Mission, Recorder, Result, RunConfig, Services, WorktreePool};
 use crate::domain::Oid;
 use crate::domain::event::Event;
 use crate::domain::spec::{Assignment, Delivery, MissionId, MissionSpec, Source};
-use crate::settings::Environment;
+use crate::process;
 use crate::store::{Checkout, Store};
 use crate::verify::Verifier;
-use crate::{process, workspace};
 
 /// What a new mission is to do. The fields are those of [`MissionSpec`].
 pub struct NewMission {
@@ -38,11 +37,8 @@ struct Unstarted {
 }
 
 impl PendingMission {
-    pub async fn new(checkout: Checkout, environment: &Environment) -> Result<Self> {
-        let folder = Folder::new(
-            &environment.state_dir().map_err(workspace::Error::from)?,
-            MissionId::new(SystemTime::now(), fastrand::u16(..)),
-        );
+    pub async fn new(checkout: Checkout, state_dir: &Path, id: MissionId) -> Result<Self> {
+        let folder = Folder::new(state_dir, id);
         let lock = folder.lock().await?;
         let folder = Unstarted { folder, started: false };
         process::record_in(&folder.folder.processes())?;

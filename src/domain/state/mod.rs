@@ -15,7 +15,7 @@ use super::measure::Evidence;
 use super::money::{Usage, Usd};
 use super::session::{Agent, FailedAttempt, Outcome, Plan, Session};
 use super::shard::Shard;
-use super::spec::{Assignment, MissionSpec, RunOptions};
+use super::spec::{Assignment, MissionKind, MissionSpec, RunOptions};
 use super::test_report::TestReport;
 
 #[derive(Clone, Debug)]
@@ -214,6 +214,11 @@ impl State {
     /// The verification of the current head, if there is one.
     pub fn verified(&self) -> Option<&Verification> {
         self.verification.as_ref().filter(|verification| verification.commit == self.head)
+    }
+
+    /// Whether the mission made a change of its own, which it can deliver.
+    pub fn has_result(&self) -> bool {
+        self.spec.kind() == MissionKind::Change && !self.changed_nothing()
     }
 
     /// Whether the result is known to hold the same files as the base.

@@ -208,7 +208,7 @@ pub fn account(state: &State) -> &str {
 /// The branch that holds the result, once there is one.
 pub fn branch(state: &State) -> Option<String> {
     let delivered = matches!(state.phase(), Phase::Finished | Phase::WithProblems);
-    let kept = delivered && !state.spec.is_review() && !state.changed_nothing() && !state.discarded;
+    let kept = delivered && state.has_result() && !state.discarded;
     kept.then(|| state.spec.id.branch())
 }
 
