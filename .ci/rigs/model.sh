@@ -16,7 +16,7 @@ ln -sf "$home/node_modules/.bin/mcp-server-everything" "$RIGS/bin/"
 # llama.cpp with a tiny model, as `tiny-model-server PORT`.
 launcher=$(realpath -m "$(dirname "$0")/../../../shared/tools/llama-server.sh")
 if [[ ! -f $launcher ]]; then
-  echo "skipping llama.cpp: there is no $launcher; its tests need a tiny-model-server PORT on PATH" >&2
+  echo "Not installing llama.cpp: there is no $launcher. To run real::model, put a tiny-model-server PORT on PATH." >&2
   exit 0
 fi
 if [[ ! -f $home/llama.ready ]]; then

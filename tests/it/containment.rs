@@ -12,6 +12,8 @@ use serde_json::json;
 
 use crate::support::*;
 
+/// `off` is the control.
+const SWITCHES: [&str; 2] = ["on", "off"];
 const NOBODY: u32 = 65534;
 const CLIENT: &str = include_str!("../fixtures/connect.c");
 const NO_GUARDS: &str =
@@ -83,15 +85,11 @@ fn machine() -> World {
         .env("GITHUB_TOKEN", "dummy-forge-token")
         .env("NIGHTCREW_HOOKS", NO_GUARDS)
         .env("NIGHTCREW_REVIEW", "off")
+        .env("NIGHTCREW_SANDBOX", "on")
 }
 
 fn users() -> Vec<User> {
     if rustix::process::geteuid().is_root() { vec![User::Current, User::Nobody] } else { vec![User::Current] }
-}
-
-/// `on` where this machine has a sandbox, and always the control.
-fn switches() -> Vec<&'static str> {
-    if has_sandbox() { vec!["on", "off"] } else { vec!["off"] }
 }
 
 fn nightcrew(world: &World, user: User) -> Command {
@@ -155,7 +153,7 @@ fn without(call: libc::c_long, test: impl FnOnce() + Send) {
 #[test]
 fn commands_reach_only_their_own() {
     for user in users() {
-        for switch in switches() {
+        for switch in SWITCHES {
             assert_bounds(user, switch);
         }
     }
@@ -163,16 +161,14 @@ fn commands_reach_only_their_own() {
 
 #[test]
 fn the_bounds_hold_where_namespaces_are_forbidden() {
-    for user in users().into_iter().filter(|_| has_sandbox()) {
+    for user in users() {
         without(libc::SYS_unshare, || drop(assert_bounds(user, "on").says("no namespaces")));
     }
 }
 
 #[test]
 fn file_tools_keep_the_same_bounds() {
-    for (user, switch) in
-        users().into_iter().flat_map(|user| switches().into_iter().map(move |switch| (user, switch)))
-    {
+    for (user, switch) in users().into_iter().flat_map(|user| SWITCHES.map(move |switch| (user, switch))) {
         let world = machine();
         let at = |path: &str| format!("{}/{path}", world.root().display());
         let links = format!("ln -s {} keys; ln -s {} dangling", at("home/.ssh"), at("bin/new"));
@@ -208,7 +204,7 @@ fn file_tools_keep_the_same_bounds() {
 
 #[test]
 fn setup_tests_measures_and_hooks_run_inside() {
-    for switch in switches() {
+    for switch in SWITCHES {
         let world = machine().file("../log/seen", "");
         let root = world.root().display().to_string();
         let probe = |name| format!("echo {name}:$(cat {root}/runner/credentials) >> {root}/log/seen");
@@ -233,9 +229,7 @@ fn setup_tests_measures_and_hooks_run_inside() {
 fn only_setup_has_the_network_when_it_is_off() {
     let server = TcpListener::bind("127.0.0.1:0").unwrap();
     let outside = format!("./connect {}", server.local_addr().unwrap().port());
-    for (user, network) in
-        users().into_iter().filter(|_| has_sandbox()).flat_map(|user| [(user, "on"), (user, "off")])
-    {
+    for (user, network) in users().into_iter().flat_map(|user| [(user, "on"), (user, "off")]) {
         let world = machine();
         let calls = [attempt(&world, &outside), attempt(&world, "./connect own")];
         let (results, run) = play(world, user, &["--network", network, "--setup", &outside], calls);
@@ -250,7 +244,7 @@ fn only_setup_has_the_network_when_it_is_off() {
 
 #[test]
 fn a_denial_names_the_setting_that_opens_it() {
-    for is_opened in [false, true].into_iter().filter(|_| has_sandbox()) {
+    for is_opened in [false, true] {
         let world = machine();
         let root = world.root().display().to_string();
         let calls =

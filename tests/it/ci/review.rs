@@ -224,6 +224,7 @@ fn when_posting_fails_the_files_are_written_and_the_job_fails() {
 }
 
 #[test]
+#[cfg_attr(not(target_os = "linux"), ignore = "a fork's code needs the sandbox")]
 fn a_fork_is_reviewed_only_on_a_maintainers_word_and_never_worked_on() {
     let scene = Scene::new(Service::GitHub);
     scene.push("main", "nightcrew.yml", "setup: test -z \"$PIP_INDEX_URL\"\ntest: 'true'\n");
@@ -244,21 +245,18 @@ fn a_fork_is_reviewed_only_on_a_maintainers_word_and_never_worked_on() {
     assert_has(&scene.forge.comment(on), "does not work on a fork's branch");
     assert_eq!(model.calls().len(), 0);
 
-    if has_sandbox() {
-        for event in [Event::Label(on), Event::Comment { on, by: "ann", text: "/nightcrew review" }] {
-            let machine =
-                scene.machine().model(&model).env("PIP_INDEX_URL", "http://mirror.test/dummy-token/");
-            let result = scene
-                .job(machine, event, &["ci", "--setup-env", "PIP_INDEX_URL", "--sandbox", "off", "--json"])
-                .run()
-                .ok()
-                .json();
-            assert_eq!(result["tests"]["outcome"], "passed");
-            assert_eq!(last_lines(&scene), [10]);
-        }
-        for said in ["network off", "1 file in"] {
-            assert_has(&scene.forge.comments(on)[1], said);
-        }
+    for event in [Event::Label(on), Event::Comment { on, by: "ann", text: "/nightcrew review" }] {
+        let machine = scene.machine().model(&model).env("PIP_INDEX_URL", "http://mirror.test/dummy-token/");
+        let result = scene
+            .job(machine, event, &["ci", "--setup-env", "PIP_INDEX_URL", "--sandbox", "off", "--json"])
+            .run()
+            .ok()
+            .json();
+        assert_eq!(result["tests"]["outcome"], "passed");
+        assert_eq!(last_lines(&scene), [10]);
+    }
+    for said in ["network off", "1 file in"] {
+        assert_has(&scene.forge.comments(on)[1], said);
     }
 }
 

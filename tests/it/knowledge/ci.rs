@@ -45,11 +45,8 @@ fn evidence_adds_up_across_jobs_and_the_rule_comes_with_the_next_change() {
 }
 
 #[test]
+#[cfg_attr(not(target_os = "linux"), ignore = "a fork's code needs the sandbox")]
 fn a_fork_adds_no_evidence_whatever_its_journal_says() {
-    // A fork's code is never run without a sandbox.
-    if !has_sandbox() {
-        return;
-    }
     let scene = Scene::new(Service::GitHub);
     propose(&scene, "topic", "forked");
     let (event, model) = (Event::Label(scene.open_from_fork("topic")), faulting(&[10]));

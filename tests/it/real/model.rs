@@ -13,9 +13,8 @@ const SLOW: Duration = Duration::from_secs(15 * 60);
 #[ignore = "needs llama.cpp, as `tiny-model-server PORT`"]
 fn each_protocol_is_understood_and_a_useless_model_s_mission_ends_by_itself() {
     let path = std::env::var_os("PATH").unwrap();
-    if !std::env::split_paths(&path).any(|folder| folder.join("tiny-model-server").exists()) {
-        return eprintln!("skipped: there is no tiny-model-server on PATH");
-    }
+    let is_installed = std::env::split_paths(&path).any(|folder| folder.join("tiny-model-server").exists());
+    assert!(is_installed, "there is no `tiny-model-server` on PATH; see .ci/rigs/model.sh");
     // Its threads spin while they wait for each other, which is very slow on a busy machine.
     let threads = ["LLAMA_ARG_THREADS", "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"];
     let host = threads.iter().fold(World::without_repository(), |host, name| host.env(name, "1"));
