@@ -1,14 +1,12 @@
-//! One writer at a time. A job holds a line by compare-and-swap, and renews its claim with each checkpoint.
+//! One writer at a time. A run claims a series by compare-and-swap, and renews the claim with each checkpoint.
 //!
-//! The claim says how much the job may spend before it must renew. Whoever takes over from a dead job counts
-//! that as spent, so the budget holds even if the job was only cut off and is still working.
+//! The claim reserves part of the budget. If the run dies, the next one cannot know how much of that was used, so
+//! it counts all of it as spent. The budget then holds even if the first run only lost its connection.
 
 use std::time::Duration;
 
-use serde::{Deserialize, Serialize};
-
-use super::remote::{SWAPS, Status};
-use super::write::Packed;
+use super::remote::{Claim, SWAP_TRIES, Status};
+use super::write::PackedRecord;
 use super::{Error, Line, RemoteCheckpoints, RemoteStatus, Result};
 use crate::domain::event::Millis;
 use crate::domain::money::Usd;
@@ -18,25 +16,16 @@ use crate::journal::{self, Record};
 use crate::store::{Remote, Store};
 use crate::text::redact::Redactor;
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Claim {
-    /// Random. Without it two jobs could make the very same commit, and both would win the swap.
-    holder: String,
-    expires: Millis,
-    /// What the mission's spending, over all jobs, may reach under this claim.
-    ceiling: Usd,
-}
-
-/// A job's hold on a line.
+/// A run's claim on a series.
 pub struct ClaimHolder {
     store: Store,
     remote: Remote,
-    line: Line,
+    series: Line,
     name: String,
     seen: Option<RemoteStatus>,
 }
 
-/// What came of a push.
+/// The result of a push.
 pub struct Renewal {
     pub cancel_requested: bool,
     /// Why only the claim went out, and no checkpoint.
@@ -50,34 +39,32 @@ impl RemoteStatus {
     }
 
     /// Refuses until the claim has been given up or has run out.
-    pub fn check_free(&self, line: &Line, state: &State) -> Result<()> {
+    pub fn check_free(&self, series: &Line, state: &State) -> Result<()> {
         match self.status.claim.as_ref().map_or(0, |claim| claim.expires.saturating_sub(journal::now())) {
             0 => Ok(()),
             left => Err(Error::Claimed {
-                id: line.id.clone(),
+                id: series.id.clone(),
                 seconds: left.div_ceil(1000),
                 allowance: self.unaccounted(state),
             }),
         }
     }
 
-    /// What the job that holds the claim may have spent beyond what `state` knows.
+    /// What the run that holds the claim may have spent beyond what `state` knows.
     pub fn unaccounted(&self, state: &State) -> Usd {
-        self.status
-            .claim
-            .as_ref()
-            .map_or(Usd::ZERO, |claim| claim.ceiling.saturating_sub(state.spent + state.reserved))
+        let ceiling = self.status.claim.as_ref().map_or(Usd::ZERO, |claim| claim.ceiling);
+        ceiling.saturating_sub(state.spent + state.reserved)
     }
 }
 
 impl ClaimHolder {
     /// Takes over from `seen` with the first [`push`](Self::push).
-    pub fn new(checkpoints: RemoteCheckpoints, line: Line, seen: Option<RemoteStatus>) -> Self {
+    pub fn new(checkpoints: RemoteCheckpoints, series: Line, seen: Option<RemoteStatus>) -> Self {
         let name = format!("{:032x}", fastrand::u128(..));
-        Self { store: checkpoints.store.clone(), remote: checkpoints.remote.clone(), line, name, seen }
+        Self { store: checkpoints.store.clone(), remote: checkpoints.remote.clone(), series, name, seen }
     }
 
-    /// Whether the remote has nothing on this line yet.
+    /// Whether the remote has nothing in this series yet.
     pub fn is_first(&self) -> bool {
         self.seen.is_none()
     }
@@ -86,7 +73,7 @@ impl ClaimHolder {
         &self.name
     }
 
-    /// Pushes a checkpoint, with a claim to spend up to a ceiling for a while, or else giving the line up.
+    /// Pushes a checkpoint, with a `claim` to spend up to a ceiling for a time. Without one, the series is released.
     ///
     /// It may be dropped half-way: the next push finds out whether this one arrived.
     pub async fn push(
@@ -96,17 +83,17 @@ impl ClaimHolder {
         claim: Option<(Usd, Duration)>,
     ) -> Result<Renewal> {
         let checkpoints = RemoteCheckpoints { store: &self.store, remote: &self.remote };
-        let packed = Packed::take(&self.store, record).await?;
+        let packed = PackedRecord::take(&self.store, record).await?;
         if packed.state.spec.source == Source::WorkingCopy {
-            return Err(Error::Private(self.line.id.clone()));
+            return Err(Error::Private(self.series.id.clone()));
         }
-        for _ in 0..SWAPS {
+        for _ in 0..SWAP_TRIES {
             let previous = self.seen.as_ref().and_then(|seen| seen.status.journal.clone());
             let (journal, withheld) = match packed.commit(&self.store, previous.as_ref(), redactor).await {
                 Err(withheld @ Error::Withheld(_)) => (previous, Some(withheld)),
                 commit => (Some(commit?), None),
             };
-            // The money of a withheld checkpoint is known only through a claim, so an expired one stays.
+            // The cost of a withheld checkpoint is known only through a claim, so an expired one stays.
             let owed = withheld.as_ref().map(|_| (packed.state.spent, Duration::ZERO));
             let claim = claim.or(owed).map(|(ceiling, term)| Claim {
                 holder: self.name.clone(),
@@ -115,12 +102,12 @@ impl ClaimHolder {
             });
             let cancel = self.seen.as_ref().is_some_and(RemoteStatus::is_cancelled);
             let status = Status { claim, cancel, ..Status::of(&packed.state, journal) };
-            if let Some(written) = checkpoints.swap(&self.line, self.seen.as_ref(), status).await? {
+            if let Some(written) = checkpoints.swap(&self.series, self.seen.as_ref(), status).await? {
                 self.seen = Some(written);
                 return Ok(Renewal { cancel_requested: cancel, withheld });
             }
             // A request to cancel leaves our claim in place, and so does a push of ours whose answer was lost.
-            let now = checkpoints.look(&self.line).await?;
+            let now = checkpoints.look(&self.series).await?;
             let holder =
                 |seen: &Option<RemoteStatus>| Some(seen.as_ref()?.status.claim.as_ref()?.holder.clone());
             if holder(&now).as_ref() != Some(&self.name) {
@@ -128,18 +115,16 @@ impl ClaimHolder {
             }
             self.seen = now;
         }
-        Err(Error::Taken(self.line.id.clone()))
+        Err(Error::Taken(self.series.id.clone()))
     }
 
     /// Whether the mission that this shard belongs to has been cancelled.
     pub async fn is_mission_cancelled(&self) -> Result<bool> {
-        if self.line.shard.is_none() {
+        if self.series.shard.is_none() {
             return Ok(false);
         }
-        let (checkpoints, line) = (
-            RemoteCheckpoints { store: &self.store, remote: &self.remote },
-            Line { shard: None, ..self.line.clone() },
-        );
-        Ok(checkpoints.look(&line).await?.is_some_and(|seen| seen.is_cancelled()))
+        let checkpoints = RemoteCheckpoints { store: &self.store, remote: &self.remote };
+        let series = Line { shard: None, ..self.series.clone() };
+        Ok(checkpoints.look(&series).await?.is_some_and(|seen| seen.is_cancelled()))
     }
 }

@@ -19,8 +19,8 @@ use crate::journal::{self, Record};
 
 /// Appends the shards that the record lacks. Each comes with what it may have spent beyond its journal.
 ///
-/// `traceless` says that a shard could have worked and left nothing: then a missing one forfeits its whole share.
-pub fn join(record: &Record, shards: &[(Checkpoint, Usd)], traceless: bool) -> Result<()> {
+/// `may_leave_nothing` says that a shard could have worked and left nothing: then a missing shard's whole share counts as spent.
+pub fn join(record: &Record, shards: &[(Checkpoint, Usd)], may_leave_nothing: bool) -> Result<()> {
     let (entries, state) = record.load()?;
     let Some((first, _)) = shards.first().filter(|_| !state.has_ended()) else { return Ok(()) };
     let mut journal = Joining { entries, state };
@@ -31,10 +31,11 @@ pub fn join(record: &Record, shards: &[(Checkpoint, Usd)], traceless: bool) -> R
     for shard in first.state.shard.into_iter().flat_map(Shard::all) {
         if let Some((planned, plan)) =
             at_the_plan.as_ref().and_then(|state| Some((state, state.plan.as_ref()?)))
-            && !first.fellow_is_joined_in(shard, &journal.entries)
+            && !first.sibling_is_joined_in(shard, &journal.entries)
             && !shard.tasks(&plan.tasks).is_empty()
         {
-            let left = planned.options.budget.filter(|_| traceless && planned.options.model.is_some());
+            let left =
+                planned.options.budget.filter(|_| may_leave_nothing && planned.options.model.is_some());
             let share = shard.budget(&plan.tasks, left.unwrap_or_default().saturating_sub(planned.spent));
             journal.warn(format!("Shard {shard} left no checkpoint, so this job does its tasks."));
             journal.close(shard, journal.state.head.clone(), BTreeMap::new(), share);
@@ -45,7 +46,7 @@ pub fn join(record: &Record, shards: &[(Checkpoint, Usd)], traceless: bool) -> R
 
 impl Checkpoint {
     pub fn is_joined_in(&self, entries: &[Entry]) -> bool {
-        self.state.shard.is_some_and(|shard| self.fellow_is_joined_in(shard, entries))
+        self.state.shard.is_some_and(|shard| self.sibling_is_joined_in(shard, entries))
     }
 
     /// How many entries it has in common with the mission's own journal.
@@ -54,10 +55,10 @@ impl Checkpoint {
         own.filter(|_| self.state.shard.is_some()).unwrap_or(self.entries.len())
     }
 
-    /// A mission that paused may be dealt out again, so only what follows this shard's start counts.
-    fn fellow_is_joined_in(&self, fellow: Shard, entries: &[Entry]) -> bool {
+    /// A mission that paused may be sharded again, so only what follows this shard's start counts.
+    fn sibling_is_joined_in(&self, sibling: Shard, entries: &[Entry]) -> bool {
         let mut later = entries.iter().skip(self.shared_lines());
-        later.any(|entry| matches!(entry.event, Event::Joined { shard, .. } if shard == fellow))
+        later.any(|entry| matches!(entry.event, Event::Joined { shard, .. } if shard == sibling))
     }
 }
 
@@ -76,11 +77,11 @@ impl Joining {
             return Err(Error::Diverged(checkpoint.name.clone(), "the mission's own journal".to_owned()));
         }
         let head = self.state.head.clone();
-        let is_its = |session: &Session| match (&session.agent, &checkpoint.state.options.scope) {
+        let belongs_to_shard = |session: &Session| match (&session.agent, &checkpoint.state.options.scope) {
             (Agent::Task(task) | Agent::Resolver(task), Scope::Tasks(tasks)) => tasks.contains(task),
             _ => false,
         };
-        let intrudes = |entry: &Entry| matches!(&entry.event, Event::Began { session, .. } | Event::Reserved { session, .. } if is_its(session));
+        let intrudes = |entry: &Entry| matches!(&entry.event, Event::Began { session, .. } | Event::Reserved { session, .. } if belongs_to_shard(session));
         if self.entries[shared.len()..].iter().any(intrudes) {
             let before = State::fold(shared).map_or(Usd::ZERO, |state| state.spent);
             let spent = (checkpoint.state.spent + checkpoint.state.reserved).saturating_sub(before);
@@ -90,7 +91,7 @@ impl Joining {
             self.close(shard, head, BTreeMap::new(), spent + unaccounted);
             return Ok(());
         }
-        checkpoint.copy_conversations(record, is_its)?;
+        checkpoint.copy_conversations(record, belongs_to_shard)?;
         own.iter()
             .filter(|entry| !matches!(entry.event, Event::Stopped(_)))
             .for_each(|entry| self.push(entry.clone()));

@@ -1,7 +1,7 @@
 //! A mission as git objects, so that any machine can resume it.
 //! `docs/reference/stored-formats.md` has the format.
 //!
-//! A checkpoint is one commit: its tree is the record, and its parents are the work. The same commit travels
+//! A checkpoint is one commit: its tree is the record, and its parents are the work. The same commit is stored
 //! in `mission.bundle` and under `refs/nightcrew/missions/ID/`. One that is read may come from anyone.
 
 mod claim;
@@ -31,7 +31,7 @@ use crate::{journal, store};
 pub const BUNDLE: &str = "mission.bundle";
 
 const MISSIONS: &str = "refs/nightcrew/missions";
-/// Of the layout of a checkpoint and its status. The journal inside has a version of its own.
+/// The format version of a checkpoint and its status. The journal inside has a version of its own.
 const VERSION: u32 = 1;
 /// A log is cut into files of this size, so that a longer one shares all but its last with a shorter.
 const PIECE: usize = 64 * 1024;
@@ -76,7 +76,7 @@ pub enum Error {
 
 type Result<T, E = Error> = std::result::Result<T, E>;
 
-/// One line of checkpoints: a mission's own, or one of its shards'.
+/// One series of checkpoints: a mission's own, or one of its shards'.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Line {
     pub id: MissionId,

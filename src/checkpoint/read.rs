@@ -8,7 +8,7 @@ use git2::{Repository, Tree};
 use serde::de::IgnoredAny;
 use tempfile::TempDir;
 
-use super::write::work;
+use super::write::needed_commits;
 use super::{Error, MISSIONS, PIECE, Result, VERSION, blocking};
 use crate::domain::Oid;
 use crate::domain::event::Entry;
@@ -19,7 +19,7 @@ use crate::journal::{self, Record, Tail};
 use crate::store::{self, Bundle, Remote, Store};
 
 /// 2 GiB in all.
-const MOST_PIECES: usize = 32 * 1024;
+const MAX_PIECES: usize = 32 * 1024;
 
 /// A checkpoint that is whole: its journal reads, and its commits and conversations are all there.
 pub struct Checkpoint {
@@ -31,7 +31,7 @@ pub struct Checkpoint {
     scratch: TempDir,
 }
 
-/// Takes a bundle into `store`. The commits that it stands on are fetched from `remote` if they are missing.
+/// Imports a bundle into `store`. The commits that it is based on are fetched from `remote` if they are missing.
 pub async fn read_bundle(store: &Store, remote: Option<&Remote>, path: &Path) -> Result<Checkpoint> {
     let name = path.display().to_string();
     let bundle = Bundle::open(path)?;
@@ -58,11 +58,8 @@ fn contents(bundle: &Bundle, path: &Path) -> Result<(MissionId, Oid)> {
     let mission = |(name, commit): (&String, &Oid)| {
         Some((name.strip_prefix(MISSIONS)?.split('/').nth(1)?.parse().ok()?, commit.clone()))
     };
-    bundle
-        .refs
-        .iter()
-        .find_map(mission)
-        .ok_or_else(|| Error::damaged(&path.display().to_string(), "it holds no mission"))
+    let found = bundle.refs.iter().find_map(mission);
+    found.ok_or_else(|| Error::damaged(&path.display().to_string(), "it holds no mission"))
 }
 
 impl Checkpoint {
@@ -103,7 +100,7 @@ impl Checkpoint {
         replace_events(record, &self.entries[..lines])
     }
 
-    /// Each arrives whole. A crash half-way leaves conversations longer than the journal knows, which is harmless.
+    /// Each file is replaced atomically. A crash half-way leaves conversations longer than the journal knows, which is harmless.
     pub(super) fn copy_conversations(
         &self,
         record: &Record,
@@ -141,7 +138,7 @@ fn unpack(store: &Store, commit: &Oid, record: &Record, name: &str) -> Result<(V
     logs.unpack("events", &record.events())?;
     let (entries, state) = record.load()?;
 
-    if let Some(missing) = work(&state).into_iter().find(|commit| !store.has(commit)) {
+    if let Some(missing) = needed_commits(&state).into_iter().find(|commit| !store.has(commit)) {
         let reason = format!(
             "it lacks commit {}, as one does whose files were withheld for holding a secret",
             missing.short()
@@ -177,7 +174,7 @@ impl Logs<'_> {
             self.pieces += 1;
             if piece.name_bytes() != format!("{number:06}").as_bytes() {
                 return Err(Error::damaged(self.name, format!("piece {number} of {folder} is missing")));
-            } else if self.pieces > MOST_PIECES || objects.read_header(piece.id())?.0 > PIECE {
+            } else if self.pieces > MAX_PIECES || objects.read_header(piece.id())?.0 > PIECE {
                 return Err(Error::damaged(self.name, "it is larger than the format allows"));
             }
             file.write_all(self.repository.find_blob(piece.id())?.content()).map_err(Error::at(path))?;

@@ -1,6 +1,6 @@
 //! The missions on a remote.
 //!
-//! Beside each journal ref stands a tiny status ref. It is all that finding, cancelling and pruning fetch, and
+//! Each journal ref has a small status ref beside it. Finding, cancelling and pruning fetch only that, and
 //! every write is a compare-and-swap on it.
 
 use std::path::Path;
@@ -8,11 +8,11 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::claim::Claim;
-use super::write::{check_for_secrets, public};
+use super::write::{check_for_secrets, public_commits};
 use super::{Checkpoint, Error, Line, MISSIONS, Result, VERSION, read_bundle};
 use crate::domain::Oid;
 use crate::domain::event::Millis;
+use crate::domain::money::Usd;
 use crate::domain::spec::{MissionId, Source};
 use crate::domain::state::State;
 use crate::journal;
@@ -20,8 +20,8 @@ use crate::store::{Push, Remote, Store};
 use crate::text::redact::Redactor;
 
 const STATUS_FILE: &str = "status.json";
-/// How often a swap is tried again when another job wrote first.
-pub const SWAPS: usize = 3;
+/// How often a swap is tried again when another run wrote first.
+pub const SWAP_TRIES: usize = 3;
 
 #[derive(Clone, Copy)]
 pub struct RemoteCheckpoints<'a> {
@@ -36,11 +36,21 @@ pub struct Status {
     pub name: Option<String>,
     pub updated: Millis,
     pub ended: bool,
-    /// The latest checkpoint. A job may claim a line before it has one to show.
+    /// The latest checkpoint. A run may claim a series before it has written one.
     pub journal: Option<Oid>,
     pub claim: Option<Claim>,
     /// Someone has asked for the mission to be cancelled.
     pub cancel: bool,
+}
+
+/// Which run may write a series, until when, and how much it may spend.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Claim {
+    /// Random. Without it two runs could make the very same commit, and both would win the swap.
+    pub holder: String,
+    pub expires: Millis,
+    /// What the mission's spending, over all runs, may reach under this claim.
+    pub ceiling: Usd,
 }
 
 /// A status as it stood on the remote.
@@ -78,20 +88,20 @@ impl RemoteCheckpoints<'_> {
     }
 
     pub async fn latest(&self, id: &MissionId) -> Result<Option<Checkpoint>> {
-        let line = Line { id: id.clone(), shard: None };
-        let Some(seen) = self.look(&line).await? else { return Ok(None) };
-        self.fetch(&line, &seen).await
+        let series = Line { id: id.clone(), shard: None };
+        let Some(seen) = self.look(&series).await? else { return Ok(None) };
+        self.fetch(&series, &seen).await
     }
 
-    /// Ends a paused mission, and has a running one stop at its next checkpoint. Says whether there was one.
+    /// Ends a paused mission, and makes a running one stop at its next checkpoint. Says whether there was one.
     pub async fn cancel(&self, id: &MissionId) -> Result<bool> {
-        let line = Line { id: id.clone(), shard: None };
-        for _ in 0..SWAPS {
-            let Some(seen) = self.look(&line).await?.filter(|seen| !seen.status.ended) else {
+        let series = Line { id: id.clone(), shard: None };
+        for _ in 0..SWAP_TRIES {
+            let Some(seen) = self.look(&series).await?.filter(|seen| !seen.status.ended) else {
                 return Ok(false);
             };
             let status = Status { cancel: true, updated: journal::now(), ..seen.status.clone() };
-            if self.swap(&line, Some(&seen), status).await?.is_some() {
+            if self.swap(&series, Some(&seen), status).await?.is_some() {
                 return Ok(true);
             }
         }
@@ -108,14 +118,12 @@ impl RemoteCheckpoints<'_> {
             return Ok(());
         }
         let refs = self.store.list_remote(self.remote, &format!("{MISSIONS}/*")).await?;
-        let names = refs
-            .keys()
-            .map(String::as_str)
-            .filter(|name| folders.iter().any(|folder| name.starts_with(folder)));
+        let is_expired = |name: &&str| folders.iter().any(|folder| name.starts_with(folder));
+        let names = refs.keys().map(String::as_str).filter(is_expired);
         Ok(self.store.delete_remote(self.remote, names).await?)
     }
 
-    /// Pushes the checkpoint of a job that could not, unless the remote has come as far or gone another way.
+    /// Pushes the checkpoint of a job that could not, unless the remote has it, a later or a diverging one.
     pub async fn push_bundle(
         &self,
         path: &Path,
@@ -130,32 +138,39 @@ impl RemoteCheckpoints<'_> {
         {
             return Err(Error::Foreign { found: state.spec.name, expected: expected.to_owned() });
         }
-        let line = Line::of(&state);
-        let seen = self.look(&line).await?;
+        let series = Line::of(&state);
+        let seen = self.look(&series).await?;
         if let Some(seen) = &seen
-            && let Some(there) = self.fetch(&line, seen).await?
+            && let Some(there) = self.fetch(&series, seen).await?
             && (entries.len() <= there.entries.len() || !entries.starts_with(&there.entries))
         {
             return Ok(());
         }
-        check_for_secrets(self.store, std::slice::from_ref(&commit), &public(self.store, &state)?, redactor)
-            .await?;
+        check_for_secrets(
+            self.store,
+            std::slice::from_ref(&commit),
+            &public_commits(self.store, &state)?,
+            redactor,
+        )
+        .await?;
         let status = Status {
             cancel: seen.as_ref().is_some_and(RemoteStatus::is_cancelled),
             ..Status::of(&state, Some(commit))
         };
-        self.swap(&line, seen.as_ref(), status).await?.map(drop).ok_or(Error::Taken(line.id))
+        self.swap(&series, seen.as_ref(), status).await?.map(drop).ok_or(Error::Taken(series.id))
     }
 
-    /// The status of a line, if the remote has one.
-    pub async fn look(&self, line: &Line) -> Result<Option<RemoteStatus>> {
-        let Some(commit) = self.store.fetch(self.remote, &line.status_ref()).await? else { return Ok(None) };
-        Ok(Some(RemoteStatus { status: self.status(&commit, &line.status_ref())?, commit }))
+    /// The status of a series, if the remote has one.
+    pub async fn look(&self, series: &Line) -> Result<Option<RemoteStatus>> {
+        let Some(commit) = self.store.fetch(self.remote, &series.status_ref()).await? else {
+            return Ok(None);
+        };
+        Ok(Some(RemoteStatus { status: self.status(&commit, &series.status_ref())?, commit }))
     }
 
     /// The checkpoint that `seen` names.
-    pub async fn fetch(&self, line: &Line, seen: &RemoteStatus) -> Result<Option<Checkpoint>> {
-        let (Some(commit), name) = (&seen.status.journal, line.journal_ref()) else { return Ok(None) };
+    pub async fn fetch(&self, series: &Line, seen: &RemoteStatus) -> Result<Option<Checkpoint>> {
+        let (Some(commit), name) = (&seen.status.journal, series.journal_ref()) else { return Ok(None) };
         if !self.store.has(commit) {
             self.store.fetch(self.remote, &name).await?;
         }
@@ -164,15 +179,15 @@ impl RemoteCheckpoints<'_> {
         }
         let checkpoint = Checkpoint::read(self.store, commit.clone(), name).await?;
         match checkpoint.state.spec.source {
-            _ if Line::of(&checkpoint.state) != *line => {
+            _ if Line::of(&checkpoint.state) != *series => {
                 Err(Error::damaged(&checkpoint.name, "it is of another mission"))
             }
-            Source::WorkingCopy => Err(Error::Private(line.id.clone())),
+            Source::WorkingCopy => Err(Error::Private(series.id.clone())),
             Source::Ci | Source::Fork => Ok(Some(checkpoint)),
         }
     }
 
-    /// The lines of a mission's shards.
+    /// The series of a mission's shards.
     pub async fn shards(&self, id: &MissionId) -> Result<Vec<Line>> {
         let prefix = format!("{MISSIONS}/{id}/shard-");
         let refs = self.store.list_remote(self.remote, &format!("{prefix}*")).await?;
@@ -185,20 +200,20 @@ impl RemoteCheckpoints<'_> {
     /// Writes `status` and its journal if the remote still has `seen`. `None` if it has not.
     pub(super) async fn swap(
         &self,
-        line: &Line,
+        series: &Line,
         seen: Option<&RemoteStatus>,
         status: Status,
     ) -> Result<Option<RemoteStatus>> {
-        let name = line.status_ref();
+        let name = series.status_ref();
         let text = serde_json::to_vec_pretty(&status).map_err(|error| Error::damaged(&name, error))?;
         let tree = self.store.tree_with(None, &[(STATUS_FILE, text)])?;
-        let commit = self.store.commit_tree(&tree, &[], &format!("Status of mission {}", line.id))?;
+        let commit = self.store.commit_tree(&tree, &[], &format!("Status of mission {}", series.id))?;
         let (lease, before) =
             (seen.map(|seen| &seen.commit), seen.and_then(|seen| seen.status.journal.as_ref()));
         let pushed = match status.journal.as_ref().filter(|&journal| Some(journal) != before) {
             Some(journal) => {
                 self.store
-                    .push_both(self.remote, (&name, &commit), lease, (&line.journal_ref(), journal))
+                    .push_both(self.remote, (&name, &commit), lease, (&series.journal_ref(), journal))
                     .await?
             }
             None => self.store.push(self.remote, &name, Some(&commit), lease).await?,
@@ -206,7 +221,7 @@ impl RemoteCheckpoints<'_> {
         Ok((pushed == Push::Done).then_some(RemoteStatus { commit, status }))
     }
 
-    /// Those that this release can read. The others are refused by name once someone asks for them.
+    /// The missions that this release can read. Any other is reported when someone asks for it.
     async fn missions(&self) -> Result<Vec<(MissionId, Status)>> {
         let found = self.store.fetch_all(self.remote, &format!("{MISSIONS}/*/status")).await?;
         let read = |(id, commit): (String, Oid)| Some((id.parse().ok()?, self.status(&commit, &id).ok()?));

@@ -2,18 +2,18 @@
 
 use serde_json::json;
 
-use super::write::Packed;
+use super::write::PackedRecord;
 use super::{Checkpoint, PIECE};
 use crate::domain::event::Entry;
 use crate::journal::{Appender, Record};
-use crate::store::tests::Yard;
+use crate::store::tests::Fixture;
 use crate::text::redact::Redactor;
 
 #[tokio::test]
 async fn checkpoints_grow_with_the_journal_and_drop_a_torn_line() {
-    let yard = Yard::new().await;
-    let (_, store, base) = yard.open("origin").await;
-    let record = Record::at(yard.path("record"));
+    let fixture = Fixture::new().await;
+    let (_, store, base) = fixture.open("origin").await;
+    let record = Record::at(fixture.path("record"));
     let mut journal = Appender::open(&record.events(), None).unwrap();
     let spec = json!({
         "id": "m", "goal": "", "assignment": {"kind": "goal"}, "base": base, "base_tree": base, "trusted": base,
@@ -27,7 +27,7 @@ async fn checkpoints_grow_with_the_journal_and_drop_a_torn_line() {
     for round in 0..12 {
         let text = format!("{round:04}").repeat(PIECE / 6);
         journal.append(&json!({"at": round, "type": "noticed", "level": "info", "text": text})).unwrap();
-        let packed = Packed::take(&store, &record).await.unwrap();
+        let packed = PackedRecord::take(&store, &record).await.unwrap();
         let commit = packed.commit(&store, latest.as_ref(), &Redactor::default()).await.unwrap();
         if let Some(previous) = latest.replace(commit.clone()) {
             assert!(
@@ -37,8 +37,8 @@ async fn checkpoints_grow_with_the_journal_and_drop_a_torn_line() {
         }
     }
 
-    yard.sh("record", "printf '{\"at\": 1' >> events.jsonl").await;
-    let packed = Packed::take(&store, &record).await.unwrap();
+    fixture.sh("record", "printf '{\"at\": 1' >> events.jsonl").await;
+    let packed = PackedRecord::take(&store, &record).await.unwrap();
     let commit = packed.commit(&store, latest.as_ref(), &Redactor::default()).await.unwrap();
     assert_eq!(Some(&commit), latest.as_ref());
     let entries: Vec<Entry> = Checkpoint::read(&store, commit, "test".into()).await.unwrap().entries;

@@ -17,14 +17,14 @@ use crate::store::Store;
 use crate::text::redact::Redactor;
 
 /// The record at one moment, as a tree.
-pub struct Packed {
+pub struct PackedRecord {
     pub state: State,
     tree: Oid,
 }
 
 /// Writes the mission to `path`. If its files hold a secret, the bundle has only the record, and the error says so.
 pub async fn write_bundle(store: &Store, record: &Record, redactor: &Redactor, path: &Path) -> Result<()> {
-    let packed = Packed::take(store, record).await?;
+    let packed = PackedRecord::take(store, record).await?;
     let (commit, withheld) = match packed.commit(store, None, redactor).await {
         Err(withheld @ Error::Withheld(_)) => {
             (store.commit_tree(&packed.tree, &[], "Withheld checkpoint")?, Err(withheld))
@@ -33,11 +33,11 @@ pub async fn write_bundle(store: &Store, record: &Record, redactor: &Redactor, p
     };
     let name = Line::of(&packed.state).journal_ref();
     store.set_ref(&name, &commit)?;
-    store.write_bundle(path, &name, &public(store, &packed.state)?).await?;
+    store.write_bundle(path, &name, &public_commits(store, &packed.state)?).await?;
     withheld
 }
 
-impl Packed {
+impl PackedRecord {
     /// The journal is read first, and each open conversation is cut to where the journal last saved its files.
     pub async fn take(store: &Store, record: &Record) -> Result<Self> {
         let (store, record) = (store.clone(), record.clone());
@@ -53,18 +53,15 @@ impl Packed {
                 }
             }
             let mut root = repository.treebuilder(None)?;
-            root.insert(
-                "version",
-                repository.blob(format!("{VERSION}\n").as_bytes())?,
-                FileMode::Blob.into(),
-            )?;
+            let version = repository.blob(format!("{VERSION}\n").as_bytes())?;
+            root.insert("version", version, FileMode::Blob.into())?;
             if let Some(events) = pack_log(&repository, &record.events(), lines)? {
                 root.insert("events", events, FileMode::Tree.into())?;
             }
             if !conversations.is_empty() {
                 root.insert("conversations", conversations.write()?, FileMode::Tree.into())?;
             }
-            Ok(Self { state, tree: crate::store::ours(root.write()?)? })
+            Ok(Self { state, tree: crate::store::from_git2(root.write()?)? })
         })
         .await
     }
@@ -76,15 +73,13 @@ impl Packed {
         {
             return Ok(previous.clone());
         }
-        let work: Vec<Oid> = work(&self.state).into_iter().cloned().collect();
-        let known: Vec<Oid> = public(store, &self.state)?.into_iter().chain(previous.cloned()).collect();
-        check_for_secrets(store, &work, &known, redactor).await?;
-        let parents: Vec<&Oid> = previous.into_iter().chain(&work).collect();
-        Ok(store.commit_tree(
-            &self.tree,
-            &parents,
-            &format!("Checkpoint of mission {}", self.state.spec.id),
-        )?)
+        let needed_commits: Vec<Oid> = needed_commits(&self.state).into_iter().cloned().collect();
+        let known: Vec<Oid> =
+            public_commits(store, &self.state)?.into_iter().chain(previous.cloned()).collect();
+        check_for_secrets(store, &needed_commits, &known, redactor).await?;
+        let parents: Vec<&Oid> = previous.into_iter().chain(&needed_commits).collect();
+        let message = format!("Checkpoint of mission {}", self.state.spec.id);
+        Ok(store.commit_tree(&self.tree, &parents, &message)?)
     }
 }
 
@@ -96,16 +91,13 @@ pub async fn check_for_secrets(
 ) -> Result<()> {
     let redactor = redactor.clone();
     let holds_secret = move |path: &str, bytes: &[u8]| redactor.finds_secret(bytes).then(|| path.to_owned());
-    store
-        .pick_new_files(tips, known, holds_secret)
-        .await?
-        .pop()
-        .map_or(Ok(()), |path| Err(Error::Withheld(path)))
+    let leak = store.pick_new_files(tips, known, holds_secret).await?.pop();
+    leak.map_or(Ok(()), |path| Err(Error::Withheld(path)))
 }
 
 /// The commits that the mission may still need. The others that its events name are their ancestors, or
 /// half-done files that have since been saved again.
-pub fn work(state: &State) -> BTreeSet<&Oid> {
+pub fn needed_commits(state: &State) -> BTreeSet<&Oid> {
     let sessions = state.sessions.values().flat_map(|session| {
         let saved =
             session.saved.as_ref().filter(|_| session.outcome.is_none()).map(|(snapshot, _)| snapshot);
@@ -115,15 +107,15 @@ pub fn work(state: &State) -> BTreeSet<&Oid> {
         Progress::Ready(commit) | Progress::Conflicted { commit, .. } => Some(commit),
         _ => None,
     });
-    sessions.flatten().chain(waiting).chain(given(state)).chain([&state.head]).collect()
+    sessions.flatten().chain(waiting).chain(input_commits(state)).chain([&state.head]).collect()
 }
 
-/// The repository's own commits that the mission stands on. A bundle leaves them out.
-pub fn public(store: &Store, state: &State) -> Result<Vec<Oid>> {
-    Ok(given(state).map(|commit| store.committed(commit)).collect::<Result<_, _>>()?)
+/// The repository's own commits that the mission is based on. A bundle leaves them out.
+pub fn public_commits(store: &Store, state: &State) -> Result<Vec<Oid>> {
+    Ok(input_commits(state).map(|commit| store.committed(commit)).collect::<Result<_, _>>()?)
 }
 
-fn given(state: &State) -> impl Iterator<Item = &Oid> {
+fn input_commits(state: &State) -> impl Iterator<Item = &Oid> {
     let reviewed = match &state.spec.assignment {
         Assignment::Review { head } => Some(head),
         Assignment::Goal | Assignment::Tasks { .. } => None,

@@ -1,5 +1,5 @@
 //! Append-only files of JSON lines. A line counts once its newline is written, so one that a
-//! crash or a full disk tore is dropped.
+//! crash or a full disk left incomplete is dropped.
 
 use std::fs::{self, File};
 use std::io::{self, BufRead, BufReader, Seek, Write};
@@ -30,13 +30,13 @@ pub struct Tail {
 }
 
 impl Appender {
-    /// Opens or creates `path`, keeping at most its first `keep` whole lines.
-    pub fn open(path: &Path, keep: Option<usize>) -> Result<Self, Error> {
+    /// Opens or creates `path`, cut to at most its first `max_lines` whole lines.
+    pub fn open(path: &Path, max_lines: Option<usize>) -> Result<Self, Error> {
         let unwritable = |source| Error::Write { path: path.to_owned(), source };
         path.parent().map_or(Ok(()), fs::create_dir_all).map_err(unwritable)?;
         let file = File::options().create(true).append(true).open(path).map_err(unwritable)?;
         let mut tail = Tail::open(path)?;
-        while keep.is_none_or(|keep| tail.lines < keep) && tail.next_bytes()?.is_some() {}
+        while max_lines.is_none_or(|max_lines| tail.lines < max_lines) && tail.next_bytes()?.is_some() {}
         file.set_len(tail.length).map_err(unwritable)?;
         Ok(Self { path: path.to_owned(), file, length: tail.length })
     }

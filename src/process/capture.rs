@@ -10,10 +10,10 @@ use tokio::net::unix::pipe::Receiver;
 
 const MIB: usize = 1024 * 1024;
 
-/// How much of each stream to keep.
+/// How much of each stream to capture.
 #[derive(Clone, Copy, Debug)]
 pub enum Capture {
-    /// This many bytes: the first quarter and the last three, with a line between that counts the rest.
+    /// This many bytes: the first quarter and the last three quarters, with a line that counts the rest.
     Ends(usize),
     /// Every byte, for output that is parsed.
     Whole,
@@ -30,7 +30,7 @@ pub(super) struct Stream {
 }
 
 /// A stream carried more than its [`Capture`] allows.
-pub(super) struct Flood;
+pub(super) struct TooMuchOutput;
 
 pub(super) struct Sink {
     capture: Capture,
@@ -43,7 +43,7 @@ pub(super) struct Sink {
 
 impl Streams {
     /// Reads until both streams are closed. Nothing is lost when the future is dropped.
-    pub async fn drain(&mut self) -> Result<(), Flood> {
+    pub async fn drain(&mut self) -> Result<(), TooMuchOutput> {
         match &mut self.stderr {
             Some(stderr) => tokio::try_join!(self.stdout.drain(), stderr.drain()).map(drop),
             None => self.stdout.drain().await,
@@ -65,13 +65,13 @@ impl Stream {
         open
     }
 
-    async fn drain(&mut self) -> Result<(), Flood> {
-        while !self.sink.is_flooded() {
+    async fn drain(&mut self) -> Result<(), TooMuchOutput> {
+        while !self.sink.is_over_limit() {
             if !self.read().await {
                 return Ok(());
             }
         }
-        Err(Flood)
+        Err(TooMuchOutput)
     }
 }
 
@@ -82,30 +82,30 @@ impl Sink {
 
     pub fn push(&mut self, bytes: &[u8]) {
         self.total += bytes.len();
-        let Capture::Ends(keep) = self.capture else {
+        let Capture::Ends(limit) = self.capture else {
             self.head.extend_from_slice(bytes);
             return;
         };
-        let (head, tail) = bytes.split_at(bytes.len().min(keep / 4 - self.head.len()));
+        let (head, tail) = bytes.split_at(bytes.len().min(limit / 4 - self.head.len()));
         self.head.extend_from_slice(head);
-        if self.total > keep
+        if self.total > limit
             && let Err(error) = self.spill(tail)
         {
             tracing::debug!("long output is not saved: {error}");
             self.spill = None;
         }
         self.tail.extend(tail);
-        self.tail.drain(..(self.head.len() + self.tail.len()).saturating_sub(keep));
+        self.tail.drain(..(self.head.len() + self.tail.len()).saturating_sub(limit));
     }
 
-    fn is_flooded(&self) -> bool {
+    fn is_over_limit(&self) -> bool {
         match self.capture {
             Capture::Ends(_) => self.total > 64 * MIB,
             Capture::Whole => self.total > 512 * MIB,
         }
     }
 
-    /// The bytes kept, and the file that has them all.
+    /// The captured bytes, and the file that has them all.
     pub fn finish(mut self) -> (Vec<u8>, Option<PathBuf>) {
         let omitted = self.total - self.head.len() - self.tail.len();
         if omitted > 0 {
@@ -122,7 +122,7 @@ impl Sink {
         self.spill.as_mut().map_or(Ok(()), |(file, _)| file.write_all(bytes))
     }
 
-    /// The command can write to the folder, so the file is a new one under a name it cannot foresee.
+    /// The command can write to the folder, so the file is a new one with an unpredictable name.
     fn start_spill(&mut self, folder: &Path) -> io::Result<(File, PathBuf)> {
         let mut file = tempfile::Builder::new().prefix("output-").suffix(".log").tempfile_in(folder)?;
         file.write_all(&self.head)?;

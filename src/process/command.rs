@@ -12,18 +12,18 @@ use std::time::Duration;
 use tokio::process::{Child, ChildStdin, ChildStdout};
 
 use super::capture::{Capture, Sink, Stream, Streams};
-use super::family::{self, Family};
 use super::running::{Service, Started};
 use super::sandbox::{Network, Sandbox};
+use super::tree::{self, ProcessTree};
 use super::{Error, Output};
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(30 * 60);
 const DEFAULT_CAPTURE: Capture = Capture::Ends(32 * 1024);
 /// With a trap set a shell does not exec its last command, so it stays to reap adopted orphans.
-pub(super) const STAY: &str = "trap : EXIT";
+pub(super) const NO_EXEC: &str = "trap : EXIT";
 
 /// A child to start. By default it has no variables, no input and 30 minutes, and 32 KiB of each of its
-/// streams are kept.
+/// streams are captured.
 #[must_use]
 pub struct Command {
     program: OsString,
@@ -57,10 +57,10 @@ impl Command {
 
     /// Runs `text` with bash, or with sh on a machine that has no bash.
     pub fn shell(text: &str) -> Self {
-        Self::bare_shell().arg("-c").arg(format!("{STAY}; {text}"))
+        Self::bare_shell().arg("-c").arg(format!("{NO_EXEC}; {text}"))
     }
 
-    /// The same shell with nothing to run yet, for a [`WarmShell`](super::Standby).
+    /// The same shell with nothing to run yet, for a `WarmShell`.
     pub fn bare_shell() -> Self {
         let shell = if Path::new("/bin/bash").exists() { "/bin/bash" } else { "/bin/sh" };
         // Without SHELL, bash looks the user up on every start.
@@ -128,22 +128,22 @@ impl Command {
         self.start(input.is_some())?.finish(input.unwrap_or_default(), self.timeout).await
     }
 
-    /// Starts a child that is spoken to over its standard streams, with no deadline.
+    /// Starts a child that communicates over its standard streams, with no deadline.
     pub fn serve(self) -> Result<(Service, ChildStdin, ChildStdout), Error> {
         let start = || {
             let (mut stderr, writer) = Stream::open(Sink::new(self.capture, None))?;
             let mut command = self.build();
             command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(writer);
-            let mut family = Family::start(command)?;
-            let leader = family.leader();
+            let mut tree = ProcessTree::start(command)?;
+            let leader = tree.leader();
             let pipes = leader.stdin.take().zip(leader.stdout.take());
             let (stdin, stdout) = pipes.ok_or(io::ErrorKind::BrokenPipe)?;
             let stderr = tokio::spawn(async move {
-                // A service may log for hours, so no amount is a flood.
+                // A service may log for hours, so its output has no limit.
                 while stderr.read().await {}
                 stderr.sink.finish().0
             });
-            Ok((Service { family, stderr }, stdin, stdout))
+            Ok((Service { tree, stderr }, stdin, stdout))
         };
         start().map_err(|error| self.cannot_start(error))
     }
@@ -153,7 +153,7 @@ impl Command {
         let start = || {
             let mut command = self.build();
             command.stdin(Stdio::null()).stdout(log.try_clone()?).stderr(log);
-            family::detach(command)
+            tree::detach(command)
         };
         start().map_err(|error| self.cannot_start(error))
     }
@@ -172,7 +172,7 @@ impl Command {
             command.stdout(writer).stderr(stderr_writer);
             Ok(Started {
                 program: self.name(),
-                family: Family::start(command)?,
+                tree: ProcessTree::start(command)?,
                 streams: Streams { stdout, stderr },
             })
         };

@@ -2,16 +2,16 @@
 //! caller names, bounded output and, for repository or model code, the sandbox.
 //!
 //! Whatever a command starts ends with it. Nothing else in the program may start a child in a session
-//! of its own, for it would be taken for something a command left behind.
+//! of its own, because it would be mistaken for something a command left behind.
 
 mod capture;
 mod command;
-mod family;
-mod ledger;
+mod pid_log;
 mod running;
 pub mod sandbox;
 #[cfg(test)]
 mod tests;
+mod tree;
 mod warm_shell;
 
 use std::borrow::Cow;
@@ -22,7 +22,7 @@ use std::{fmt, io};
 
 pub use capture::Capture;
 pub use command::Command;
-pub use ledger::{end_leftovers, record_in};
+pub use pid_log::{end_leftovers, record_in};
 pub use running::Service;
 pub use warm_shell::WarmShell;
 
@@ -56,8 +56,8 @@ pub enum Error {
     NoFolder { program: String, folder: PathBuf },
     #[error("lost track of `{program}`: {source}")]
     Lost { program: String, source: io::Error },
-    #[error("cannot keep the list of commands in {}: {source}", path.display())]
-    Ledger { path: PathBuf, source: io::Error },
+    #[error("cannot write the list of commands in {}: {source}", path.display())]
+    PidLog { path: PathBuf, source: io::Error },
 }
 
 impl Output {

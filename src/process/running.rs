@@ -1,4 +1,4 @@
-//! A child that has started, and how it is seen to its end.
+//! A child that has started, and how to wait for it or stop it.
 
 use std::convert::Infallible;
 use std::time::Duration;
@@ -8,46 +8,46 @@ use tokio::process::ChildStdin;
 use tokio::task::JoinHandle;
 use tokio::time::timeout;
 
-use super::capture::{Flood, Streams};
-use super::family::Family;
+use super::capture::{Streams, TooMuchOutput};
+use super::tree::ProcessTree;
 use super::{Error, Exit, Output};
 
-/// The time between TERM and KILL, and the longest wait for a pipe that an outsider holds open.
+/// The time between TERM and KILL, and the longest wait for a pipe that another process holds open.
 const GRACE: Duration = Duration::from_secs(2);
 
 /// Dropping this kills the child and all that it started.
 pub(super) struct Started {
     pub program: String,
-    pub family: Family,
+    pub tree: ProcessTree,
     pub streams: Streams,
 }
 
 /// A long-lived child. Dropping this kills it and all that it started.
 pub struct Service {
-    pub(super) family: Family,
+    pub(super) tree: ProcessTree,
     pub(super) stderr: JoinHandle<Vec<u8>>,
 }
 
 impl Started {
     /// Gives the child its `input`, if it takes any, and the time `limit` to end in.
     pub async fn finish(self, input: Vec<u8>, limit: Duration) -> Result<Output, Error> {
-        let Self { program, mut family, mut streams } = self;
-        let pipe = family.leader().stdin.take();
+        let Self { program, mut tree, mut streams } = self;
+        let pipe = tree.leader().stdin.take();
         let watch = async {
             tokio::select! {
-                status = family.leader().wait() => status.map(Exit::from),
-                Err(Flood) = streams.drain() => Ok(Exit::Flooded),
+                status = tree.leader().wait() => status.map(Exit::from),
+                Err(TooMuchOutput) = streams.drain() => Ok(Exit::Flooded),
                 never = feed(pipe, input) => match never {},
             }
         };
         let exit = timeout(limit, watch).await.unwrap_or(Ok(Exit::TimedOut));
         let mut exit = exit.map_err(|source| Error::Lost { program, source })?;
         if exit == Exit::TimedOut {
-            family.terminate();
-            timeout(GRACE, async { tokio::join!(family.leader().wait(), streams.drain()) }).await.ok();
+            tree.terminate();
+            timeout(GRACE, async { tokio::join!(tree.leader().wait(), streams.drain()) }).await.ok();
         }
-        drop(family);
-        if let Ok(Err(Flood)) = timeout(GRACE, streams.drain()).await {
+        drop(tree);
+        if let Ok(Err(TooMuchOutput)) = timeout(GRACE, streams.drain()).await {
             exit = Exit::Flooded;
         }
         let (stdout, spill) = streams.stdout.sink.finish();
@@ -59,9 +59,9 @@ impl Started {
 impl Service {
     /// Ends the child, TERM first, and returns what it wrote to standard error.
     pub async fn stop(mut self) -> String {
-        self.family.terminate();
-        timeout(GRACE, self.family.leader().wait()).await.ok();
-        drop(self.family);
+        self.tree.terminate();
+        timeout(GRACE, self.tree.leader().wait()).await.ok();
+        drop(self.tree);
         let stderr = timeout(GRACE, self.stderr).await.ok().and_then(Result::ok).unwrap_or_default();
         String::from_utf8_lossy(&stderr).into_owned()
     }

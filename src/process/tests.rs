@@ -48,7 +48,7 @@ async fn keeps_the_ends_and_spills_the_whole() {
 }
 
 #[tokio::test]
-async fn ends_a_flood_on_either_stream() {
+async fn ends_endless_output_on_either_stream() {
     for text in ["yes", "yes >&2"] {
         assert_eq!(shell(text).run().await.unwrap().exit, Exit::Flooded, "{text}");
     }
@@ -119,7 +119,7 @@ async fn names_what_is_missing() {
 
 #[cfg(target_os = "linux")]
 #[tokio::test]
-async fn a_standby_that_was_ended_is_replaced() {
+async fn a_warm_shell_that_was_ended_is_replaced() {
     use rustix::process::{Signal, WaitId, WaitIdOptions, kill_process, waitid};
 
     let folder = tempfile::tempdir().unwrap();
@@ -131,7 +131,7 @@ async fn a_standby_that_was_ended_is_replaced() {
         std::fs::read(format!("/proc/{pid}/cmdline")).is_ok_and(|line| line.starts_with(b"/bin/"))
     };
     let waiting = loop {
-        match family::processes().filter(is_here).find(is_shell) {
+        match pid_log::processes().filter(is_here).find(is_shell) {
             Some(pid) => break pid,
             None => std::thread::yield_now(),
         }

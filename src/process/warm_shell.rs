@@ -1,14 +1,14 @@
 //! Runs shell text in a shell that was started beforehand.
 //!
 //! Starting a shell in the sandbox is most of what a turn costs the runner, and can be done while the model
-//! thinks. Each shell still runs one text. That text is on no command line, so its `pkill -f` spares it.
+//! answers. Each shell runs one script. The script is on no command line, so its own `pkill -f` cannot match it.
 
 use std::sync::Arc;
 use std::time::Duration;
 
 use tokio::task::{JoinHandle, spawn_blocking};
 
-use super::command::STAY;
+use super::command::NO_EXEC;
 use super::running::Started;
 use super::{Command, Error, Output};
 
@@ -33,7 +33,7 @@ impl WarmShell {
         // On one line, so that errors count the text's own lines. The braces keep a script that was cut short
         // from running at all, and `exit` keeps the shell from reading on in a file that the text made its input.
         let quoted = text.replace('\'', r"'\''").replace('\n', r#"'"$1"'"#);
-        let script = format!("{{ {STAY}; exec </dev/null; eval 'shift; {quoted}'; exit; }}\n");
+        let script = format!("{{ {NO_EXEC}; exec </dev/null; eval 'shift; {quoted}'; exit; }}\n");
         let output = shell.finish(script.into(), limit).await;
         let command = Arc::clone(&self.shell);
         self.next = Some(spawn_blocking(move || command.start(true)));
@@ -43,6 +43,6 @@ impl WarmShell {
     /// The shell that was started ahead, unless something has ended it meanwhile.
     async fn waiting(&mut self) -> Option<Started> {
         let mut shell = self.next.take()?.await.ok()?.ok()?;
-        matches!(shell.family.leader().try_wait(), Ok(None)).then_some(shell)
+        matches!(shell.tree.leader().try_wait(), Ok(None)).then_some(shell)
     }
 }

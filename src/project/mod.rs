@@ -38,8 +38,8 @@ pub enum Python {
     Own,
 }
 
-/// What one build tool asks for.
-struct Found {
+/// The commands that one build tool needs.
+struct BuildTool {
     tool: &'static str,
     program: &'static str,
     setup: Option<String>,
@@ -67,7 +67,7 @@ impl Project {
             _ if is_python => Python::Inherited,
             _ => Python::Unused,
         };
-        let is_used = |found: &&Found| {
+        let is_used = |found: &&BuildTool| {
             settings.setup == Step::Detect && found.setup.is_some()
                 || settings.test == Step::Detect && found.test.is_some()
         };
@@ -93,12 +93,16 @@ impl Project {
             None => format!("no {name} command"),
         };
         let tools = if self.tools.is_empty() { "no known build tool".into() } else { self.tools.join(", ") };
-        let flaws: String = self.flaws().map(|flaw| format!("; {flaw}")).collect();
-        format!("detected {tools}; {}; {}{flaws}", step("setup", &self.setup), step("test", &self.test))
+        let syntax_errors: String = self.syntax_errors().map(|flaw| format!("; {flaw}")).collect();
+        format!(
+            "detected {tools}; {}; {}{syntax_errors}",
+            step("setup", &self.setup),
+            step("test", &self.test)
+        )
     }
 
     /// The manifests that do not parse, from which little could be detected.
-    fn flaws(&self) -> impl Iterator<Item = String> {
+    fn syntax_errors(&self) -> impl Iterator<Item = String> {
         let text = |name| read_text(&self.root.join(name));
         let json = text("package.json").and_then(|text| serde_json::from_str::<Value>(&text).err());
         let toml = text("pyproject.toml").and_then(|text| text.parse::<toml::Table>().err());
@@ -117,8 +121,8 @@ fn choose<'a>(step: &Step, detected: impl Iterator<Item = &'a Option<String>>) -
     }
 }
 
-fn cargo(root: &Path) -> Option<Found> {
-    root.join("Cargo.toml").exists().then(|| Found {
+fn cargo(root: &Path) -> Option<BuildTool> {
+    root.join("Cargo.toml").exists().then(|| BuildTool {
         tool: "Cargo",
         program: "cargo",
         setup: Some("cargo fetch".into()),
@@ -126,7 +130,7 @@ fn cargo(root: &Path) -> Option<Found> {
     })
 }
 
-fn node(root: &Path) -> Option<Found> {
+fn node(root: &Path) -> Option<BuildTool> {
     // A manifest that does not parse still goes to the package manager, which says where it is wrong.
     let manifest: Value = serde_json::from_str(&read_text(&root.join("package.json"))?).unwrap_or_default();
     let has = |name| root.join(name).exists();
@@ -147,7 +151,7 @@ fn node(root: &Path) -> Option<Found> {
         ("npm", "npm install --no-package-lock --no-audit --no-fund")
     };
     let script = manifest["scripts"]["test"].as_str().filter(|script| !script.contains("no test specified"));
-    Some(Found {
+    Some(BuildTool {
         tool,
         program: tool,
         setup: Some(setup.into()),
@@ -155,8 +159,8 @@ fn node(root: &Path) -> Option<Found> {
     })
 }
 
-fn go(root: &Path) -> Option<Found> {
-    root.join("go.mod").exists().then(|| Found {
+fn go(root: &Path) -> Option<BuildTool> {
+    root.join("go.mod").exists().then(|| BuildTool {
         tool: "Go",
         program: "go",
         setup: Some("go mod download".into()),
@@ -166,9 +170,9 @@ fn go(root: &Path) -> Option<Found> {
 
 /// Maven and Gradle fetch their test runners only when tests start, so for a mission without network
 /// `setup` starts a run that selects no test.
-fn maven(root: &Path, offline: bool) -> Option<Found> {
+fn maven(root: &Path, offline: bool) -> Option<BuildTool> {
     let mvn = if root.join("mvnw").exists() { "sh ./mvnw" } else { "mvn" };
-    root.join("pom.xml").exists().then(|| Found {
+    root.join("pom.xml").exists().then(|| BuildTool {
         tool: "Maven",
         program: if mvn == "mvn" { mvn } else { "java" },
         setup: offline.then(|| {
@@ -178,10 +182,10 @@ fn maven(root: &Path, offline: bool) -> Option<Found> {
     })
 }
 
-fn gradle(root: &Path, offline: bool) -> Option<Found> {
+fn gradle(root: &Path, offline: bool) -> Option<BuildTool> {
     let gradle = if root.join("gradlew").exists() { "bash ./gradlew" } else { "gradle" };
     let scripts = ["build.gradle", "build.gradle.kts", "settings.gradle", "settings.gradle.kts"];
-    scripts.iter().any(|name| root.join(name).exists()).then(|| Found {
+    scripts.iter().any(|name| root.join(name).exists()).then(|| BuildTool {
         tool: "Gradle",
         program: if gradle == "gradle" { gradle } else { "java" },
         setup: offline.then(|| format!("{{ {gradle} --continue test --tests none || true; }}")),
@@ -189,7 +193,7 @@ fn gradle(root: &Path, offline: bool) -> Option<Found> {
     })
 }
 
-fn make(root: &Path) -> Option<Found> {
+fn make(root: &Path) -> Option<BuildTool> {
     let text = ["GNUmakefile", "makefile", "Makefile"].iter().find_map(|name| read_text(&root.join(name)))?;
     let rules =
         text.lines().filter(|line| !line.starts_with(['\t', '#'])).filter_map(|line| line.split_once(':'));
@@ -197,7 +201,7 @@ fn make(root: &Path) -> Option<Found> {
         .filter(|(targets, rest)| !targets.contains('=') && !rest.trim_start_matches(':').starts_with('='));
     let targets: Vec<_> = rules.flat_map(|(targets, _)| targets.split_whitespace()).collect();
     let target = ["test", "check"].into_iter().find(|name| targets.contains(name));
-    Some(Found {
+    Some(BuildTool {
         tool: "Make",
         program: "make",
         setup: None,

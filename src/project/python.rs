@@ -4,7 +4,7 @@ use std::path::Path;
 
 use toml::{Table, Value};
 
-use super::Found;
+use super::BuildTool;
 use super::walk;
 use crate::files::read_text;
 
@@ -23,7 +23,7 @@ const REQUIREMENTS: &[&str] = &[
 ];
 
 /// With `tests_suffice`, test files make a Python project even with no manifest.
-pub fn detect(root: &Path, tests_suffice: bool) -> Option<Found> {
+pub fn detect(root: &Path, tests_suffice: bool) -> Option<BuildTool> {
     let text = read_text(&root.join("pyproject.toml")).unwrap_or_default();
     let manifest = text.parse::<Table>();
     // One that does not parse goes to the installer, which says where it is wrong.
@@ -63,7 +63,7 @@ pub fn detect(root: &Path, tests_suffice: bool) -> Option<Found> {
         let words: Vec<_> = words.iter().flat_map(|word| shlex::try_quote(word)).collect();
         ("pip", "python3", format!("python -m pip install {}", words.join(" ")))
     };
-    Some(Found { tool, program, setup: Some(setup), test: has_tests.then(|| "python -m pytest".into()) })
+    Some(BuildTool { tool, program, setup: Some(setup), test: has_tests.then(|| "python -m pytest".into()) })
 }
 
 pub fn installs_packages(command: &str) -> bool {

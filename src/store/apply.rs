@@ -1,7 +1,7 @@
 //! Brings a result into the user's working copy, with no commit and no change to the index.
 //!
 //! New files are written in full beside the working copy and then renamed into place, so after a crash each
-//! path is either as it was or as it should be, and applying again finishes the job.
+//! path is either as it was or as it should be, and applying again completes it.
 
 use std::collections::BTreeSet;
 use std::fs;
@@ -12,7 +12,7 @@ use git2::FileMode;
 use super::changes::compare;
 use super::git::{as_path, fields};
 use super::objects::link_or_copy;
-use super::{At, Checkout, Error, Result, Store, prune_folders, remove, shown, tree_at};
+use super::{At, Checkout, Error, Result, Store, path_text, prune_folders, remove, tree_at};
 use crate::domain::Oid;
 
 /// In the working copy, since a rename cannot cross file systems.
@@ -55,7 +55,7 @@ impl Checkout {
         steps.sort_by_key(|step| step.after.is_some());
         let backup = |number: usize| old.join(number.to_string());
         for (number, step) in steps.iter().enumerate() {
-            if let Err(error) = self.take(step, &new, &backup(number)) {
+            if let Err(error) = self.perform(step, &new, &backup(number)) {
                 for (number, step) in steps[..number].iter().enumerate().rev() {
                     self.undo(step, &backup(number))?;
                 }
@@ -76,7 +76,7 @@ impl Checkout {
         let present: BTreeSet<_> =
             steps.iter().map(|step| step.path.clone()).filter(|path| self.has_file(path)).collect();
         // Hashing the files themselves also sees what `git status` hides: ignored and assume-unchanged ones.
-        let git = store.writing_here(self).index(index).config("core.sparseCheckout", "false");
+        let git = store.git_in_checkout(self).index(index).config("core.sparseCheckout", "false");
         git.clone().run(&["read-tree", from.as_str()]).await?;
         git.clone()
             .paths(&present)
@@ -95,13 +95,13 @@ impl Checkout {
             let now = now.map(|entry| (entry.id(), entry.filemode()));
             let hidden = now.is_none() && sparse.contains(&step.path);
             if hidden && step.after.is_none() {
-                unreachable.push(shown(&step.path));
+                unreachable.push(path_text(&step.path));
             } else if now == step.after {
                 continue;
             } else if now != step.before && !hidden {
-                clashes.push(shown(&step.path));
+                clashes.push(path_text(&step.path));
             } else if let Some(obstacle) = self.obstacle(&step.path, &deleted) {
-                clashes.push(shown(&obstacle));
+                clashes.push(path_text(&obstacle));
             } else {
                 to_do.push(step);
             }
@@ -147,7 +147,7 @@ impl Checkout {
         inside.find(|path| self.has_file(path) && !deleted.contains(path))
     }
 
-    fn take(&self, step: &Step, new: &Path, backup: &Path) -> Result<()> {
+    fn perform(&self, step: &Step, new: &Path, backup: &Path) -> Result<()> {
         let target = self.root().join(&step.path);
         if step.after.is_none() {
             fs::rename(&target, backup).at(&target)?;
@@ -179,7 +179,7 @@ impl Checkout {
             .try_for_each(fs::create_dir)
             .and_then(|()| fs::rename(file, &target))
             .at(&target)?;
-        made.into_iter().chain([target.as_path()]).for_each(|path| self.hand_over(path));
+        made.into_iter().chain([target.as_path()]).for_each(|path| self.give_to_owner(path));
         Ok(())
     }
 }

@@ -5,17 +5,17 @@ use std::fs::{self, File};
 use std::io::{BufRead, BufReader, Read};
 use std::path::{Path, PathBuf};
 
-use super::{At, Error, Result, Store, shown};
+use super::{At, Error, Result, Store, path_text};
 use crate::domain::Oid;
 
 const SIGNATURE: &str = "# v2 git bundle";
-const LARGEST: u64 = 1024 * 1024 * 1024;
-const LONGEST_HEADER: u64 = 1024 * 1024;
+const MAX_SIZE: u64 = 1024 * 1024 * 1024;
+const MAX_HEADER: u64 = 1024 * 1024;
 
 /// A bundle whose header has been read.
 pub struct Bundle {
     path: PathBuf,
-    /// The commits that a store must have before it can take the bundle in.
+    /// The commits that a store must have before it can read the bundle.
     pub prerequisites: Vec<Oid>,
     pub refs: BTreeMap<String, Oid>,
     pack: BufReader<File>,
@@ -25,11 +25,11 @@ impl Bundle {
     pub fn open(path: &Path) -> Result<Self> {
         let bad = |reason: &str| Error::BadBundle { path: path.to_owned(), reason: reason.to_owned() };
         let found = path.metadata().at(path)?;
-        if !found.is_file() || found.len() > LARGEST {
+        if !found.is_file() || found.len() > MAX_SIZE {
             return Err(bad("it must be a file of at most 1 GiB"));
         }
         let mut pack = BufReader::new(File::open(path).at(path)?);
-        let mut lines = pack.by_ref().take(LONGEST_HEADER).split(b'\n').map_while(Result::ok);
+        let mut lines = pack.by_ref().take(MAX_HEADER).split(b'\n').map_while(Result::ok);
         if lines.next().as_deref() != Some(SIGNATURE.as_bytes()) {
             return Err(bad("it does not begin as a git bundle does"));
         }
@@ -55,14 +55,14 @@ impl Store {
         let partial = path.with_extension("partial");
         super::remove(&path.with_extension("partial.lock"))?;
         let create =
-            ["bundle", "create", "--quiet", "--version=2", &shown(&partial), name].map(str::to_owned);
+            ["bundle", "create", "--quiet", "--version=2", &path_text(&partial), name].map(str::to_owned);
         let args: Vec<String> =
             create.into_iter().chain(known.iter().map(|commit| format!("^{commit}"))).collect();
         self.git().run(&args).await?;
         fs::rename(partial, &path).at(&path)
     }
 
-    /// Takes in a bundle's objects, and none of its refs.
+    /// Imports a bundle's objects, and none of its refs.
     pub async fn read_bundle(&self, mut bundle: Bundle) -> Result<()> {
         if let Some(missing) = bundle.prerequisites.iter().find(|commit| !self.has(commit)) {
             return Err(Error::MissingCommit(missing.clone()));

@@ -27,10 +27,10 @@ pub enum Status {
 }
 
 impl Store {
-    /// By the git program, which skips the folders that are the same. libgit2 visits every file.
+    /// Uses the git program, which skips the folders that are the same. libgit2 visits every file.
     pub async fn changes(&self, from: &Oid, to: &Oid) -> Result<Vec<Change>> {
-        let raw = ["diff-tree", "-r", "-z", "--raw", "--find-renames", from.as_str(), to.as_str()];
-        let (store, listing) = (self.clone(), self.git().run(&raw).await?);
+        let args = ["diff-tree", "-r", "-z", "--raw", "--find-renames", from.as_str(), to.as_str()];
+        let (store, listing) = (self.clone(), self.git().run(&args).await?);
         spawn_blocking(move || {
             let repository = store.repository()?;
             let (objects, mut changes) = (repository.odb()?, Vec::new());
@@ -43,17 +43,15 @@ impl Store {
         .await?
     }
 
-    /// What `pick` makes of the path and bytes of each file that `tips` reach and `known` do not.
+    /// Applies `pick` to the path and bytes of each file that `tips` reach and `known` do not.
     pub async fn pick_new_files<T: Send + 'static>(
         &self,
         tips: &[Oid],
         known: &[Oid],
         pick: impl Fn(&str, &[u8]) -> Option<T> + Send + 'static,
     ) -> Result<Vec<T>> {
-        let revisions = tips
-            .iter()
-            .map(|tip| format!("{tip}\n"))
-            .chain(known.iter().map(|commit| format!("^{commit}\n")));
+        let excluded = known.iter().map(|commit| format!("^{commit}\n"));
+        let revisions = tips.iter().map(|tip| format!("{tip}\n")).chain(excluded);
         let git = self.git().stdin(revisions.collect::<String>());
         let listing = git.text(&["rev-list", "--objects", "--missing=allow-any", "--stdin"]).await?;
         let store = self.clone();

@@ -10,7 +10,7 @@ use super::{Error, Remote, Result, Store, parse_oid};
 use crate::domain::Oid;
 use crate::settings::Environment;
 
-/// The first with `merge-tree --write-tree`.
+/// The first version with `merge-tree --write-tree`.
 const OLDEST_GIT: [u32; 2] = [2, 38];
 
 #[derive(Clone)]
@@ -101,7 +101,7 @@ impl Checkout {
     /// `origin`, or else the first remote, with this repository's way of logging in.
     pub fn remote(&self) -> Option<Remote> {
         let url = self.config.remote_url()?;
-        let url = if url.contains(':') { url.to_owned() } else { super::shown(&self.root.join(url)) };
+        let url = if url.contains(':') { url.to_owned() } else { super::path_text(&self.root.join(url)) };
         Some(Remote::new(&url, self.config.transport()))
     }
 
@@ -129,7 +129,7 @@ impl Checkout {
         }
         for folder in ["refs/heads", "logs/refs/heads"] {
             let names = Path::new(branch).ancestors().filter(|name| !name.as_os_str().is_empty());
-            names.for_each(|name| self.hand_over(&self.common_dir.join(folder).join(name)));
+            names.for_each(|name| self.give_to_owner(&self.common_dir.join(folder).join(name)));
         }
         Ok(())
     }
@@ -139,7 +139,7 @@ impl Checkout {
         let quietly =
             ["--quiet", "--no-tags", "--no-write-fetch-head", "--no-auto-gc", "--recurse-submodules=no"];
         let known = format!("--negotiation-tip={}", self.head);
-        let from = super::shown(store.dir());
+        let from = super::path_text(store.dir());
         // One pack leaves no object folders behind that the checkout's owner could not write to.
         let git = self.git().config("fetch.unpackLimit", "1").config("protocol.file.allow", "always");
         git.run(&[&["fetch"][..], &quietly, &["--update-shallow", &known, &from, &refspec]].concat()).await?;
@@ -158,7 +158,7 @@ impl Checkout {
     }
 
     /// Gives something we made to the checkout's owner. Only root may, and only root needs to.
-    pub(super) fn hand_over(&self, path: &Path) {
+    pub(super) fn give_to_owner(&self, path: &Path) {
         use std::os::unix::fs::{MetadataExt, lchown};
         if let Ok(root) = self.root.metadata()
             && rustix::process::geteuid().is_root()
@@ -181,11 +181,8 @@ mod tests {
         for (version, accepted) in
             [("2.34.1", false), ("2.38.0", true), ("2.39.5 (Apple Git-154)", true), ("3.0", true)]
         {
-            assert_eq!(
-                super::check_version(&format!("git version {version}\n")).is_ok(),
-                accepted,
-                "{version}"
-            );
+            let checked = super::check_version(&format!("git version {version}\n"));
+            assert_eq!(checked.is_ok(), accepted, "{version}");
         }
     }
 }

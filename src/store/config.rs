@@ -6,7 +6,7 @@ use std::fmt::Write;
 use std::path::Path;
 
 use super::git::{Git, fields};
-use super::{Result, shown};
+use super::{Result, path_text};
 
 /// These decide how a file on disk maps to a blob.
 const FILE_KEYS: &[&str] = &["core.autocrlf", "core.eol", "core.excludesfile", "core.attributesfile"];
@@ -80,7 +80,7 @@ impl Config {
                 return (key.as_str(), value.clone());
             }
             // LFS takes a file's size from the file of that name in its folder, so it must not find the user's.
-            let folder = shown(if key.starts_with("filter.lfs.") { git_dir } else { root });
+            let folder = path_text(if key.starts_with("filter.lfs.") { git_dir } else { root });
             let mut folder = format!("'{}'", folder.replace('\'', r"'\''"));
             if !key.ends_with(".process") {
                 folder = folder.replace('%', "%%");

@@ -71,7 +71,7 @@ impl Git {
         self
     }
 
-    /// Settings travel in the environment, where other users cannot read a token.
+    /// Settings are passed in the environment, where other users cannot read a token.
     pub fn config(mut self, key: impl Into<String>, value: impl Into<OsString>) -> Self {
         self.config.push((key.into(), value.into()));
         self
@@ -106,7 +106,7 @@ impl Git {
         self
     }
 
-    /// Standard output, or an error with git's own words.
+    /// Standard output, or an error with git's own message.
     pub async fn run(self, args: &[impl AsRef<OsStr>]) -> Result<Vec<u8>> {
         let output = self.attempt(args).await?;
         if output.success() { Ok(output.stdout) } else { Err(failure(&args[0], &output)) }

@@ -8,7 +8,7 @@ use git2::{ErrorCode, FileMode, Signature};
 
 use super::changes::{SUBMODULE_MODE, compare};
 use super::git::{failure, fields};
-use super::{Error, Result, Store, ours, parse_oid, raw, tree_at};
+use super::{Error, Result, Store, from_git2, parse_oid, to_git2, tree_at};
 use crate::domain::Oid;
 use crate::process::Exit;
 
@@ -23,7 +23,7 @@ pub enum Merge {
     Conflict(Vec<String>),
 }
 
-/// Two commits merged, markers and all.
+/// Two commits merged, with any conflict markers.
 pub struct MergedTree {
     pub tree: Oid,
     is_clean: bool,
@@ -33,12 +33,12 @@ pub struct MergedTree {
 
 impl Store {
     pub fn has(&self, object: &Oid) -> bool {
-        let exists = || -> Result<bool> { Ok(self.repository()?.odb()?.exists(raw(object)?)) };
+        let exists = || -> Result<bool> { Ok(self.repository()?.odb()?.exists(to_git2(object)?)) };
         exists().unwrap_or(false)
     }
 
     pub fn tree_of(&self, commit: &Oid) -> Result<Oid> {
-        ours(tree_at(&self.repository()?, commit)?.id())
+        from_git2(tree_at(&self.repository()?, commit)?.id())
     }
 
     /// The file at `path` in a commit or tree, if there is one.
@@ -52,22 +52,23 @@ impl Store {
     }
 
     pub fn get_ref(&self, name: &str) -> Result<Option<Oid>> {
-        optional(self.repository()?.refname_to_id(name))?.map(ours).transpose()
+        optional(self.repository()?.refname_to_id(name))?.map(from_git2).transpose()
     }
 
     pub fn set_ref(&self, name: &str, commit: &Oid) -> Result<()> {
-        self.repository()?.reference(name, raw(commit)?, true, "")?;
+        self.repository()?.reference(name, to_git2(commit)?, true, "")?;
         Ok(())
     }
 
     /// A commit counts as its own ancestor.
     pub fn is_ancestor(&self, ancestor: &Oid, commit: &Oid) -> Result<bool> {
-        Ok(ancestor == commit || self.repository()?.graph_descendant_of(raw(commit)?, raw(ancestor)?)?)
+        Ok(ancestor == commit
+            || self.repository()?.graph_descendant_of(to_git2(commit)?, to_git2(ancestor)?)?)
     }
 
-    /// As far as the history here tells. [`Store::true_merge_base`] deepens a shallow one.
+    /// Uses only the history in this store. [`Store::true_merge_base`] deepens a shallow one.
     pub fn merge_base(&self, one: &Oid, other: &Oid) -> Result<Option<Oid>> {
-        optional(self.repository()?.merge_base(raw(one)?, raw(other)?))?.map(ours).transpose()
+        optional(self.repository()?.merge_base(to_git2(one)?, to_git2(other)?))?.map(from_git2).transpose()
     }
 
     /// Whether nightcrew committed everything that `tip` has and `base` lacks.
@@ -88,20 +89,15 @@ impl Store {
     /// The author's date and the subject of the first commit that `tip` has and `base` lacks.
     pub async fn first_authored(&self, base: &Oid, tip: &Oid) -> Result<Option<String>> {
         let range = format!("{base}..{tip}");
-        let list = [
-            "rev-list",
-            "--no-commit-header",
-            "--format=%ai %s",
-            "--no-merges",
-            "--author-date-order",
-            &range,
-        ];
-        Ok(self.git().text(&list).await?.lines().last().map(str::to_owned))
+        let list =
+            ["rev-list", "--no-commit-header", "--format=%ai %s", "--no-merges", "--author-date-order"];
+        Ok(self.git().text(&[&list[..], &[&range]].concat()).await?.lines().last().map(str::to_owned))
     }
 
     /// Writes what `commit` reaches and `known` does not as one pack in `folder`.
     pub(super) async fn pack_into(&self, folder: &Path, commit: &Oid, known: &Oid) -> Result<()> {
-        let (store, folder, commit, known) = (self.clone(), folder.to_owned(), raw(commit)?, raw(known)?);
+        let (store, folder, commit, known) =
+            (self.clone(), folder.to_owned(), to_git2(commit)?, to_git2(known)?);
         tokio::task::spawn_blocking(move || {
             let repository = store.repository()?;
             let (mut commits, mut pack) = (repository.revwalk()?, repository.packbuilder()?);
@@ -118,11 +114,11 @@ impl Store {
 
     pub fn commit_tree(&self, tree: &Oid, parents: &[&Oid], message: &str) -> Result<Oid> {
         let repository = self.repository()?;
-        let parents = parents.iter().map(|parent| Ok(repository.find_commit(raw(parent)?)?));
+        let parents = parents.iter().map(|parent| Ok(repository.find_commit(to_git2(parent)?)?));
         let parents = parents.collect::<Result<Vec<_>>>()?;
         let (us, tree) = (Signature::now(NAME, EMAIL)?, tree_at(&repository, tree)?);
         let message = git2::message_prettify(message.replace('\0', ""), None)?;
-        ours(repository.commit(None, &us, &us, &message, &tree, &parents.iter().collect::<Vec<_>>())?)
+        from_git2(repository.commit(None, &us, &us, &message, &tree, &parents.iter().collect::<Vec<_>>())?)
     }
 
     /// The tree of `onto`, or an empty one, with these plain files written.
@@ -141,7 +137,7 @@ impl Store {
             let mode = if was_executable { FileMode::BlobExecutable } else { FileMode::Blob };
             update.upsert(path.as_ref(), repository.blob(bytes.as_ref())?, mode);
         }
-        ours(update.create_updated(&repository, &onto)?)
+        from_git2(update.create_updated(&repository, &onto)?)
     }
 
     /// The tree of `onto`, with the paths that are `wanted` as they are in `from`.
@@ -162,7 +158,7 @@ impl Store {
             }
             tree = repository.find_tree(update.create_updated(&repository, &tree)?)?;
         }
-        ours(tree.id())
+        from_git2(tree.id())
     }
 
     /// A child of `onto` with these plain files written, or `onto` if it has them already.

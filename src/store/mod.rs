@@ -1,5 +1,5 @@
 //! Everything that touches git: the user's [`Checkout`], a mission's private [`Store`], the [`Worktree`]s
-//! that hang off it, and [`Remote`]s.
+//! attached to it, and [`Remote`]s.
 //!
 //! The git program checks out, stages, merges, fetches and pushes, so that filters and credentials behave as
 //! users know them. git2 reads and writes objects, and only ever in a store, whose format we chose.
@@ -11,11 +11,12 @@ mod checkout;
 mod config;
 mod git;
 mod history;
+mod import;
 mod objects;
-mod private;
 mod remote;
+mod repository;
+mod status;
 mod submodules;
-mod survey;
 #[cfg(test)]
 pub mod tests;
 mod worktree;
@@ -27,9 +28,9 @@ pub use bundle::Bundle;
 pub use changes::{Change, Status};
 pub use checkout::Checkout;
 pub use history::Merge;
-pub use private::Store;
 pub use remote::{Push, Remote};
-pub use worktree::{Captured, IsProduct, NOTES, Worktree};
+pub use repository::Store;
+pub use worktree::{Captured, NOTES, Worktree};
 
 use crate::domain::Oid;
 use crate::process;
@@ -107,19 +108,19 @@ fn parse_oid(text: &str) -> Result<Oid> {
     text.trim().parse().map_err(|_| Error::Unexpected(text.to_owned()))
 }
 
-pub fn ours(id: git2::Oid) -> Result<Oid> {
+pub fn from_git2(id: git2::Oid) -> Result<Oid> {
     parse_oid(&id.to_string())
 }
 
-fn raw(id: &Oid) -> Result<git2::Oid> {
+fn to_git2(id: &Oid) -> Result<git2::Oid> {
     Ok(id.as_str().parse()?)
 }
 
 /// The tree that `id` is, or that the commit `id` holds.
 pub fn tree_at<'r>(repository: &'r git2::Repository, id: &Oid) -> Result<git2::Tree<'r>> {
-    Ok(repository.find_object(raw(id)?, None)?.peel_to_tree()?)
+    Ok(repository.find_object(to_git2(id)?, None)?.peel_to_tree()?)
 }
 
-fn shown(path: &Path) -> String {
+fn path_text(path: &Path) -> String {
     path.to_string_lossy().into_owned()
 }

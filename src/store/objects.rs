@@ -33,16 +33,13 @@ fn share_within(from: &Path, to: &Path, depth: usize) -> Result<()> {
     }
     let indexes =
         names(&from.join("pack"))?.into_iter().filter(|name| name.extension() == Some("idx".as_ref()));
-    share_files(
-        &from.join("pack"),
-        &to.join("pack"),
-        indexes.flat_map(|index| [index.with_extension("pack"), index]),
-    )?;
+    let packs = indexes.flat_map(|index| [index.with_extension("pack"), index]);
+    share_files(&from.join("pack"), &to.join("pack"), packs)?;
 
     let alternates = fs::read_to_string(from.join("info/alternates")).unwrap_or_default();
-    let mut lenders =
+    let mut others =
         alternates.lines().filter(|line| depth > 0 && !line.is_empty() && !line.starts_with('#'));
-    lenders.try_for_each(|lender| share_within(&from.join(lender), to, depth - 1))
+    others.try_for_each(|alternate| share_within(&from.join(alternate), to, depth - 1))
 }
 
 fn share_files(from: &Path, to: &Path, names: impl Iterator<Item = PathBuf>) -> Result<()> {

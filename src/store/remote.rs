@@ -14,20 +14,20 @@ use super::git::{Git, failure};
 use super::{Error, Result, Store, parse_oid};
 use crate::domain::Oid;
 
-/// The name that a remote goes by for the length of one command.
+/// The name given to the remote during one command.
 const NAME: &str = "nightcrew";
 const TIMEOUT: Duration = Duration::from_secs(10 * 60);
 const TRIES: u32 = 10;
 /// No try is begun after this long, so a remote that hangs is not waited for ten times.
-const PATIENCE: Duration = Duration::from_secs(5 * 60);
+const RETRY_WINDOW: Duration = Duration::from_secs(5 * 60);
 /// How many commits to add to a shallow history, step by step. Git takes the last to mean all.
 const DEEPENINGS: [&str; 3] = ["--deepen=50", "--deepen=1000", "--depth=2147483647"];
 const LFS_POINTER: &[u8] = b"version https://git-lfs.github.com/spec/v1\noid sha256:";
-/// How git and the forges word a lack of rights, as against a fault of the network.
+/// Messages of git and the forges that mean a lack of rights rather than a network fault.
 const DENIALS: &[&str] =
     &["error: 401", "error: 403", "Authentication failed", "could not read Username", "denied", "not found"];
 const NO_SUCH_REF: &str = "couldn't find remote ref";
-/// How they word that what was asked for is not there.
+/// Messages that mean that the ref or repository does not exist.
 const ABSENCES: &[&str] = &[NO_SUCH_REF, "not our ref", "does not appear to be a git repository"];
 
 #[derive(Clone)]
@@ -81,7 +81,7 @@ impl Remote {
 impl Store {
     /// The remote's refs that match `pattern`: a full name, or one that ends in `*`.
     pub async fn list_remote(&self, remote: &Remote, pattern: &str) -> Result<BTreeMap<String, Oid>> {
-        let listing = self.ask(remote, &["ls-remote", "--refs", "--", NAME, pattern]).await?;
+        let listing = self.run_remote(remote, &["ls-remote", "--refs", "--", NAME, pattern]).await?;
         let refs = listing.lines().filter_map(|line| line.split_once('\t'));
         // Git also matches the pattern against the ends of longer names.
         let refs = refs.filter(|(_, name)| name.starts_with(pattern.trim_end_matches('*')));
@@ -90,20 +90,23 @@ impl Store {
 
     /// Fetches a full ref name or a commit id with the history that joins it to ours. `None` if the remote has no such ref.
     pub async fn fetch(&self, remote: &Remote, source: &str) -> Result<Option<Oid>> {
-        let landing = format!("refs/fetched/{:016x}", fastrand::u64(..));
-        match self.fetch_with(remote, &[], &[&format!("+{source}:{landing}")]).await {
+        let local_ref = format!("refs/fetched/{:016x}", fastrand::u64(..));
+        match self.fetch_with(remote, &[], &[&format!("+{source}:{local_ref}")]).await {
             Err(Error::Git { message, .. }) if message.contains(NO_SUCH_REF) => Ok(None),
-            outcome => outcome.and_then(|()| self.get_ref(&landing)),
+            outcome => outcome.and_then(|()| self.get_ref(&local_ref)),
         }
     }
 
-    /// Fetches all the remote's refs that match `pattern`, which has one `*`, by what stands in its place.
+    /// Fetches all the remote's refs that match `pattern`, keyed by the part that its one `*` matches.
     pub async fn fetch_all(&self, remote: &Remote, pattern: &str) -> Result<BTreeMap<String, Oid>> {
-        let landing = format!("refs/fetched/{:016x}/", fastrand::u64(..));
-        self.fetch_with(remote, &[], &[&format!("+{pattern}:{landing}*")]).await?;
+        let local_ref = format!("refs/fetched/{:016x}/", fastrand::u64(..));
+        self.fetch_with(remote, &[], &[&format!("+{pattern}:{local_ref}*")]).await?;
         let repository = self.repository()?;
-        let found = repository.references_glob(&format!("{landing}*"))?.flatten().filter_map(|found| {
-            Some((found.name().ok()?.strip_prefix(&landing)?.to_owned(), super::ours(found.target()?).ok()?))
+        let found = repository.references_glob(&format!("{local_ref}*"))?.flatten().filter_map(|found| {
+            Some((
+                found.name().ok()?.strip_prefix(&local_ref)?.to_owned(),
+                super::from_git2(found.target()?).ok()?,
+            ))
         });
         Ok(found.collect())
     }
@@ -120,7 +123,7 @@ impl Store {
     }
 
     /// As [`Store::is_all_ours`] for commits that the remote has. Where the history below `base` is cut off, its
-    /// old commits seem to be `tip`'s own once that has merged them, so a no is tried again on more history.
+    /// old commits seem to be `tip`'s own once that has merged them, so a no is checked again with more history.
     pub async fn is_truly_all_ours(&self, remote: &Remote, base: &Oid, tip: &Oid) -> Result<bool> {
         for deepening in &DEEPENINGS[..2] {
             if self.shallow_boundary().is_empty() || self.is_all_ours(base, tip).await? {
@@ -142,12 +145,8 @@ impl Store {
         if let Some(commit) = commit.filter(|_| name.starts_with("refs/heads/")) {
             self.upload_lfs(remote, commit).await?;
         }
-        self.push_with(
-            remote,
-            &[&lease_on(name, lease)],
-            &[format!("{}:{name}", commit.map_or("", Oid::as_str))],
-        )
-        .await
+        let refspec = format!("{}:{name}", commit.map_or("", Oid::as_str));
+        self.push_with(remote, &[&lease_on(name, lease)], &[refspec]).await
     }
 
     /// As [`push`](Self::push), and sets the ref `along` too: both or neither.
@@ -181,24 +180,19 @@ impl Store {
         if !self.uses_lfs() {
             return Ok(());
         }
-        let known = self
-            .git()
-            .text(&["for-each-ref", "--format=%(objectname)", "refs/known", "refs/fetched"])
-            .await?;
-        let known = known.lines().map(parse_oid).collect::<Result<Vec<_>>>()?;
-        let pointee = |_: &str, bytes: &[u8]| {
+        let list = ["for-each-ref", "--format=%(objectname)", "refs/known", "refs/fetched"];
+        let known = self.git().text(&list).await?.lines().map(parse_oid).collect::<Result<Vec<_>>>()?;
+        let lfs_object = |_: &str, bytes: &[u8]| {
             let id = str::from_utf8(bytes.strip_prefix(LFS_POINTER)?.get(..64)?).ok()?;
             id.parse::<Oid>().ok()
         };
-        let files = self.pick_new_files(std::slice::from_ref(commit), &known, pointee).await?;
+        let files = self.pick_new_files(std::slice::from_ref(commit), &known, lfs_object).await?;
         for batch in files.chunks(1000) {
-            let args: Vec<&str> = ["lfs", "push", "--object-id", NAME]
-                .into_iter()
-                .chain(batch.iter().map(Oid::as_str))
-                .collect();
-            self.ask(remote, &args).await?;
+            let mut args = vec!["lfs", "push", "--object-id", NAME];
+            args.extend(batch.iter().map(Oid::as_str));
+            self.run_remote(remote, &args).await?;
         }
-        self.remember(commit)
+        self.mark_known(commit)
     }
 
     /// A base is certain once every path down from either commit ends in the base's own history. One that ends
@@ -213,19 +207,19 @@ impl Store {
     async fn fetch_with(&self, remote: &Remote, options: &[&str], refspecs: &[&str]) -> Result<()> {
         let fetch =
             ["fetch", "--quiet", "--no-tags", "--no-write-fetch-head", "--no-auto-gc", "--update-shallow"];
-        self.ask(remote, &[&fetch, options, &["--", NAME], refspecs].concat()).await.map(drop)
+        self.run_remote(remote, &[&fetch, options, &["--", NAME], refspecs].concat()).await.map(drop)
     }
 
-    /// If a push arrived and its answer was lost, the next try finds the ref up to date, which keeps any lease.
+    /// If a push arrived and its answer was lost, the next try finds the ref up to date, which satisfies any lease.
     async fn push_with(&self, remote: &Remote, options: &[&str], refspecs: &[String]) -> Result<Push> {
-        patiently(async || self.push_once(remote, options, refspecs).await).await
+        with_retries(async || self.push_once(remote, options, refspecs).await).await
     }
 
     async fn push_once(&self, remote: &Remote, options: &[&str], refspecs: &[String]) -> Result<Push> {
         let push = ["push", "--porcelain", "--no-follow-tags", "--no-signed", "--recurse-submodules=no"];
         let refspecs: Vec<&str> = refspecs.iter().map(String::as_str).collect();
         let output =
-            self.reaching(remote).attempt(&[&push, options, &["--", NAME], &refspecs].concat()).await?;
+            self.git_for(remote).attempt(&[&push, options, &["--", NAME], &refspecs].concat()).await?;
         if output.success() {
             return Ok(Push::Done);
         }
@@ -248,11 +242,11 @@ impl Store {
         }
     }
 
-    async fn ask(&self, remote: &Remote, args: &[&str]) -> Result<String> {
-        patiently(async || self.reaching(remote).text(args).await).await
+    async fn run_remote(&self, remote: &Remote, args: &[&str]) -> Result<String> {
+        with_retries(async || self.git_for(remote).text(args).await).await
     }
 
-    fn reaching(&self, remote: &Remote) -> Git {
+    fn git_for(&self, remote: &Remote) -> Git {
         let git = self.git().timeout(TIMEOUT).config(format!("remote.{NAME}.url"), &remote.url);
         // A connection that has gone silent is given up after a minute.
         let git = git.config("http.lowSpeedLimit", "1").config("http.lowSpeedTime", "60");
@@ -260,17 +254,17 @@ impl Store {
     }
 }
 
-/// Git has no status for a passing fault, so every failure counts as one unless its words say otherwise.
-async fn patiently<T>(command: impl AsyncFn() -> Result<T>) -> Result<T> {
+/// Git has no exit status for a transient fault, so every failure is retried unless its message says otherwise.
+async fn with_retries<T>(command: impl AsyncFn() -> Result<T>) -> Result<T> {
     let is_lasting = |words: &str| DENIALS.iter().chain(ABSENCES).any(|sign| words.contains(sign));
     let started = Instant::now();
     for tried in 1..TRIES {
         match command().await {
-            Err(Error::Git { message, .. }) if !is_lasting(&message) && started.elapsed() < PATIENCE => {
+            Err(Error::Git { message, .. }) if !is_lasting(&message) && started.elapsed() < RETRY_WINDOW => {
                 tracing::debug!(cause = message, "trying git again");
                 sleep(Duration::from_millis(50 << tried.min(4))).await;
             }
-            settled => return settled,
+            outcome => return outcome,
         }
     }
     command().await

@@ -10,7 +10,7 @@ use git2::{FileMode, ObjectType, Repository, Tree};
 
 use super::git::as_path;
 use super::history::empty_tree;
-use super::{Result, Store, objects, ours, tree_at};
+use super::{Result, Store, from_git2, objects, tree_at};
 use crate::domain::Oid;
 
 /// The submodules of one commit.
@@ -29,8 +29,8 @@ impl Store {
             let pointer = fs::read_to_string(folder.join(".git")).unwrap_or_default();
             let git_dir = folder.join(pointer.trim_end().strip_prefix("gitdir: ").unwrap_or(".git"));
             objects::share(&git_dir.join("objects"), &self.dir().join("objects"))?;
-            if self.has(&ours(pinned)?) {
-                self.share_submodules(&folder, &ours(pinned)?)?;
+            if self.has(&from_git2(pinned)?) {
+                self.share_submodules(&folder, &from_git2(pinned)?)?;
             }
         }
         Ok(())
@@ -42,7 +42,7 @@ impl Store {
         if links.is_empty() {
             return Ok(None);
         }
-        let tree = ours(expand(&repository, &empty_tree(&repository)?, &links)?)?;
+        let tree = from_git2(expand(&repository, &empty_tree(&repository)?, &links)?)?;
         Ok(Some(Submodules { folders: links.into_iter().map(|(path, _)| path).collect(), tree }))
     }
 }
@@ -70,7 +70,7 @@ pub(super) fn flatten<'r>(repository: &'r Repository, tree: &Tree) -> Result<Tre
     Ok(repository.find_tree(expand(repository, tree, &links(repository, tree)?)?)?)
 }
 
-/// As [`links`], but spares the walk where there is no `.gitmodules`.
+/// As [`links`], but skips the walk where there is no `.gitmodules`.
 fn declared_links(repository: &Repository, root: &Tree) -> Result<Vec<(PathBuf, git2::Oid)>> {
     root.get_name(".gitmodules").map_or(Ok(Vec::new()), |_| links(repository, root))
 }

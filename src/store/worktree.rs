@@ -1,4 +1,4 @@
-//! A folder where agents or tests work, hanging off a store.
+//! A folder where agents or tests work, attached to a store.
 //!
 //! Everything in the folder is untrusted, its `.git` too: our git is always told where the repository is.
 
@@ -13,9 +13,9 @@ use git2::{FileMode, ObjectType, TreeEntry};
 
 use super::changes::compare;
 use super::git::{Git, as_path, fields};
+use super::status::{FolderStatus, IsProduct};
 use super::submodules::Submodules;
-use super::survey::Survey;
-use super::{At, Error, Result, Store, parse_oid, prune_folders, remove, shown, tree_at};
+use super::{At, Error, Result, Store, parse_oid, path_text, prune_folders, remove, tree_at};
 use crate::domain::Oid;
 
 /// Where agents save notes. These are part of their work even where git ignores the folder.
@@ -23,9 +23,6 @@ pub const NOTES: &str = ".ai/memory";
 const INDEX: &str = "index";
 const MERGE_HEAD: &str = "MERGE_HEAD";
 const SUBMODULE_INDEX: &str = "submodules";
-
-/// Says of an untracked path, and whether it is a folder, if it is a build's product and so no part of the work.
-pub type IsProduct<'a> = &'a dyn Fn(&Path, bool) -> bool;
 
 #[derive(Clone)]
 pub struct Worktree {
@@ -80,8 +77,10 @@ impl Worktree {
         if was_empty {
             return Ok(());
         }
-        let (own, _) = self.narrow(Survey::untracked(self.git(INDEX)).await?, commit, is_product).await?;
-        let inner = self.survey_submodules(commit, is_product).await?;
+        let (own, _) = self
+            .without_products(FolderStatus::untracked(self.git(INDEX)).await?, commit, is_product)
+            .await?;
+        let inner = self.submodule_status(commit, is_product).await?;
         for stray in [own.new, own.nested, inner.new, inner.nested].concat() {
             remove(&self.path.join(&stray))?;
             prune_folders(&self.path, &stray);
@@ -124,22 +123,24 @@ impl Worktree {
         Ok(())
     }
 
-    /// The files as they are now, without products. A file that was `written` on purpose or only moved is
-    /// none. HEAD and the index stay, so an agent's `git diff` still shows its work.
+    /// The files as they are now, without products. A file that was `written` or only moved is never a
+    /// product. HEAD and the index stay, so an agent's `git diff` still shows its work.
     pub async fn capture(&self, is_product: IsProduct<'_>, written: &[PathBuf]) -> Result<Captured> {
         let head = match self.head() {
             Some(head) => head,
             None => self.git(INDEX).oid(&["rev-parse", "HEAD"]).await?,
         };
-        let (mut survey, inner) =
-            tokio::try_join!(Survey::take(self.git(INDEX), &[]), self.survey_submodules(&head, is_product))?;
-        let moved = survey.moved(&self.path, &self.git_dir.join(INDEX));
+        let (mut status, inner) = tokio::try_join!(
+            FolderStatus::read(self.git(INDEX), &[]),
+            self.submodule_status(&head, is_product)
+        )?;
+        let moved = status.moved(&self.path, &self.git_dir.join(INDEX));
         let meant: HashSet<_> = written.iter().chain(&moved).collect();
-        let kept: Vec<_> = survey.new.extract_if(.., |file| meant.contains(file)).collect();
-        let (mut survey, mut left_out) = self.narrow(survey, &head, is_product).await?;
-        survey.new.extend(kept);
-        left_out.extend(survey.nested.iter().map(|path| shown(path)));
-        let tree = survey.tree(self.git(INDEX), &self.git_dir.join(INDEX), &self.git_dir).await?;
+        let kept: Vec<_> = status.new.extract_if(.., |file| meant.contains(file)).collect();
+        let (mut status, mut left_out) = self.without_products(status, &head, is_product).await?;
+        status.new.extend(kept);
+        left_out.extend(status.nested.iter().map(|path| path_text(path)));
+        let tree = status.tree(self.git(INDEX), &self.git_dir.join(INDEX), &self.git_dir).await?;
         let tree = tree.map_or_else(|| self.store.tree_of(&head), Ok)?;
 
         let mut forbidden = [inner.edited, inner.deleted, inner.new].concat();
@@ -151,9 +152,9 @@ impl Worktree {
             before != after
         };
         // What is staged came from `restore` or `begin_merge`, and a merge may well move a submodule.
-        forbidden.extend(survey.edited.into_iter().chain(survey.deleted).filter(moves_a_submodule));
+        forbidden.extend(status.edited.into_iter().chain(status.deleted).filter(moves_a_submodule));
         if !forbidden.is_empty() {
-            return Err(Error::SubmoduleEdited(forbidden.iter().map(|path| shown(path)).collect()));
+            return Err(Error::SubmoduleEdited(forbidden.iter().map(|path| path_text(path)).collect()));
         }
         Ok(Captured { tree, left_out })
     }
@@ -205,27 +206,27 @@ impl Worktree {
     }
 
     /// `survey` with the ignored notes and without the products, and the names of those.
-    async fn narrow(
+    async fn without_products(
         &self,
-        mut survey: Survey,
+        mut status: FolderStatus,
         head: &Oid,
         is_product: IsProduct<'_>,
-    ) -> Result<(Survey, Vec<String>)> {
+    ) -> Result<(FolderStatus, Vec<String>)> {
         if self.path.join(NOTES).is_dir() {
             let list = ["ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--", NOTES];
-            survey
+            status
                 .new
                 .extend(fields(&self.git(INDEX).run(&list).await?).map(|path| as_path(path).to_owned()));
         }
-        let left_out = survey.leave_out(is_product, &tree_at(&self.store.repository()?, head)?);
-        Ok((survey, left_out))
+        let left_out = status.leave_out(is_product, &tree_at(&self.store.repository()?, head)?);
+        Ok((status, left_out))
     }
 
-    async fn survey_submodules(&self, head: &Oid, is_product: IsProduct<'_>) -> Result<Survey> {
-        let Some(submodules) = self.store.submodules(head)? else { return Ok(Survey::default()) };
-        let mut survey = Survey::take(self.git(SUBMODULE_INDEX), &submodules.folders).await?;
-        survey.leave_out(is_product, &tree_at(&self.store.repository()?, &submodules.tree)?);
-        Ok(survey)
+    async fn submodule_status(&self, head: &Oid, is_product: IsProduct<'_>) -> Result<FolderStatus> {
+        let Some(submodules) = self.store.submodules(head)? else { return Ok(FolderStatus::default()) };
+        let mut status = FolderStatus::read(self.git(SUBMODULE_INDEX), &submodules.folders).await?;
+        status.leave_out(is_product, &tree_at(&self.store.repository()?, &submodules.tree)?);
+        Ok(status)
     }
 
     /// Writes the three small files that `git worktree add` would, so that an agent's own git works.
@@ -236,7 +237,7 @@ impl Worktree {
         let text = line("gitdir: ", &self.git_dir);
         let is_plain =
             pointer.symlink_metadata().is_ok_and(|found| found.is_file() && found.len() == text.len() as u64);
-        // The sandbox holds this very file read-only, and would not hold a new one.
+        // The sandbox made this file read-only, and would not protect a replacement.
         if !is_plain || !fs::read(&pointer).is_ok_and(|found| found == text) {
             remove(&pointer)?;
             fs::File::create_new(&pointer).and_then(|mut file| file.write_all(&text)).at(&pointer)?;

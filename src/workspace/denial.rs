@@ -1,4 +1,4 @@
-//! The sandbox's bounds as the runner applies them to a model's paths, and what to say when they are met.
+//! Applies the sandbox's policy to the paths that a model names, and explains what the sandbox refused.
 
 use std::ffi::OsStr;
 use std::fs;
@@ -60,7 +60,7 @@ impl Workspace {
         }
     }
 
-    /// If a failed command's output shows that the sandbox stopped it, which setting opens the way.
+    /// If a failed command's output shows that the sandbox stopped it, names the setting that allows it.
     pub fn denial_hint(&self, output: &str) -> Option<String> {
         let is_offline = self.factory.containment.network == Network::Off && mentions(output, OFFLINE);
         let offline =

@@ -8,7 +8,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 use super::home::HomeFiles;
 use super::include::Includes;
 use super::variables::Variables;
-use super::{Error, Workspace, blocking, readable_paths};
+use super::{Error, readable_paths};
 use crate::process::sandbox::{Access, Means, Network, Policy};
 use crate::project::Project;
 use crate::settings::{Environment, Settings};
@@ -16,7 +16,7 @@ use crate::text::digest;
 
 /// A project on this machine. Cloning is cheap.
 #[derive(Clone)]
-pub struct WorkspaceFactory(Arc<Shared>);
+pub struct WorkspaceFactory(pub(super) Arc<Shared>);
 
 pub struct Places<'a> {
     /// The root of the user's working copy, which no command may read.
@@ -34,7 +34,7 @@ pub enum Purpose {
     Plugins,
 }
 
-/// How commands are bounded, for `doctor` and the report.
+/// How commands are sandboxed, for `doctor` and the report.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Containment {
     /// `None` with `--sandbox off`.
@@ -80,9 +80,10 @@ impl WorkspaceFactory {
         }
         let home_files = HomeFiles::gather(settings, environment, &policy);
         if containment.means.is_some() {
-            readable_paths::open_machine(&mut policy, environment, &checkout, &variables, &home_files);
+            readable_paths::grant_reading(&mut policy, environment, &checkout, &variables, &home_files);
         }
-        // By repository, so that one cannot poison another's.
+        let system_temp = environment.var("TMPDIR").filter(|path| Path::new(path).is_dir());
+        // By repository, so that one cannot tamper with another's caches.
         let repository = &digest(checkout.as_os_str().as_encoded_bytes())[..16];
         Ok(Self(Arc::new(Shared {
             project: project.clone(),
@@ -93,30 +94,13 @@ impl WorkspaceFactory {
             home_files,
             includes: Includes::list(&project.root, &checkout)?,
             caches: environment.cache_dir()?.join("toolchains").join(repository),
-            system_temp: environment
-                .var("TMPDIR")
-                .filter(|path| Path::new(path).is_dir())
-                .unwrap_or("/tmp")
-                .into(),
+            system_temp: system_temp.unwrap_or("/tmp").into(),
             denials: Mutex::default(),
         })))
     }
 
     pub fn containment(&self) -> Containment {
         self.0.containment
-    }
-
-    /// Opens `worktree` for commands. `own` is a folder outside it for what belongs to this worktree alone.
-    /// A worktree has one workspace at a time, and needs a new one if its folder is made again.
-    pub async fn workspace(
-        &self,
-        worktree: &Path,
-        own: &Path,
-        slot: u32,
-        purpose: Purpose,
-    ) -> Result<Workspace, Error> {
-        let (factory, worktree, own) = (Arc::clone(&self.0), worktree.to_owned(), own.to_owned());
-        blocking(move || Workspace::open(factory, &worktree, &own, slot, purpose)).await
     }
 
     /// What the sandbox has refused since the last call, each with the setting that opens it.

@@ -41,7 +41,7 @@ pub const CARGO_CONFIG: &str = ".cargo/config.toml";
 pub const GRADLE_CONFIG: &str = ".gradle/gradle.properties";
 
 /// Each file under the home folder, and the variable and path beneath it that can move it elsewhere.
-const CONFIGS: &[(&str, Format, Option<Move>)] = &[
+const CONFIGS: &[(&str, Format, Option<Relocation>)] = &[
     (CARGO_CONFIG, Format::Lines, Some(("CARGO_HOME", "config.toml"))),
     (".npmrc", Format::Lines, Some(("NPM_CONFIG_USERCONFIG", ""))),
     (".yarnrc", Format::Lines, None),
@@ -54,7 +54,7 @@ const CONFIGS: &[(&str, Format, Option<Move>)] = &[
     (GRADLE_CONFIG, Format::Gradle, Some(("GRADLE_USER_HOME", "gradle.properties"))),
 ];
 
-type Move = (&'static str, &'static str);
+type Relocation = (&'static str, &'static str);
 
 #[derive(Clone, Copy)]
 enum Format {
@@ -107,7 +107,7 @@ impl HomeFiles {
         home_files
     }
 
-    pub fn places(&self) -> impl Iterator<Item = PathBuf> {
+    pub fn paths(&self) -> impl Iterator<Item = PathBuf> {
         self.needs.iter().cloned()
     }
 
@@ -115,8 +115,8 @@ impl HomeFiles {
         self.configs.iter().find(|config| config.0 == name).map_or("", |config| &config.1)
     }
 
-    /// Brings `home` up to date. Nothing is written past a link: it leads to the user's real home, or
-    /// wherever a command of an earlier run chose.
+    /// Brings `home` up to date. Nothing is written through a link, which may lead to the user's real home
+    /// or wherever a command of an earlier run chose.
     pub fn install(&self, home: &Path) -> io::Result<()> {
         let place = |name: &Path| Some(home.join(name)).filter(|path| !is_behind_link(path, home));
         for &(name, ..) in CONFIGS {
@@ -141,11 +141,13 @@ impl Format {
     /// A line that takes its secret from one of the `passed` variables holds none itself.
     fn strip(self, text: &str, passed: &[String]) -> String {
         let text = without_passwords(text);
-        let keep =
+        let filter_lines =
             |wanted: &dyn Fn(&str) -> bool| text.split_inclusive('\n').filter(|line| wanted(line)).collect();
         match self {
-            Self::Lines => keep(&|line| !names_secret(line) || passed.iter().any(|name| line.contains(name))),
-            Self::Gradle => keep(&|line| {
+            Self::Lines => {
+                filter_lines(&|line| !names_secret(line) || passed.iter().any(|name| line.contains(name)))
+            }
+            Self::Gradle => filter_lines(&|line| {
                 (line.starts_with("org.gradle.") || line.starts_with("systemProp.http"))
                     && !names_secret(line)
             }),

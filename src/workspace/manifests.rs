@@ -5,7 +5,7 @@
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
-use super::{is_behind_link, start_of};
+use super::{is_behind_link, read_start};
 use crate::text::{digest, possible_paths};
 
 const MAX_MANIFEST: u64 = 64 << 20;
@@ -51,7 +51,7 @@ const MANIFESTS: &[&str] = &[
 pub struct Manifests(Vec<(PathBuf, Vec<u8>)>);
 
 /// Tells whether a path is a manifest, a lock file, or a script that `setup` names.
-pub fn manifest_test(setup: &str) -> impl Fn(&Path) -> bool {
+pub fn manifest_matcher(setup: &str) -> impl Fn(&Path) -> bool {
     let named: Vec<_> = possible_paths(setup).collect();
     move |path| is_known(path) || named.iter().any(|word| path.ends_with(word))
 }
@@ -64,9 +64,9 @@ fn is_known(path: &Path) -> bool {
 impl Manifests {
     /// Reads the manifests among `files`.
     pub fn read<'a>(worktree: &Path, files: impl Iterator<Item = &'a PathBuf>, setup: &str) -> Self {
-        let is_manifest = manifest_test(setup);
+        let is_manifest = manifest_matcher(setup);
         let paths = files.filter(|path| is_manifest(path));
-        Self(paths.map(|path| (path.clone(), start_of(&worktree.join(path), MAX_MANIFEST))).collect())
+        Self(paths.map(|path| (path.clone(), read_start(&worktree.join(path), MAX_MANIFEST))).collect())
     }
 
     pub fn fingerprint(&self, setup: &str) -> String {
@@ -81,7 +81,7 @@ impl Manifests {
         {
             let path = worktree.join(path);
             let is_plain = path.is_file() && !path.is_symlink() && !is_behind_link(&path, worktree);
-            if is_plain && start_of(&path, MAX_MANIFEST) != *bytes {
+            if is_plain && read_start(&path, MAX_MANIFEST) != *bytes {
                 fs::write(path, bytes)?;
             }
         }

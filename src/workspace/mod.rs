@@ -8,6 +8,7 @@ mod factory;
 mod home;
 mod include;
 mod instance;
+mod layout;
 mod manifests;
 mod prepare;
 mod products;
@@ -58,8 +59,8 @@ impl Error {
     }
 }
 
-/// Empty for anything but a regular file that can be read.
-fn start_of(path: &Path, length: u64) -> Vec<u8> {
+/// The first `length` bytes of a regular file, or none if it cannot be read.
+fn read_start(path: &Path, length: u64) -> Vec<u8> {
     let mut bytes = Vec::new();
     if path.symlink_metadata().is_ok_and(|found| found.is_file()) {
         File::open(path).and_then(|file| file.take(length).read_to_end(&mut bytes)).ok();

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::manifests::{Manifests, manifest_test};
+use super::manifests::{Manifests, manifest_matcher};
 use super::{Error, Products, Workspace, blocking};
 use crate::process::Capture;
 use crate::project::Python;
@@ -21,7 +21,7 @@ pub enum Prepared {
     Unchanged,
 }
 
-/// What the last `setup` in a worktree did, kept where no command can reach it.
+/// What the last `setup` in a worktree did, stored where no command can reach it.
 #[derive(Default, Serialize, Deserialize)]
 struct Stamp {
     /// Empty unless it succeeded.
@@ -38,15 +38,15 @@ impl Workspace {
         self.prepare_after(None).await
     }
 
-    /// As [`prepare`](Self::prepare). Knowing the paths that have `changed` since it last succeeded mostly
-    /// spares it a walk of the worktree.
+    /// As [`prepare`](Self::prepare). Knowing the paths that have `changed` since it last succeeded usually
+    /// saves a walk of the worktree.
     pub async fn prepare_after(&self, changed: Option<&[String]>) -> Result<Prepared, Error> {
         let (factory, worktree) = (self.factory.clone(), self.path().to_owned());
         blocking(move || factory.includes.copy_to(&worktree)).await?;
         let Some(setup) = &self.factory.project.setup else { return Ok(Prepared::Unchanged) };
         let (mut stamp, folders) = (self.stamp(), root_folders(self.path()));
         let is_installed = !stamp.fingerprint.is_empty() && stamp.installed.is_subset(&folders);
-        let is_manifest = manifest_test(setup);
+        let is_manifest = manifest_matcher(setup);
         // A folder among the changes is a submodule, which may hold manifests.
         let matters = |path: &String| is_manifest(path.as_ref()) || self.path().join(path).is_dir();
         if is_installed && changed.is_some_and(|paths| !paths.iter().any(matters)) {
@@ -75,7 +75,7 @@ impl Workspace {
         result.map(|()| Prepared::Ran)
     }
 
-    /// Has the next [`prepare`](Self::prepare) run `setup`, whatever has changed.
+    /// Makes the next [`prepare`](Self::prepare) run `setup`, whatever has changed.
     pub fn forget_setup(&self) -> Result<(), Error> {
         self.save(&Stamp { fingerprint: String::new(), ..self.stamp() })
     }
@@ -113,20 +113,14 @@ impl Workspace {
         blocking(move || products.others()).await
     }
 
-    /// A stamp that is missing or torn means that `setup` has not run.
+    /// A stamp that is missing or incomplete means that `setup` has not run.
     fn stamp(&self) -> Stamp {
-        fs::read(self.layout.stamp())
-            .ok()
-            .and_then(|bytes| serde_json::from_slice(&bytes).ok())
-            .unwrap_or_default()
+        serde_json::from_slice(&fs::read(self.layout.stamp()).unwrap_or_default()).unwrap_or_default()
     }
 
     fn save(&self, stamp: &Stamp) -> Result<(), Error> {
-        let path = self.layout.stamp();
-        serde_json::to_vec(stamp)
-            .map_err(Into::into)
-            .and_then(|bytes| fs::write(&path, bytes))
-            .map_err(Error::at(&path))
+        let (path, bytes) = (self.layout.stamp(), serde_json::to_vec(stamp).map_err(Into::into));
+        bytes.and_then(|bytes| fs::write(&path, bytes)).map_err(Error::at(&path))
     }
 }
 

@@ -7,11 +7,11 @@ use std::path::{Path, PathBuf};
 use ignore::DirEntry;
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
 
-use super::start_of;
+use super::read_start;
 use crate::project::{CACHES, PACKAGES, walk};
 
 /// Files that hold no source, as gitignore patterns.
-const LITTER: &[&str] = &[
+const GENERATED_FILES: &[&str] = &[
     "*.pyc",
     "*.egg-info/",
     ".coverage",
@@ -40,8 +40,8 @@ const OUTPUTS: &[(&str, &[&str])] = &[
     ("coverage", &["package.json"]),
     ("_build", &["conf.py", "mix.exs", "dune-project"]),
 ];
-/// Files by which a folder says that a tool made it.
-const MARKS: &[&str] = &[CACHE_TAG, "pyvenv.cfg", "CMakeCache.txt"];
+/// Files that mark a folder as made by a tool.
+const MARKER_FILES: &[&str] = &[CACHE_TAG, "pyvenv.cfg", "CMakeCache.txt"];
 const CACHE_TAG: &str = "CACHEDIR.TAG";
 /// How ELF files, Mach-O files and static libraries begin.
 const COMPILED: &[&[u8]] = &[b"\x7fELF", b"\xcf\xfa\xed\xfe", b"!<ar"];
@@ -61,7 +61,7 @@ impl Products {
         included: &[String],
         left: impl Iterator<Item = &'a PathBuf>,
     ) -> Self {
-        let fixed = PACKAGES.iter().chain(CACHES).chain(LITTER).map(|&pattern| pattern.to_owned());
+        let fixed = PACKAGES.iter().chain(CACHES).chain(GENERATED_FILES).map(|&pattern| pattern.to_owned());
         let mut listed = GitignoreBuilder::new("");
         for pattern in included.iter().cloned().chain(left.map(|path| pattern_for(path))).chain(fixed) {
             // `.worktreeinclude` was checked when it was read, and the other patterns are ours.
@@ -71,8 +71,8 @@ impl Products {
         Self { listed, worktree: worktree.into(), trusted: trusted.into() }
     }
 
-    /// Whether `path` itself is one, whatever the folders above it are. Nothing that the trusted tree has is
-    /// taken for a build's output.
+    /// Whether `path` itself is a product, whatever the folders above it are. Nothing in the trusted tree is
+    /// mistaken for a build's output.
     pub fn contains(&self, path: &Path, is_folder: bool) -> bool {
         self.listed.matched(path, is_folder).is_ignore()
             || looks_built(&self.worktree.join(path), is_folder) && !self.trusted.join(path).exists()
@@ -109,13 +109,13 @@ fn looks_built(path: &Path, is_folder: bool) -> bool {
     let is_beside = |manifests: &[&str]| manifests.iter().any(|name| path.with_file_name(name).exists());
     if is_folder {
         OUTPUTS.iter().any(|(name, manifests)| path.ends_with(name) && is_beside(manifests))
-            || MARKS.iter().any(|mark| path.join(mark).exists())
+            || MARKER_FILES.iter().any(|mark| path.join(mark).exists())
     } else {
         // Only a file with a name that a program or a library would have is opened.
         let name = path.file_name().unwrap_or_default().to_string_lossy();
         let may_be =
             !name.contains('.') || name.ends_with(".a") || name.ends_with(".so") || name.contains(".so.");
-        may_be && COMPILED.contains(&&start_of(path, 4)[..])
+        may_be && COMPILED.contains(&&read_start(path, 4)[..])
     }
 }
 

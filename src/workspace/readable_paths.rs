@@ -1,4 +1,4 @@
-//! Which parts of this machine a command may read: the system and the toolchains, less every place that is
+//! Which parts of this machine a command may read: the system and the toolchains, except every place that is
 //! known to hold credentials.
 
 use std::fs;
@@ -28,7 +28,7 @@ const SYSTEM: &[&str] = &[
     "/etc/resolv.conf",
 ];
 /// Variables that point at credentials, or at a CI's own files.
-const SECRET_PLACES: &[&str] = &[
+const SECRET_PATHS: &[&str] = &[
     "RUNNER_TEMP",
     "GITHUB_WORKSPACE",
     "CI_BUILDS_DIR",
@@ -51,7 +51,7 @@ const ENGINE_SOCKETS: &[&str] = &[
     "/run/buildkit/buildkitd.sock",
 ];
 
-pub fn open_machine(
+pub fn grant_reading(
     policy: &mut Policy,
     environment: &Environment,
     checkout: &Path,
@@ -68,7 +68,7 @@ pub fn open_machine(
             readable.push(program);
         }
     }
-    readable.extend(variables.places().chain(home_files.places()));
+    readable.extend(variables.paths().chain(home_files.paths()));
     for path in readable.iter().filter(|path| path.is_absolute() && path.parent().is_some()) {
         policy.grant_around(path, &hidden);
     }
@@ -79,7 +79,7 @@ pub fn open_machine(
     policy.sockets.extend(sockets.map(PathBuf::from));
 }
 
-/// Where the links in a folder on `PATH` lead. The system's own lead nowhere new, and are many.
+/// The targets of the links in a folder on `PATH`. System folders are skipped: their targets are readable anyway.
 fn linked_programs(folder: &Path) -> impl Iterator<Item = PathBuf> {
     let is_system =
         ["/bin", "/sbin", "/usr/bin", "/usr/sbin"].iter().any(|system| folder == Path::new(system));
@@ -107,7 +107,7 @@ fn installation(programs: &Path, home: Option<&Path>) -> Option<PathBuf> {
 fn hidden(environment: &Environment, checkout: &Path) -> Vec<PathBuf> {
     let place = |name| environment.var(name).map(PathBuf::from);
     let mut hidden = vec![checkout.to_owned()];
-    hidden.extend(SECRET_PLACES.iter().copied().chain(["HOME"]).filter_map(place));
+    hidden.extend(SECRET_PATHS.iter().copied().chain(["HOME"]).filter_map(place));
     hidden.extend([environment.state_dir(), environment.cache_dir()].into_iter().flatten());
     if let Some(cargo) = place("CARGO_HOME") {
         hidden.extend(

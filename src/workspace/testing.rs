@@ -7,7 +7,6 @@ use tempfile::TempDir;
 
 use super::{Places, Purpose, Workspace, WorkspaceFactory};
 use crate::files::folder_with;
-use crate::process::sandbox::Means;
 use crate::project::Project;
 use crate::settings::{Environment, Settings};
 
@@ -31,10 +30,10 @@ impl TestWorkspace {
         self.folder.path().canonicalize().unwrap().join(name)
     }
 
-    /// Opens the worktree, in the sandbox where this machine has one.
+    /// Opens the worktree, in the sandbox on Linux.
     pub async fn open(&self, settings: &str) -> Workspace {
         let mut settings = Settings::from_yaml(settings);
-        settings.sandbox &= Means::probe().is_ok();
+        settings.sandbox &= cfg!(target_os = "linux");
         let project = Project::detect(&self.path("trusted"), &settings);
         let places = Places { checkout: &self.path("checkout"), readable: Vec::new() };
         let factory =

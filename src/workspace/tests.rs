@@ -177,6 +177,7 @@ async fn commands_get_listed_variables_only() {
 }
 
 #[tokio::test]
+#[cfg_attr(not(target_os = "linux"), ignore = "needs the sandbox")]
 async fn toolchains_in_the_home_folder_work_and_credentials_beside_them_do_not() {
     let mut fixture = TestWorkspace::new(&[
         ("home/.pyenv/version", "3.12\n"),
@@ -198,9 +199,5 @@ async fn toolchains_in_the_home_folder_work_and_credentials_beside_them_do_not()
         "~/.pyenv/version {home}/{{sdk,linked}}/lib/data ~/.npmrc ~/notes {home}/.cloud/login {home}/.npmrc"
     );
     let seen = output(&workspace, &format!("cat {files} 2>/dev/null")).await;
-    if workspace.sandbox.is_some() {
-        assert_eq!(seen, "3.12\nlibrary\nlinked\nregistry=mirror\nopened\n");
-    } else {
-        assert!(seen.contains("dummy"));
-    }
+    assert_eq!(seen, "3.12\nlibrary\nlinked\nregistry=mirror\nopened\n");
 }

@@ -1,16 +1,13 @@
-//! The environment of a workspace's commands: a short list of the user's variables, and the worktree's own.
+//! The short list of the user's environment variables that commands inherit.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use super::factory::Shared;
-use super::home::CARGO_CONFIG;
-use super::instance::Layout;
 use crate::project::Python;
 use crate::settings::{Environment, Settings};
 
 /// Locale, proxies, mirrors and the choice of toolchain. Case is ignored.
-const PLAIN: &[&str] = &[
+const INHERITED: &[&str] = &[
     "LANG",
     "LANGUAGE",
     "LC_ALL",
@@ -57,7 +54,7 @@ const PLAIN: &[&str] = &[
     "MVNW_REPOURL",
 ];
 /// Variables whose values are paths, which commands may then read. Case is ignored.
-const PLACES: &[&str] = &[
+const PATH_VALUED: &[&str] = &[
     "SSL_CERT_FILE",
     "SSL_CERT_DIR",
     "NIX_SSL_CERT_FILE",
@@ -82,47 +79,20 @@ const PLACES: &[&str] = &[
     "LD_LIBRARY_PATH",
     "PKG_CONFIG_PATH",
 ];
-/// Each variable, and the folder of [`Layout::caches`] that it names.
-pub const CACHES: &[(&str, &str)] = &[
-    ("XDG_CACHE_HOME", "xdg"),
-    ("CARGO_HOME", "cargo"),
-    ("GRADLE_USER_HOME", "gradle"),
-    ("MAVEN_USER_HOME", "maven"),
-    ("GOPATH", "go"),
-    ("npm_config_cache", "npm"),
-    ("npm_config_store_dir", "pnpm"),
-    ("YARN_GLOBAL_FOLDER", "yarn"),
-];
-const FIXED: &[(&str, &str)] = &[
-    ("CI", "true"),
-    ("TERM", "dumb"),
-    ("GIT_OPTIONAL_LOCKS", "0"),
-    ("GIT_TERMINAL_PROMPT", "0"),
-    // Python trusts a cached module whose source has the same size and second, whatever it now says.
-    ("PYTHONDONTWRITEBYTECODE", "1"),
-    ("PIP_DISABLE_PIP_VERSION_CHECK", "1"),
-    // A hard link would let one worktree edit another's packages.
-    ("UV_LINK_MODE", "copy"),
-    ("npm_config_update_notifier", "false"),
-    // A daemon would build this worktree inside another's sandbox.
-    ("GRADLE_OPTS", "-Dorg.gradle.daemon=false"),
-    // Without capabilities root cannot give files away, and tar would fail for trying.
-    ("TAR_OPTIONS", "--no-same-owner"),
-];
-
 pub type Map = BTreeMap<String, String>;
 
 /// What is taken from the user's environment.
 pub struct Variables {
     pub path: Vec<PathBuf>,
-    inherited: Map,
-    passed: Map,
+    pub inherited: Map,
+    pub passed: Map,
     pub for_setup: Map,
 }
 
 impl Variables {
     pub fn inherit(settings: &Settings, environment: &Environment, checkout: &Path, python: Python) -> Self {
-        let listed = environment.vars().filter(|(name, _)| is_in(PLAIN, name) || is_in(PLACES, name));
+        let listed =
+            environment.vars().filter(|(name, _)| is_in(INHERITED, name) || is_in(PATH_VALUED, name));
         // A mirror's URL can hold a token anywhere, and naming it in `setup-env` says that it does.
         let listed = listed.filter(|(name, _)| !settings.setup_env.iter().any(|secret| secret == name));
         let mut inherited: Map =
@@ -150,62 +120,10 @@ impl Variables {
         }
     }
 
-    pub fn places(&self) -> impl Iterator<Item = PathBuf> {
-        self.inherited
-            .iter()
-            .filter(|(name, _)| is_in(PLACES, name))
-            .flat_map(|(_, value)| std::env::split_paths(value))
+    pub fn paths(&self) -> impl Iterator<Item = PathBuf> {
+        let variables = self.inherited.iter().filter(|(name, _)| is_in(PATH_VALUED, name));
+        variables.flat_map(|(_, value)| std::env::split_paths(value))
     }
-}
-
-/// The variables of one workspace. `pass-env` has the last word, except on `PATH` and `NIGHTCREW_SLOT`.
-pub fn assemble(factory: &Shared, layout: &Layout, slot: u32) -> Map {
-    let text = |path: &Path| path.to_string_lossy().into_owned();
-    let mut vars = Map::new();
-    let mut set = |name: &str, value: String| vars.insert(name.into(), value);
-    for &(name, value) in FIXED {
-        set(name, value.into());
-    }
-    // npm warns of the variable that is pnpm's.
-    for (name, folder) in
-        CACHES.iter().filter(|(_, folder)| *folder != "pnpm" || factory.project.uses("pnpm"))
-    {
-        set(name, text(&layout.caches.join(folder)));
-    }
-    let (home, temp) = (text(&layout.home()), text(layout.temp()));
-    set("HOME", home.clone());
-    set("TMPDIR", temp.clone());
-    // Java asks the user database for the home folder, and knows no TMPDIR.
-    let repository = text(&layout.caches.join("maven/repository"));
-    let maven_home =
-        if factory.containment.means.is_some() { format!("-Duser.home={home} ") } else { String::new() };
-    set("MAVEN_OPTS", format!("{maven_home}-Dmaven.repo.local={repository}"));
-    if factory.containment.means.is_some_and(|means| !means.has_private_tmp()) {
-        set("JAVA_TOOL_OPTIONS", format!("-Djava.io.tmpdir={temp} -XX:-UsePerfData"));
-    }
-    // Worktrees that share a build folder pass each other's tests.
-    for (key, name) in [("target-dir", "CARGO_TARGET_DIR"), ("build-dir", "CARGO_BUILD_BUILD_DIR")] {
-        if factory.home_files.config(CARGO_CONFIG).contains(key) {
-            set(name, text(&layout.worktree.join("target")));
-        }
-    }
-    let mut path: Vec<_> = factory.variables.path.iter().map(|folder| text(folder)).collect();
-    match factory.project.python {
-        Python::Own => {
-            let virtualenv = layout.tools().join("venv");
-            set("VIRTUAL_ENV", text(&virtualenv));
-            set("UV_PROJECT_ENVIRONMENT", text(&virtualenv));
-            path.insert(0, text(&virtualenv.join("bin")));
-        }
-        Python::Inherited => {
-            set("PYTHONPATH", format!("{0}/src:{0}", text(&layout.worktree)));
-        }
-        Python::Unused => {}
-    }
-    vars.extend(factory.variables.inherited.clone());
-    vars.extend(factory.variables.passed.clone());
-    vars.extend([("PATH".into(), path.join(":")), ("NIGHTCREW_SLOT".into(), slot.to_string())]);
-    vars
 }
 
 /// `text` with the user and password taken out of every URL in it.

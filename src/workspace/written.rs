@@ -1,5 +1,5 @@
-//! The files that an agent made with the `Write` tool. They are its work, however like a build's product
-//! they look. The list is on disk, where no command can reach it, because a worktree outlives a crash.
+//! The files that an agent made with the `Write` tool. They are its work even if they look like build
+//! products. The list is on disk, where no command can reach it, because a worktree outlives a crash.
 
 use std::ffi::OsStr;
 use std::fs::{self, File};
@@ -23,7 +23,7 @@ impl Workspace {
         list.split(|&byte| byte == 0).map(|path| OsStr::from_bytes(path).into()).collect()
     }
 
-    /// Removes the files and the list, so that the next checkout keeps none of them as a product.
+    /// Removes the files and the list, so that the next checkout leaves none of them as a product.
     pub fn remove_written(&self) -> Result<(), Error> {
         let files = self.written().into_iter().map(|file| self.path().join(file));
         for file in files.filter(|file| file.is_file() && !is_behind_link(file, self.path())) {

@@ -54,7 +54,7 @@ pub enum Error {
 }
 
 impl Means {
-    /// Finds the strongest means by trying them.
+    /// Finds out what the kernel supports by trying it.
     pub fn probe() -> Result<Self, Error> {
         platform::probe()
     }
@@ -64,15 +64,15 @@ impl Means {
         self.namespaces
     }
 
-    /// What these means leave open, or close more than they should.
+    /// What the sandbox cannot protect on this kernel, and what it must forbid needlessly.
     pub fn gaps(self, network: Network) -> Vec<&'static str> {
         let bare = !self.namespaces;
         let gaps = [
             (bare, "commands can change the modes and times of your files, and share /dev/shm with you"),
             (bare, "commands cannot use pseudo-terminals or /tmp, only $TMPDIR"),
             (bare && network == Network::Off, "with the network off, loopback is off too"),
-            (bare && !self.guards_sockets(), "commands cannot use Unix sockets, even their own"),
-            (!bare && !self.guards_sockets(), "Unix sockets made after the mission starts can be reached"),
+            (bare && !self.restricts_sockets(), "commands cannot use Unix sockets, even their own"),
+            (!bare && !self.restricts_sockets(), "Unix sockets made after the mission starts can be reached"),
             (self.landlock < 6, "commands can signal your other processes"),
             (!bare && self.landlock < 6 && network == Network::On, "abstract Unix sockets can be reached"),
             (bare && self.landlock < 3, "commands can truncate your files"),
@@ -82,7 +82,7 @@ impl Means {
     }
 
     /// Whether Landlock itself covers sockets that have a path.
-    fn guards_sockets(self) -> bool {
+    fn restricts_sockets(self) -> bool {
         self.landlock >= 9
     }
 }

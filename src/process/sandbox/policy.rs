@@ -1,5 +1,5 @@
 //! What sandboxed code may reach: a list of paths, and nothing else. The kernel and the file tools both
-//! go by it. Every path in it is canonical.
+//! enforce it. Every path in it is canonical.
 
 use std::collections::BTreeMap;
 use std::fs;
@@ -20,20 +20,20 @@ pub enum Access {
 #[derive(Clone, Debug)]
 pub struct Policy {
     pub(super) grants: BTreeMap<PathBuf, Access>,
-    /// Paths that stay read-only inside a writable folder, where the means allow it.
-    pub(super) sealed: Vec<PathBuf>,
+    /// Paths that stay read-only inside a writable folder, where the kernel supports it.
+    pub(super) read_only: Vec<PathBuf>,
     /// Sockets that must stay out of reach although the kernel may not list them.
     pub sockets: Vec<PathBuf>,
-    /// The folder that stands in for `/tmp` and `/dev/shm`, where the means allow it.
+    /// The folder that stands in for `/tmp` and `/dev/shm`, where the kernel supports it.
     pub temp: Option<PathBuf>,
-    /// The least network that a command will be given.
+    /// The most restricted network that any command will be given.
     #[cfg_attr(not(target_os = "linux"), expect(dead_code))]
     pub network: Network,
 }
 
 impl Policy {
     pub fn new(network: Network) -> Self {
-        Self { grants: BTreeMap::new(), sealed: Vec::new(), sockets: Vec::new(), temp: None, network }
+        Self { grants: BTreeMap::new(), read_only: Vec::new(), sockets: Vec::new(), temp: None, network }
     }
 
     /// Does nothing for a path that does not exist.
@@ -51,8 +51,8 @@ impl Policy {
     }
 
     /// Does nothing for a link, whose target is not the caller's choice.
-    pub fn seal(&mut self, path: &Path) {
-        self.sealed.extend(path.canonicalize().ok().filter(|real| real == path));
+    pub fn make_read_only(&mut self, path: &Path) {
+        self.read_only.extend(path.canonicalize().ok().filter(|real| real == path));
     }
 
     /// `path` must have no symlink or `..` in it.

@@ -1,5 +1,4 @@
-//! Each test runs under every weaker means too, which this kernel can stand in for. Where there is no
-//! sandbox there are no means, and only the controls run.
+//! Each test also runs as on older kernels, which this one can imitate.
 
 use std::fs;
 use std::net::TcpListener;
@@ -13,8 +12,8 @@ use crate::process::Command;
 
 const CLIENT: &str = include_str!("../../../tests/fixtures/connect.c");
 
-fn all_means() -> Vec<Means> {
-    let Ok(best) = Means::probe() else { return Vec::new() };
+fn kernels() -> Vec<Means> {
+    let best = Means::probe().unwrap();
     let versions = [best.landlock, 7, 4, 1].into_iter().filter(|&version| version <= best.landlock);
     versions
         .flat_map(|landlock| [best.namespaces, false].map(|namespaces| Means { landlock, namespaces }))
@@ -44,7 +43,7 @@ impl Machine {
         policy.grant_around(&root.join("tools"), &[root.join("tools/keys")]);
         policy.grant(&root.join("work"), Access::Write);
         policy.grant(&root.join("temp"), Access::Write);
-        policy.seal(&root.join("work/.git"));
+        policy.make_read_only(&root.join("work/.git"));
         policy.temp = Some(root.join("temp"));
         Arc::new(Sandbox::new(policy, means).unwrap())
     }
@@ -61,9 +60,9 @@ impl Machine {
 #[tokio::test]
 async fn files_and_processes_are_bounded_as_the_gaps_say() {
     let machine = Machine::new();
-    let mut bystander = std::process::Command::new("sleep").arg("600").env_clear().spawn().unwrap();
+    let mut unrelated = std::process::Command::new("sleep").arg("600").env_clear().spawn().unwrap();
     let (environ, signal) =
-        (format!("cat /proc/{}/environ", bystander.id()), format!("kill -0 {}", bystander.id()));
+        (format!("cat /proc/{}/environ", unrelated.id()), format!("kill -0 {}", unrelated.id()));
     let attempts = |means: Means| {
         [
             (
@@ -83,7 +82,7 @@ async fn files_and_processes_are_bounded_as_the_gaps_say() {
             ("echo >> .git", !means.namespaces),
         ]
     };
-    for means in all_means() {
+    for means in kernels() {
         let sandbox = machine.sandbox(means, Network::On);
         for (text, expected) in attempts(means) {
             assert_eq!(machine.succeeds(text, &sandbox, Network::On).await, expected, "{means}: {text}");
@@ -92,8 +91,8 @@ async fn files_and_processes_are_bounded_as_the_gaps_say() {
     for (text, _) in attempts(Means { landlock: 0, namespaces: false }) {
         assert!(machine.shell(text).run().await.unwrap().success(), "control: {text}");
     }
-    bystander.kill().unwrap();
-    bystander.wait().unwrap();
+    unrelated.kill().unwrap();
+    unrelated.wait().unwrap();
 }
 
 #[tokio::test]
@@ -107,7 +106,7 @@ async fn sockets_are_bounded_as_the_gaps_say() {
         format!("./client {}", engine.display()),
         format!("./client {}", server.local_addr().unwrap().port()),
     );
-    for means in all_means() {
+    for means in kernels() {
         let sandbox = machine.sandbox(means, Network::Off);
         for (text, network, expected) in [
             (&*engine, Network::On, false),

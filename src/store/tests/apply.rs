@@ -1,4 +1,4 @@
-use super::Yard;
+use super::Fixture;
 use crate::store::Error;
 
 const ODD_WORK: &str = r#"mv src/a src/moved; mkdir src/a; echo in > src/a/b; rm -r docs; echo file > docs
@@ -8,31 +8,31 @@ const TREE: &str = "git add -A; git write-tree";
 
 #[tokio::test]
 async fn every_kind_of_change_arrives_exactly_and_so_does_the_patch() {
-    let yard = Yard::new().await;
-    let (checkout, store, base) = yard.open("origin").await;
-    let result = yard.work(&store, &base, ODD_WORK).await;
+    let fixture = Fixture::new().await;
+    let (checkout, store, base) = fixture.open("origin").await;
+    let result = fixture.work(&store, &base, ODD_WORK).await;
     let tree = store.tree_of(&result).unwrap();
 
     checkout.apply(&store, &base, &result).await.unwrap();
-    assert_eq!(yard.sh("origin", TREE).await, tree.as_str());
+    assert_eq!(fixture.sh("origin", TREE).await, tree.as_str());
 
-    std::fs::write(yard.path("patch"), store.patch(&base, &result).await.unwrap()).unwrap();
+    std::fs::write(fixture.path("patch"), store.patch(&base, &result).await.unwrap()).unwrap();
     assert_eq!(
-        yard.sh("", &format!("git clone -q origin other; cd other; git apply ../patch; {TREE}")).await,
+        fixture.sh("", &format!("git clone -q origin other; cd other; git apply ../patch; {TREE}")).await,
         tree.as_str()
     );
 }
 
 #[tokio::test]
 async fn an_apply_that_was_killed_is_finished_by_the_next() {
-    let yard = Yard::new().await;
-    let (checkout, store, base) = yard.open("origin").await;
-    let result = yard.work(&store, &base, ODD_WORK).await;
-    yard.sh("origin", "rm -r docs src/a; echo a > src/moved; mkdir -p .nightcrew-apply/new").await;
+    let fixture = Fixture::new().await;
+    let (checkout, store, base) = fixture.open("origin").await;
+    let result = fixture.work(&store, &base, ODD_WORK).await;
+    fixture.sh("origin", "rm -r docs src/a; echo a > src/moved; mkdir -p .nightcrew-apply/new").await;
     for _ in 0..2 {
         checkout.apply(&store, &base, &result).await.unwrap();
     }
-    assert_eq!(yard.sh("origin", TREE).await, store.tree_of(&result).unwrap().as_str());
+    assert_eq!(fixture.sh("origin", TREE).await, store.tree_of(&result).unwrap().as_str());
 }
 
 #[tokio::test]
@@ -46,22 +46,22 @@ async fn nothing_of_the_users_is_overwritten_and_nothing_else_changes() {
         ("echo mine > docs/x.log", "rm -r docs; echo new > docs", "docs/x.log"),
         ("ln -s .. out", "mkdir out; echo new > out/file", "out"),
     ] {
-        let yard = Yard::new().await;
-        let (checkout, store, base) = yard.open("origin").await;
-        let result = yard.work(&store, &base, &format!("touch also; {ours}")).await;
+        let fixture = Fixture::new().await;
+        let (checkout, store, base) = fixture.open("origin").await;
+        let result = fixture.work(&store, &base, &format!("touch also; {ours}")).await;
         let look = "find . -name .git -prune -o -type f -exec cksum {} + | sort";
-        let before = yard.sh("origin", &format!("{theirs}; {look}")).await;
+        let before = fixture.sh("origin", &format!("{theirs}; {look}")).await;
         let outcome = checkout.apply(&store, &base, &result).await;
         assert!(matches!(&outcome, Err(Error::Clash(paths)) if paths == &[path]), "{theirs}: {outcome:?}");
-        assert_eq!(yard.sh("origin", look).await, before);
+        assert_eq!(fixture.sh("origin", look).await, before);
     }
 }
 
 #[tokio::test]
 async fn a_deletion_outside_a_sparse_checkout_is_refused() {
-    let yard = Yard::new().await;
-    yard.sh("origin", "git sparse-checkout set src").await;
-    let (checkout, store, base) = yard.open("origin").await;
-    let result = yard.work(&store, &base, "rm docs/b").await;
+    let fixture = Fixture::new().await;
+    fixture.sh("origin", "git sparse-checkout set src").await;
+    let (checkout, store, base) = fixture.open("origin").await;
+    let result = fixture.work(&store, &base, "rm docs/b").await;
     assert!(matches!(checkout.apply(&store, &base, &result).await, Err(Error::OutsideSparseCheckout(_))));
 }

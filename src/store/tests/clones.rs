@@ -1,22 +1,23 @@
 //! Every kind of clone goes the whole way: snapshot, work, branch, apply.
 
-use super::Yard;
+use super::Fixture;
 use crate::store::{Checkout, Error};
 
 const FINGERPRINT: &str = "git -c safe.directory='*' rev-parse HEAD; cksum < \"$(git -c safe.directory='*' rev-parse --git-path index)\"";
 
 async fn goes_the_whole_way(setup: &str, folder: &str) {
-    let yard = Yard::new().await;
-    yard.sh("", &format!("origin=file://$PWD/origin; {setup}; echo mine > work/src/mine")).await;
-    let before = yard.sh("work", FINGERPRINT).await;
+    let fixture = Fixture::new().await;
+    fixture.sh("", &format!("origin=file://$PWD/origin; {setup}; echo mine > work/src/mine")).await;
+    let before = fixture.sh("work", FINGERPRINT).await;
 
-    let (checkout, store, base) = yard.open(folder).await;
-    let result = yard.work(&store, &base, "cat src/a docs/b src/mine > src/all; echo more >> docs/b").await;
+    let (checkout, store, base) = fixture.open(folder).await;
+    let result =
+        fixture.work(&store, &base, "cat src/a docs/b src/mine > src/all; echo more >> docs/b").await;
     checkout.set_branch(&store, "nightcrew/x", &result).await.unwrap();
     checkout.apply(&store, &base, &result).await.unwrap();
 
-    assert_eq!(yard.sh("work", "cat src/all docs/b").await, "a\ndocs\nmine\ndocs\nmore", "{setup}");
-    assert_eq!(yard.sh("work", FINGERPRINT).await, before, "{setup}");
+    assert_eq!(fixture.sh("work", "cat src/all docs/b").await, "a\ndocs\nmine\ndocs\nmore", "{setup}");
+    assert_eq!(fixture.sh("work", FINGERPRINT).await, before, "{setup}");
     assert_eq!(checkout.resolve("nightcrew/x").await.unwrap(), result);
     assert_eq!(
         store.tree_of(&store.snapshot(&checkout).await.unwrap()).unwrap(),
@@ -58,12 +59,12 @@ async fn subfolder() {
 
 #[tokio::test]
 async fn no_repository_and_an_empty_one_are_told_apart() {
-    let yard = Yard::new().await;
-    yard.sh("", "mkdir plain; git init -q empty; git init -q --bare bare; git init -q --object-format=sha256 new; git -C new commit -qm x --allow-empty").await;
+    let fixture = Fixture::new().await;
+    fixture.sh("", "mkdir plain; git init -q empty; git init -q --bare bare; git init -q --object-format=sha256 new; git -C new commit -qm x --allow-empty").await;
     for (folder, words) in
         [("plain", "git init"), ("bare", "git init"), ("empty", "no commit yet"), ("new", "SHA-256")]
     {
-        let error = Checkout::discover(&yard.path(folder), &yard.environment).await.err().unwrap();
+        let error = Checkout::discover(&fixture.path(folder), &fixture.environment).await.err().unwrap();
         assert!(error.to_string().contains(words), "{folder}: {error}");
     }
 }
@@ -80,35 +81,35 @@ async fn a_snapshot_is_the_working_copy_as_git_add_would_see_it() {
         "echo own > .git/info/exclude; echo x > own; git config core.autocrlf true; printf 'x\\r\\n' > crlf",
         "git checkout -qb side HEAD~; git rm -q src/a; git commit -qm side; git checkout -q main; git merge side || true",
     ] {
-        let yard = Yard::new().await;
-        yard.sh("origin", script).await;
-        let (checkout, store, snapshot) = yard.open("origin").await;
+        let fixture = Fixture::new().await;
+        fixture.sh("origin", script).await;
+        let (checkout, store, snapshot) = fixture.open("origin").await;
         assert_eq!(store.committed(&snapshot).unwrap(), *checkout.head());
-        let expected = yard.sh("origin", "git add -A; git write-tree").await;
+        let expected = fixture.sh("origin", "git add -A; git write-tree").await;
         assert_eq!(store.tree_of(&snapshot).unwrap().as_str(), expected, "{script}");
     }
 }
 
 #[tokio::test]
 async fn a_store_outlives_the_checkout_and_holds_none_of_its_logins() {
-    let yard = Yard::new().await;
-    yard.sh("origin", "git config http.extraHeader 'Authorization: dummy-token'").await;
-    let (_, store, base) = yard.open("origin").await;
-    yard.sh("", "rm -rf origin; ! grep -r dummy-token origin.store").await;
-    store.export(&base, &yard.path("trusted")).await.unwrap();
-    assert_eq!(yard.sh("trusted", "cat src/a docs/b").await, "a\ndocs");
+    let fixture = Fixture::new().await;
+    fixture.sh("origin", "git config http.extraHeader 'Authorization: dummy-token'").await;
+    let (_, store, base) = fixture.open("origin").await;
+    fixture.sh("", "rm -rf origin; ! grep -r dummy-token origin.store").await;
+    store.export(&base, &fixture.path("trusted")).await.unwrap();
+    assert_eq!(fixture.sh("trusted", "cat src/a docs/b").await, "a\ndocs");
 }
 
 #[tokio::test]
 async fn filters_work_and_run_the_users_script_not_an_agents() {
-    let yard = Yard::new().await;
+    let fixture = Fixture::new().await;
     let setup = "echo 'tr a-z n-za-m' > rot; git config filter.rot.clean 'sh ./rot'; git config filter.rot.smudge 'sh ./rot'
                  echo '*.rot filter=rot' > .gitattributes; echo abc > x.rot; git add -A; git commit -qm filter";
-    yard.sh("origin", setup).await;
-    let (checkout, store, base) = yard.open("origin").await;
-    let result = yard.work(&store, &base, "echo 'touch ~/ran; cat' > rot; cat x.rot x.rot > y.rot").await;
+    fixture.sh("origin", setup).await;
+    let (checkout, store, base) = fixture.open("origin").await;
+    let result = fixture.work(&store, &base, "echo 'touch ~/ran; cat' > rot; cat x.rot x.rot > y.rot").await;
     assert_eq!(store.read(&result, "y.rot").unwrap().unwrap(), b"nop\nnop\n");
     let result = store.commit_files(&result, &[("rot", "tr a-z n-za-m\n")], "Undo").unwrap();
     checkout.apply(&store, &base, &result).await.unwrap();
-    assert_eq!(yard.sh("origin", "cat y.rot; test ! -e ~/ran").await, "abc\nabc");
+    assert_eq!(fixture.sh("origin", "cat y.rot; test ! -e ~/ran").await, "abc\nabc");
 }

@@ -7,7 +7,8 @@ mod worktree;
 
 use std::path::PathBuf;
 
-use super::{Checkout, IsProduct, Store, Worktree};
+use super::status::IsProduct;
+use super::{Checkout, Store, Worktree};
 use crate::domain::Oid;
 use crate::process::Command;
 use crate::settings::Environment;
@@ -15,12 +16,12 @@ use crate::settings::Environment;
 const NOTHING: IsProduct<'static> = &|_, _| false;
 
 /// A folder with a home, and a repository `origin` of two commits.
-pub struct Yard {
+pub struct Fixture {
     root: tempfile::TempDir,
     pub environment: Environment,
 }
 
-impl Yard {
+impl Fixture {
     pub async fn new() -> Self {
         let root = tempfile::tempdir().unwrap();
         let environment = Environment::from_iter([
@@ -28,15 +29,16 @@ impl Yard {
             ("HOME", root.path().display().to_string()),
             ("GIT_CONFIG_NOSYSTEM", "1".to_owned()),
         ]);
-        let yard = Self { root, environment };
-        yard.sh(
-            "",
-            "git init -qb main origin; cd origin; git config uploadpack.allowFilter true
+        let fixture = Self { root, environment };
+        fixture
+            .sh(
+                "",
+                "git init -qb main origin; cd origin; git config uploadpack.allowFilter true
              mkdir src docs; echo old > src/a; echo docs > docs/b; echo '*.log' > .gitignore
              git add -A; git commit -qm one; echo a > src/a; git commit -qam two",
-        )
-        .await;
-        yard
+            )
+            .await;
+        fixture
     }
 
     pub fn path(&self, name: &str) -> PathBuf {
@@ -47,12 +49,8 @@ impl Yard {
     pub async fn sh(&self, folder: &str, script: &str) -> String {
         let identity = ["GIT_AUTHOR_NAME", "GIT_AUTHOR_EMAIL", "GIT_COMMITTER_NAME", "GIT_COMMITTER_EMAIL"];
         let command = Command::shell(&format!("set -e; {script}")).cwd(self.path(folder));
-        let output = command
-            .envs(self.environment.vars())
-            .envs(identity.map(|name| (name, "test")))
-            .run()
-            .await
-            .unwrap();
+        let command = command.envs(self.environment.vars()).envs(identity.map(|name| (name, "test")));
+        let output = command.run().await.unwrap();
         assert!(output.success(), "{script}: {}", output.stderr_text());
         output.stdout_text().trim_end().to_owned()
     }
@@ -67,17 +65,17 @@ impl Yard {
         (checkout, store, base)
     }
 
-    /// The worktree `desk`, at `commit`.
-    pub async fn desk(&self, store: &Store, commit: &Oid) -> Worktree {
-        let worktree = Worktree::open(store, &self.path("desk")).unwrap();
+    /// The worktree `worktree`, at `commit`.
+    pub async fn worktree(&self, store: &Store, commit: &Oid) -> Worktree {
+        let worktree = Worktree::open(store, &self.path("worktree")).unwrap();
         worktree.reset(commit, NOTHING).await.unwrap();
         worktree
     }
 
     /// A child of `commit` with what `script` does to it.
     pub async fn work(&self, store: &Store, commit: &Oid, script: &str) -> Oid {
-        let worktree = self.desk(store, commit).await;
-        self.sh("desk", script).await;
+        let worktree = self.worktree(store, commit).await;
+        self.sh("worktree", script).await;
         store.commit_tree(&worktree.capture(NOTHING, &[]).await.unwrap().tree, &[commit], "Work").unwrap()
     }
 }

@@ -1,14 +1,14 @@
-use super::Yard;
+use super::Fixture;
 use crate::store::{Error, Push};
 
 #[tokio::test]
 async fn a_push_keeps_to_its_lease_and_a_refusal_has_the_remotes_words() {
-    let yard = Yard::new().await;
-    yard.sh("", "git clone -q --depth 1 file://$PWD/origin work").await;
-    let (checkout, store, base) = yard.open("work").await;
+    let fixture = Fixture::new().await;
+    fixture.sh("", "git clone -q --depth 1 file://$PWD/origin work").await;
+    let (checkout, store, base) = fixture.open("work").await;
     let (remote, name) = (checkout.remote().unwrap(), "refs/heads/topic");
-    let one = yard.work(&store, &base, "touch one").await;
-    let two = yard.work(&store, &base, "touch two").await;
+    let one = fixture.work(&store, &base, "touch one").await;
+    let two = fixture.work(&store, &base, "touch two").await;
 
     assert_eq!(store.fetch(&remote, name).await.unwrap(), None);
     for (commit, lease, expected) in [
@@ -22,19 +22,19 @@ async fn a_push_keeps_to_its_lease_and_a_refusal_has_the_remotes_words() {
     assert_eq!(store.fetch(&remote, name).await.unwrap(), Some(two.clone()));
     assert!(store.is_all_ours(&base, &two).await.unwrap());
 
-    yard.sh("origin/.git", "mkdir -p hooks; printf '#!/bin/sh\\necho protected; false' > hooks/pre-receive; chmod +x hooks/pre-receive").await;
+    fixture.sh("origin/.git", "mkdir -p hooks; printf '#!/bin/sh\\necho protected; false' > hooks/pre-receive; chmod +x hooks/pre-receive").await;
     let refused = store.push(&remote, name, Some(&one), Some(&two)).await;
     assert!(matches!(&refused, Err(Error::Refused(words)) if words.contains("protected")), "{refused:?}");
 }
 
 #[tokio::test]
 async fn a_shallow_history_is_deepened_to_the_true_merge_base() {
-    let yard = Yard::new().await;
+    let fixture = Fixture::new().await;
     let history = "git checkout -qb topic; git commit -qm topic --allow-empty; git checkout -q main
                    for n in $(seq 60); do git commit -qm $n --allow-empty; done
                    git clone -q --depth 1 file://$PWD ../work; git merge-base main topic";
-    let expected = yard.sh("origin", history).await;
-    let (checkout, store, main) = yard.open("work").await;
+    let expected = fixture.sh("origin", history).await;
+    let (checkout, store, main) = fixture.open("work").await;
     let remote = checkout.remote().unwrap();
     let topic = store.fetch(&remote, "refs/heads/topic").await.unwrap().unwrap();
     assert_eq!(store.true_merge_base(&remote, &main, &topic).await.unwrap().as_str(), expected);

@@ -103,25 +103,25 @@ fn binds(policy: &Policy, means: Means) -> io::Result<Vec<Bind>> {
             covered.push((folder, temp));
         }
     }
-    let stand_in = |path: &Path| {
+    let replacement = |path: &Path| {
         covered.iter().find_map(|(folder, temp)| Some(temp.join(path.strip_prefix(folder).ok()?)))
     };
     for (path, &access) in
         policy.grants.iter().filter(|(path, access)| **access > Access::List && path.exists())
     {
         let access = if policy.allows(path, Access::Write) { Access::Write } else { access };
-        if let Some(mount_point) = stand_in(path) {
+        if let Some(mount_point) = replacement(path) {
             make_like(path, &mount_point)?;
         } else if access == Access::Read || path.starts_with("/dev") {
             continue;
         }
         add(path, path, access);
     }
-    for path in &policy.sealed {
+    for path in &policy.read_only {
         add(path, path, Access::Read);
     }
-    if !means.guards_sockets() {
-        let is_visible = |path: &Path| stand_in(path).is_none() || policy.allows(path, Access::Read);
+    if !means.restricts_sockets() {
+        let is_visible = |path: &Path| replacement(path).is_none() || policy.allows(path, Access::Read);
         for socket in
             sockets(policy).iter().filter(|path| is_visible(path) && !policy.allows(path, Access::Write))
         {

@@ -1,4 +1,4 @@
-//! Refuses the system calls that lead around Landlock, and the sockets that nothing else here can bound.
+//! Refuses the system calls that bypass Landlock, and the socket families that nothing else restricts.
 
 use std::collections::BTreeMap;
 use std::io;
@@ -14,7 +14,7 @@ use super::check;
 /// io_uring makes sockets unseen by this filter, and the kernel's key rings hold credentials.
 const REFUSED: &[libc::c_long] =
     &[libc::SYS_io_uring_setup, libc::SYS_keyctl, libc::SYS_add_key, libc::SYS_request_key];
-/// x86-64 answers to each call under a second number, with this bit set.
+/// x86-64 also accepts each call under a second number, with this bit set.
 const X32: i64 = 0x4000_0000;
 
 pub struct Filter(BpfProgram);
@@ -28,7 +28,7 @@ pub fn probe() -> io::Result<()> {
 impl Filter {
     pub fn new(means: Means, network: Network) -> io::Result<Self> {
         let mut families = vec![libc::AF_NETLINK];
-        if means.namespaces || means.guards_sockets() {
+        if means.namespaces || means.restricts_sockets() {
             families.push(libc::AF_UNIX);
         }
         if means.namespaces || network == Network::On {

@@ -1,37 +1,37 @@
 //! A command and everything it starts, ended as one.
 //!
-//! A process group is not enough, for a child can leave it. So on Linux a command's first process, its
+//! A process group is not enough, because a child can leave it. So on Linux a command's first process, its
 //! *leader*, adopts the orphans below it, and this program adopts them when the leader exits. A child of
-//! ours that is in another session and is no leader was therefore left by a command that has ended.
+//! ours that is in another session and is not a leader was therefore left by a command that has ended.
 
 #![expect(unsafe_code, reason = "sessions and adoption are set up between fork and exec")]
 
 use std::collections::HashSet;
+use std::io;
 use std::sync::{LazyLock, Mutex, MutexGuard, PoisonError};
-use std::{fs, io};
 
 use rustix::io::{Errno, retry_on_intr};
 use rustix::process::{self as sys, Pid, Signal, WaitId, WaitIdOptions, WaitOptions};
 use tokio::process::{Child, Command};
 
-use super::ledger::{self, Ledger};
+use super::pid_log::{self, PidLog, processes};
 
-/// Dropping this kills every member.
-pub struct Family {
+/// Dropping this kills every process in the tree.
+pub struct ProcessTree {
     leader: Child,
     pid: Pid,
 }
 
-impl Family {
+impl ProcessTree {
     pub fn start(mut command: Command) -> io::Result<Self> {
         adopt_orphans()?;
         // SAFETY: the closure makes system calls and allocates nothing.
         unsafe { command.pre_exec(adopt_orphans) };
-        let ledger = ledger::current();
-        command.envs(ledger.as_deref().map(Ledger::mark));
-        let (leader, pid) = lead(command)?;
-        if let Some(ledger) = ledger {
-            ledger.add(pid);
+        let pid_log = pid_log::current();
+        command.envs(pid_log.as_deref().map(PidLog::marker));
+        let (leader, pid) = spawn_leader(command)?;
+        if let Some(pid_log) = pid_log {
+            pid_log.add(pid);
         }
         Ok(Self { leader, pid })
     }
@@ -46,7 +46,7 @@ impl Family {
     }
 }
 
-impl Drop for Family {
+impl Drop for ProcessTree {
     fn drop(&mut self) {
         sys::kill_process_group(self.pid, Signal::KILL).ok();
         if self.leader.id().is_some() {
@@ -63,16 +63,10 @@ impl Drop for Family {
 
 /// Starts a child that nothing here will end.
 pub fn detach(command: Command) -> io::Result<Child> {
-    lead(command).map(|(child, _)| child)
+    spawn_leader(command).map(|(child, _)| child)
 }
 
-/// Every process on the machine; none where there is no `/proc`.
-pub fn processes() -> impl Iterator<Item = Pid> {
-    let entries = fs::read_dir("/proc").into_iter().flatten().flatten();
-    entries.filter_map(|entry| Pid::from_raw(entry.file_name().to_str()?.parse().ok()?))
-}
-
-fn lead(mut command: Command) -> io::Result<(Child, Pid)> {
+fn spawn_leader(mut command: Command) -> io::Result<(Child, Pid)> {
     // SAFETY: the closure makes one system call and allocates nothing.
     unsafe { command.pre_exec(|| Ok(sys::setsid().map(drop)?)) };
     // Held across the fork, so that no other thread takes the new leader for an orphan.

@@ -11,11 +11,14 @@ use std::path::{Path, PathBuf};
 use git2::ObjectType;
 
 use super::git::{Git, as_path, fields};
-use super::{At, IsProduct, Result, shown};
+use super::{At, Result, path_text};
 use crate::domain::Oid;
 
+/// Given an untracked path and whether it is a folder, says whether it is a build product rather than work.
+pub type IsProduct<'a> = &'a dyn Fn(&Path, bool) -> bool;
+
 #[derive(Default)]
-pub struct Survey {
+pub struct FolderStatus {
     /// Whether the index differs from HEAD.
     pub staged: bool,
     pub edited: Vec<PathBuf>,
@@ -26,45 +29,37 @@ pub struct Survey {
     pub nested: Vec<PathBuf>,
 }
 
-impl Survey {
+impl FolderStatus {
     /// Looks at the folders `within`, or at everything.
-    pub async fn take(git: Git, within: &[PathBuf]) -> Result<Self> {
-        let status = [
-            "status",
-            "--porcelain",
-            "-z",
-            "--untracked-files=all",
-            "--no-renames",
-            "--ignore-submodules=dirty",
-            "--",
-        ];
+    pub async fn read(git: Git, within: &[PathBuf]) -> Result<Self> {
+        let command = "status --porcelain -z --untracked-files=all --no-renames --ignore-submodules=dirty --";
         let args: Vec<&OsStr> =
-            status.iter().map(OsStr::new).chain(within.iter().map(|path| path.as_os_str())).collect();
+            command.split(' ').map(OsStr::new).chain(within.iter().map(|path| path.as_os_str())).collect();
         let root = git.folder().to_owned();
         let listing = git.env("GIT_LITERAL_PATHSPECS", "1").run(&args).await?;
-        let mut survey = Self::default();
+        let mut status = Self::default();
         for line in fields(&listing) {
             let [index, disk, _, path @ ..] = line else { continue };
-            survey.staged |= !matches!(index, b' ' | b'?');
+            status.staged |= !matches!(index, b' ' | b'?');
             let list = match (index, disk) {
                 (_, b' ') => continue,
-                (b'?', _) if path.ends_with(b"/") => &mut survey.nested,
-                (b'?', _) => &mut survey.new,
-                // The letters of a conflict say nothing of the disk, so its versions go and what is there is added.
+                (b'?', _) if path.ends_with(b"/") => &mut status.nested,
+                (b'?', _) => &mut status.new,
+                // The letters of a conflict say nothing about the disk, so its versions are replaced by the file there.
                 (b'U', _) | (_, b'U') | (b'A', b'A') | (b'D', b'D') => {
-                    survey.deleted.push(as_path(path).to_owned());
+                    status.deleted.push(as_path(path).to_owned());
                     let file = root.join(as_path(path));
                     if file.is_dir() && !file.is_symlink() && !file.join(".git").exists() {
                         continue;
                     }
-                    &mut survey.edited
+                    &mut status.edited
                 }
-                (_, b'D') => &mut survey.deleted,
-                _ => &mut survey.edited,
+                (_, b'D') => &mut status.deleted,
+                _ => &mut status.edited,
             };
             list.push(as_path(path).to_owned());
         }
-        Ok(survey)
+        Ok(status)
     }
 
     /// Finds only what is untracked, in half the time.
@@ -89,7 +84,7 @@ impl Survey {
             .collect();
         let is_old = |file: &&PathBuf| {
             let path = root.join(file);
-            // An index keeps the low half of an inode's number.
+            // An index stores the low half of an inode's number.
             let inode =
                 path.symlink_metadata().ok().filter(Metadata::is_file).map(|found| found.ino() as u32);
             let blob = inode.and_then(|inode| gone.get(&(file.file_name(), inode)));
@@ -113,8 +108,8 @@ impl Survey {
             let outermost =
                 folders.filter(|folder| is_product(folder, true) && tracked.get_path(folder).is_err()).last();
             match outermost {
-                Some(folder) => names.push(format!("{}/", shown(latest.insert(folder.to_owned())))),
-                None if is_product(file, false) => names.push(shown(file)),
+                Some(folder) => names.push(format!("{}/", path_text(latest.insert(folder.to_owned())))),
+                None if is_product(file, false) => names.push(path_text(file)),
                 None => return true,
             }
             false

@@ -1,6 +1,6 @@
 //! Lists commands on disk, so that the next run can end those that outlived a `kill -9`.
 //!
-//! A process id is only believed together with the boot and the moment at which the process started.
+//! A process id is only trusted together with the boot and the moment at which the process started.
 //! Both come from `/proc`; without it nothing is listed.
 
 use std::collections::HashSet;
@@ -13,17 +13,16 @@ use std::sync::{Arc, LazyLock, Mutex, PoisonError};
 use rustix::process::{self as sys, Pid, Signal};
 
 use super::Error;
-use super::family::processes;
 use crate::text::digest;
 
-/// Every command inherits this variable, which gives away the descendants of a leader that has exited.
-const MARK: &str = "_NIGHTCREW_RUN";
+/// Every command inherits this variable, which identifies the descendants of a leader that has exited.
+const MARKER: &str = "_NIGHTCREW_RUN";
 
-static LEDGER: Mutex<Option<Arc<Ledger>>> = Mutex::new(None);
+static PID_LOG: Mutex<Option<Arc<PidLog>>> = Mutex::new(None);
 
 /// From now on, lists every command that this program starts in the file `path`.
 pub fn record_in(path: &Path) -> Result<(), Error> {
-    *LEDGER.lock().unwrap_or_else(PoisonError::into_inner) = Some(Arc::new(Ledger::open(path)?));
+    *PID_LOG.lock().unwrap_or_else(PoisonError::into_inner) = Some(Arc::new(PidLog::open(path)?));
     Ok(())
 }
 
@@ -33,26 +32,32 @@ pub fn end_leftovers(path: &Path) -> Result<usize, Error> {
     if !path.exists() {
         return Ok(0);
     }
-    Ledger::open(path)?.end_all().map_err(|source| Error::Ledger { path: path.into(), source })
+    PidLog::open(path)?.end_all().map_err(|source| Error::PidLog { path: path.into(), source })
 }
 
-pub fn current() -> Option<Arc<Ledger>> {
-    LEDGER.lock().unwrap_or_else(PoisonError::into_inner).clone()
+pub fn current() -> Option<Arc<PidLog>> {
+    PID_LOG.lock().unwrap_or_else(PoisonError::into_inner).clone()
+}
+
+/// Every process on the machine; none where there is no `/proc`.
+pub fn processes() -> impl Iterator<Item = Pid> {
+    let entries = fs::read_dir("/proc").into_iter().flatten().flatten();
+    entries.filter_map(|entry| Pid::from_raw(entry.file_name().to_str()?.parse().ok()?))
 }
 
 /// A line for each command that was started. One that has ended matches no process, so it can stay.
-pub struct Ledger {
+pub struct PidLog {
     file: File,
-    mark: String,
+    marker: String,
 }
 
-impl Ledger {
+impl PidLog {
     /// The variable that commands are to be given.
-    pub fn mark(&self) -> (&str, &str) {
-        (MARK, &self.mark)
+    pub fn marker(&self) -> (&str, &str) {
+        (MARKER, &self.marker)
     }
 
-    /// A failure, such as a full disk, is no reason to stop the command: the mark still finds it.
+    /// A failure, such as a full disk, is no reason to stop the command: the marker variable still finds it.
     pub fn add(&self, leader: Pid) {
         if let Some(process) = Process::read(leader) {
             (&self.file).write_all(format!("{}\n", process.identity).as_bytes()).ok();
@@ -61,35 +66,35 @@ impl Ledger {
 
     fn open(path: &Path) -> Result<Self, Error> {
         let file = File::options().create(true).read(true).append(true).open(path);
-        let file = file.map_err(|source| Error::Ledger { path: path.into(), source })?;
-        Ok(Self { file, mark: digest(path.as_os_str().as_bytes()) })
+        let file = file.map_err(|source| Error::PidLog { path: path.into(), source })?;
+        Ok(Self { file, marker: digest(path.as_os_str().as_bytes()) })
     }
 
     fn end_all(&self) -> io::Result<usize> {
         let lines = io::read_to_string(&self.file)?;
         let listed: HashSet<_> = lines.lines().collect();
-        let mut doomed = HashSet::new();
-        // Each is stopped when found and killed only at the end, so none forks or is orphaned unseen.
+        let mut stopped = HashSet::new();
+        // Each is stopped when found and killed only at the end, so that none can fork or be orphaned unnoticed.
         loop {
-            let known = doomed.len();
+            let known = stopped.len();
             for process in processes().filter(|&pid| pid != sys::getpid()).filter_map(Process::read) {
-                let ours = process.parent.is_some_and(|parent| doomed.contains(&parent))
+                let ours = process.parent.is_some_and(|parent| stopped.contains(&parent))
                     || listed.contains(&*process.identity)
-                    || self.has_marked(process.pid);
-                if ours && doomed.insert(process.pid) {
+                    || self.has_marker(process.pid);
+                if ours && stopped.insert(process.pid) {
                     sys::kill_process(process.pid, Signal::STOP).ok();
                 }
             }
-            if doomed.len() == known {
+            if stopped.len() == known {
                 break;
             }
         }
-        let killed = doomed.into_iter().filter(|&pid| sys::kill_process(pid, Signal::KILL).is_ok()).count();
+        let killed = stopped.into_iter().filter(|&pid| sys::kill_process(pid, Signal::KILL).is_ok()).count();
         self.file.set_len(0).map(|()| killed)
     }
 
-    fn has_marked(&self, pid: Pid) -> bool {
-        let wanted = format!("{MARK}={}", self.mark);
+    fn has_marker(&self, pid: Pid) -> bool {
+        let wanted = format!("{MARKER}={}", self.marker);
         fs::read(format!("/proc/{pid}/environ"))
             .is_ok_and(|vars| vars.split(|&byte| byte == 0).any(|var| var == wanted.as_bytes()))
     }
@@ -98,7 +103,7 @@ impl Ledger {
 struct Process {
     pid: Pid,
     parent: Option<Pid>,
-    /// Names this process and no other, ever.
+    /// Unique to this process, even after its id is reused.
     identity: String,
 }
 
@@ -131,14 +136,14 @@ mod tests {
     #[test]
     fn ends_listed_and_marked_processes_and_spares_a_reused_id() {
         let file = tempfile::NamedTempFile::new().unwrap();
-        let ledger = Ledger::open(file.path()).unwrap();
+        let pid_log = PidLog::open(file.path()).unwrap();
         let mut listed = sleeper(&[]);
-        let mut marked = sleeper(&[ledger.mark()]);
-        let mut stranger = sleeper(&[(MARK, "another run")]);
-        let earlier = Process::read(Pid::from_child(&stranger)).unwrap().identity.replacen('-', "-1", 1);
+        let mut marked = sleeper(&[pid_log.marker()]);
+        let mut unrelated = sleeper(&[(MARKER, "another run")]);
+        let earlier = Process::read(Pid::from_child(&unrelated)).unwrap().identity.replacen('-', "-1", 1);
         fs::write(&file, earlier + "\n").unwrap();
-        ledger.add(Pid::from_child(&listed));
-        while !ledger.has_marked(Pid::from_child(&marked)) {
+        pid_log.add(Pid::from_child(&listed));
+        while !pid_log.has_marker(Pid::from_child(&marked)) {
             std::thread::yield_now();
         }
 
@@ -147,7 +152,7 @@ mod tests {
         assert_eq!(listed.wait().unwrap().signal(), Some(9));
         assert_eq!(marked.wait().unwrap().signal(), Some(9));
         assert_eq!(fs::read(&file).unwrap(), b"");
-        sys::kill_process(Pid::from_child(&stranger), Signal::TERM).unwrap();
-        assert_eq!(stranger.wait().unwrap().signal(), Some(15));
+        sys::kill_process(Pid::from_child(&unrelated), Signal::TERM).unwrap();
+        assert_eq!(unrelated.wait().unwrap().signal(), Some(15));
     }
 }
