@@ -5,6 +5,7 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
+use backon::{ExponentialBuilder, Retryable};
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use tokio::time::{Instant, sleep};
@@ -17,7 +18,7 @@ use crate::domain::Oid;
 /// The name given to the remote during one command.
 const NAME: &str = "nightcrew";
 const TIMEOUT: Duration = Duration::from_secs(10 * 60);
-const TRIES: u32 = 10;
+const TRIES: usize = 10;
 /// No try is begun after this long, so a remote that hangs is not waited for ten times.
 const RETRY_WINDOW: Duration = Duration::from_secs(5 * 60);
 /// How many commits to add to a shallow history, step by step. Git takes the last to mean all.
@@ -258,16 +259,15 @@ impl Store {
 async fn with_retries<T>(command: impl AsyncFn() -> Result<T>) -> Result<T> {
     let is_lasting = |words: &str| DENIALS.iter().chain(ABSENCES).any(|sign| words.contains(sign));
     let started = Instant::now();
-    for tried in 1..TRIES {
-        match command().await {
-            Err(Error::Git { message, .. }) if !is_lasting(&message) && started.elapsed() < RETRY_WINDOW => {
-                tracing::debug!(cause = message, "trying git again");
-                sleep(Duration::from_millis(50 << tried.min(4))).await;
-            }
-            outcome => return outcome,
-        }
-    }
-    command().await
+    let delays = ExponentialBuilder::new().with_min_delay(Duration::from_millis(100));
+    let delays = delays.with_max_delay(Duration::from_millis(800)).with_max_times(TRIES - 1);
+    let is_transient = |error: &Error| matches!(error, Error::Git { message, .. } if !is_lasting(message));
+    (|| command())
+        .retry(delays)
+        .sleep(sleep)
+        .when(|error| is_transient(error) && started.elapsed() < RETRY_WINDOW)
+        .notify(|error, _| tracing::debug!(cause = %error, "trying git again"))
+        .await
 }
 
 fn lease_on(name: &str, commit: Option<&Oid>) -> String {
