@@ -57,15 +57,15 @@ pub(super) enum Next {
 }
 
 impl Conversation {
-    /// Takes up the log at `path`, cut to `keep` lines if given, or starts it with `opening`.
+    /// Opens the log at `path`, cut to `lines` if given, or starts it with `opening`.
     pub fn open(
         path: &Path,
-        keep: Option<usize>,
+        lines: Option<usize>,
         opening: Opening,
         redactor: Redactor,
     ) -> Result<Self, journal::Error> {
         let mut conversation = Self {
-            log: Appender::open(path, keep)?,
+            log: Appender::open(path, lines)?,
             redactor,
             entries: 0,
             turns: 0,

@@ -9,18 +9,19 @@ mod stall;
 mod toolbox;
 
 use serde_json::Value;
+use tracing::Instrument;
 
 use self::conversation::Next;
 pub use self::conversation::{Conversation, Line};
-use self::stall::{StallDetector, Turn, Worry};
+use self::stall::{Intervention, StallDetector, Turn};
 pub use self::toolbox::{Toolbox, subject};
-use crate::domain::budget::Ask;
+use crate::domain::budget::CostRange;
 use crate::domain::money::{Usage, Usd};
 use crate::domain::session::{Cause, FailedAttempt, Outcome, Session};
 use crate::journal;
 use crate::model::{Failure, Message, Model, Reply, Request, Stop, ToolCall};
 
-/// Beyond this many tokens a conversation is dear and the model's recall poor, whatever its window.
+/// Beyond this many tokens a conversation is expensive and the model's recall poor, whatever its window.
 const MOST_PROMPT_TOKENS: u64 = 240_000;
 
 /// What an agent needs from whoever runs it.
@@ -28,24 +29,24 @@ pub trait Host {
     type Error: From<Error>;
 
     /// Sets money aside for one call, waiting for it if need be.
-    async fn reserve(&mut self, ask: Ask) -> Result<Usd, Self::Error>;
+    async fn reserve(&mut self, ask: CostRange) -> Result<Usd, Self::Error>;
 
     /// Replaces the reservation with what the call cost.
     fn settle(&mut self, cost: Usd, usage: Usage) -> Result<(), Self::Error>;
 
-    /// Tells those who watch why nothing seems to happen.
+    /// Tells the user why the agent is waiting.
     fn inform(&self, text: String) -> Result<(), Self::Error>;
 
     async fn answer(&mut self, call: &ToolCall, input: Value) -> Result<Answer, Self::Error>;
 
     /// No tool is running, so the files match the first `entries` lines of the conversation.
-    async fn rest(&mut self, entries: usize) -> Result<(), Self::Error>;
+    async fn between_calls(&mut self, entries: usize) -> Result<(), Self::Error>;
 
-    /// A number that moves when the agent's files grow or shrink.
+    /// A number that changes when the agent's files grow or shrink.
     async fn footprint(&self) -> u64;
 
     /// The conversation starts afresh, so the model has lost what it was told on the way.
-    fn forget(&mut self);
+    fn restarted(&mut self);
 }
 
 /// What came of a call.
@@ -65,7 +66,7 @@ pub enum Answer {
     Blocked(String),
 }
 
-/// Why an agent stopped short. Its conversation can be taken up again.
+/// Why an agent stopped early. Its conversation can be resumed.
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
     #[error(transparent)]
@@ -100,7 +101,7 @@ impl<H: Host> Agent<'_, H> {
             if let Some(outcome) = ended {
                 return Ok(outcome);
             }
-            self.host.rest(self.conversation.entries()).await?;
+            self.host.between_calls(self.conversation.entries()).await?;
         }
     }
 
@@ -132,15 +133,18 @@ impl<H: Host> Agent<'_, H> {
         let header = self.session.agent.header();
         let mut request = self.conversation.request(&header, self.session.attempt, self.model.max_output());
         let least = Request { max_output: self.model.least_output(), ..request };
-        let ask = Ask { wanted: self.model.worst_case(&request), least: self.model.worst_case(&least) };
+        let ask = CostRange { wanted: self.model.worst_case(&request), least: self.model.worst_case(&least) };
         let granted = self.host.reserve(ask).await?;
         if granted < ask.wanted {
             request.max_output = self.model.largest_output(&request, granted).unwrap_or(least.max_output);
         }
 
-        match self.model.send(&request).await {
+        let span =
+            tracing::debug_span!("call", turn = self.conversation.turns() + 1, model = self.model.name());
+        match self.model.send(&request).instrument(span.clone()).await {
             Ok(reply) => {
                 let usage = reply.usage;
+                tracing::debug!(parent: &span, ?usage, "the model replied");
                 // Logged first: a crash in between then overcharges one call, instead of losing its reply.
                 self.log(Line::Message(Message::Assistant(reply)))?;
                 self.host.settle(self.model.cost(&usage), usage).map(Ok)
@@ -170,7 +174,7 @@ impl<H: Host> Agent<'_, H> {
         }
         let mut turn = Turn::default();
         for call in &reply.calls[self.conversation.answered()..] {
-            let (text, is_error) = match self.carry_out(call, reply.stop).await? {
+            let (text, is_error) = match self.run_call(call, reply.stop).await? {
                 Answer::Concluded(outcome) => return Ok(Some(outcome)),
                 Answer::Blocked(reason) => return Ok(Some(self.failure(Cause::Blocked, reason))),
                 Answer::Bounced { text, cause } if stall.bounced_too_often() => {
@@ -183,14 +187,16 @@ impl<H: Host> Agent<'_, H> {
             self.log(Line::Message(Message::ToolResult { id: call.id.clone(), text, is_error }))?;
         }
         match stall.observe(&turn, reply.stop, async || self.host.footprint().await).await {
-            Some(Worry::GiveUp(reason)) => return Ok(Some(self.failure(Cause::Stuck, reason))),
-            Some(Worry::Tell(advice)) => self.log(Line::Message(Message::User(advice.to_owned())))?,
+            Some(Intervention::GiveUp(reason)) => return Ok(Some(self.failure(Cause::Stuck, reason))),
+            Some(Intervention::Advise(advice)) => {
+                self.log(Line::Message(Message::User(advice.to_owned())))?
+            }
             None => {}
         }
         Ok(None)
     }
 
-    async fn carry_out(&mut self, call: &ToolCall, stop: Stop) -> Result<Answer, H::Error> {
+    async fn run_call(&mut self, call: &ToolCall, stop: Stop) -> Result<Answer, H::Error> {
         let error = |text: String| Ok(Answer::Output { text, is_error: true });
         if self.conversation.was_interrupted() {
             return error(
@@ -228,7 +234,7 @@ impl<H: Host> Agent<'_, H> {
     }
 
     fn restart(&mut self, notes: &str) -> Result<Option<Outcome>, H::Error> {
-        self.host.forget();
+        self.host.restarted();
         self.log(Line::Restarted(self.conversation.recap(notes))).map(|()| None)
     }
 

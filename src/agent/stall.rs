@@ -12,7 +12,7 @@ const MOST_BOUNCES: u32 = 6;
 const MOST_WARNINGS_OF_REPEATING: u32 = 3;
 /// A turn is a repeat if it matches one of this many before it, so short cycles count too.
 const CYCLE: usize = 4;
-const FIRST_LOOK: u32 = 2;
+const REPEATS_BEFORE_CHECKING_FILES: u32 = 2;
 
 #[derive(Default)]
 pub(super) struct StallDetector {
@@ -41,8 +41,8 @@ pub(super) struct Turn {
 }
 
 #[derive(Debug, PartialEq, Eq)]
-pub(super) enum Worry {
-    Tell(&'static str),
+pub(super) enum Intervention {
+    Advise(&'static str),
     GiveUp(String),
 }
 
@@ -72,27 +72,27 @@ impl StallDetector {
         turn: &Turn,
         stop: Stop,
         footprint: impl AsyncFnOnce() -> u64,
-    ) -> Option<Worry> {
+    ) -> Option<Intervention> {
         self.turns += 1;
         self.without_calls = if turn.calls == 0 { self.without_calls + 1 } else { 0 };
         self.of_errors = if turn.errors == turn.calls { self.of_errors + 1 } else { 0 };
 
         if self.turns >= MOST_TURNS {
-            Some(Worry::GiveUp(format!("the agent was not done after {MOST_TURNS} turns")))
+            Some(Intervention::GiveUp(format!("the agent was not done after {MOST_TURNS} turns")))
         } else if self.without_calls >= MOST_TURNS_WITHOUT_CALLS {
-            Some(Worry::GiveUp(format!(
+            Some(Intervention::GiveUp(format!(
                 "the model replied {MOST_TURNS_WITHOUT_CALLS} times without calling a tool"
             )))
         } else if self.of_errors >= MOST_TURNS_OF_ERRORS {
-            Some(Worry::GiveUp(format!(
+            Some(Intervention::GiveUp(format!(
                 "no call of the model's last {MOST_TURNS_OF_ERRORS} replies could be carried out"
             )))
         } else if turn.calls == 0 && stop == Stop::Cut {
-            Some(Worry::Tell(
+            Some(Intervention::Advise(
                 "Your reply reached the output limit before it called a tool. Take a smaller step.",
             ))
         } else if turn.calls == 0 {
-            Some(Worry::Tell(
+            Some(Intervention::Advise(
                 "Your reply called no tool, and nobody reads plain text. Call a tool to go on, or end your work \
                  with one of the tools for that.",
             ))
@@ -101,7 +101,11 @@ impl StallDetector {
         }
     }
 
-    async fn observe_repeats(&mut self, turn: u64, footprint: impl AsyncFnOnce() -> u64) -> Option<Worry> {
+    async fn observe_repeats(
+        &mut self,
+        turn: u64,
+        footprint: impl AsyncFnOnce() -> u64,
+    ) -> Option<Intervention> {
         let is_repeat = self.recent.contains(&turn);
         self.recent.push_front(turn);
         self.recent.truncate(CYCLE);
@@ -114,7 +118,9 @@ impl StallDetector {
 
         // The same command may well change the files each time. Looking costs a walk of the
         // worktree, so it is done ever more rarely while they do change.
-        if repeating.warnings == 0 && !(repeating.turns >= FIRST_LOOK && repeating.turns.is_power_of_two()) {
+        if repeating.warnings == 0
+            && !(repeating.turns >= REPEATS_BEFORE_CHECKING_FILES && repeating.turns.is_power_of_two())
+        {
             return None;
         }
         let now = Some(footprint().await);
@@ -124,9 +130,9 @@ impl StallDetector {
         }
         repeating.warnings += 1;
         Some(if repeating.warnings > MOST_WARNINGS_OF_REPEATING {
-            Worry::GiveUp("the model kept repeating the same calls with the same results".to_owned())
+            Intervention::GiveUp("the model kept repeating the same calls with the same results".to_owned())
         } else {
-            Worry::Tell(
+            Intervention::Advise(
                 "You are repeating the same calls with the same results. Try another approach, or end your work \
                  and say what stops you.",
             )
@@ -149,8 +155,8 @@ mod tests {
             let call = ToolCall { arguments: command(number).to_string(), ..ToolCall::default() };
             turn.add(&call, "", false);
             match stall.observe(&turn, Stop::Complete, async || footprint(number)).await {
-                Some(Worry::Tell(_)) => told = told.or(Some(number)),
-                Some(Worry::GiveUp(_)) => return (told, Some(number)),
+                Some(Intervention::Advise(_)) => told = told.or(Some(number)),
+                Some(Intervention::GiveUp(_)) => return (told, Some(number)),
                 None => {}
             }
         }

@@ -101,6 +101,6 @@ pub(super) fn is_repeatable(tool: &str) -> bool {
 
 /// What a call is about, in a few words.
 pub fn subject(input: &Value) -> String {
-    let telling = ["command", "file_path", "pattern", "name", "action"];
-    one_line(telling.iter().find_map(|field| input.get(field)?.as_str()).unwrap_or_default(), 160)
+    let fields = ["command", "file_path", "pattern", "name", "action"];
+    one_line(fields.iter().find_map(|field| input.get(field)?.as_str()).unwrap_or_default(), 160)
 }

@@ -22,7 +22,7 @@ pub fn line(entry: &Entry, state: &State) -> Option<String> {
             ("warning".to_owned(), notice.text.clone())
         }
         Event::Noticed(notice) => runner(notice.text.clone()),
-        Event::Entered { stage } => runner(doing(*stage).to_owned()),
+        Event::Entered { stage } => runner(stage_label(*stage).to_owned()),
         Event::Began { session, .. } => (session.agent.to_string(), began(session, state)),
         // What comes of a final call has a line of its own.
         Event::Acted { tool, .. } if ["Plan", "Done", "Blocked", "Verdict"].contains(&tool.as_str()) => {
@@ -59,7 +59,7 @@ pub fn line(entry: &Entry, state: &State) -> Option<String> {
     Some(format!("{:02}:{:02} {who:<18} {}", seconds / 60, seconds % 60, one_line(&what, 1000)))
 }
 
-pub fn doing(stage: Stage) -> &'static str {
+pub fn stage_label(stage: Stage) -> &'static str {
     match stage {
         Stage::Verify => "verifying",
         Stage::Measure => "measuring",
@@ -68,7 +68,7 @@ pub fn doing(stage: Stage) -> &'static str {
 }
 
 fn began(session: &Session, state: &State) -> String {
-    let job = match &session.agent {
+    let activity = match &session.agent {
         Agent::Lead => "reading the goal",
         Agent::Task(id) => state.task(id).map_or(id.as_str(), |task| task.label()),
         Agent::Resolver(_) => "resolving the conflict",
@@ -76,8 +76,8 @@ fn began(session: &Session, state: &State) -> String {
         Agent::Reviewer => "reviewing the change",
     };
     match state.failed_attempts(&session.agent).count() {
-        0 => format!("started: {job}"),
-        failed => format!("attempt {}: {job}", failed + 1),
+        0 => format!("started: {activity}"),
+        failed => format!("attempt {}: {activity}", failed + 1),
     }
 }
 
@@ -92,7 +92,7 @@ fn concluded(outcome: &Outcome) -> String {
             let word = if verdict.approve { "approved" } else { "rejected" };
             format!("{word} with {}", count(verdict.findings.len(), "finding"))
         }
-        Outcome::Failed(failed_attempt) => format!("failed: {}", one_line(&failed_attempt.reason, 400)),
+        Outcome::Failed(attempt) => format!("failed: {}", one_line(&attempt.reason, 400)),
     }
 }
 

@@ -32,8 +32,8 @@ pub fn status(state: &State, running: bool) -> String {
     });
     let rows: Vec<_> = tasks.chain(others).collect();
     let width = rows.iter().map(|(name, ..)| name.len()).max().unwrap_or(0);
-    lines.extend(rows.iter().map(|(name, standing, cost, text)| {
-        format!("  {name:width$}  {standing:7}  {:>7}  {}", cost.to_string(), one_line(text, 100))
+    lines.extend(rows.iter().map(|(name, task_state, cost, text)| {
+        format!("  {name:width$}  {task_state:7}  {:>7}  {}", cost.to_string(), one_line(text, 100))
     }));
 
     lines.extend(state.stop.as_ref().map(|stop| stop.message.clone()));

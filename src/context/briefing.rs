@@ -3,7 +3,7 @@
 use super::{AgentInput, paragraphs};
 use crate::domain::event::Verification;
 use crate::domain::graph::{Role, Task};
-use crate::domain::session::{Agent, FailedAttempt};
+use crate::domain::session::{Agent, Edits, FailedAttempt};
 use crate::domain::state::{Progress, State};
 use crate::domain::test_report::{Gate, TestOutcome};
 use crate::settings::Team;
@@ -53,7 +53,7 @@ pub fn worker(state: &State, task: &Task) -> AgentInput {
         project(state),
         plan(state),
         section("Other agents do these tasks; leave them alone:", &others.join("\n")),
-        section("These tasks are done and already in your worktree:", &accounts(state, needed)),
+        section("These tasks are done and already in your worktree:", &summaries(state, needed)),
         format!("Your task is {}\n{}", headline(task), frame("brief", "", &task.brief)),
         failed_attempts(state, &Agent::Task(task.id.clone())),
     ]);
@@ -62,7 +62,7 @@ pub fn worker(state: &State, task: &Task) -> AgentInput {
 }
 
 pub fn resolver(state: &State, task: &Task, paths: &[String]) -> AgentInput {
-    let job = format!(
+    let instruction = format!(
         "Merging the task `{}` into the mission's branch met conflicts in: {}. The merge is under way in your \
          worktree: between the markers, the first side is the branch and the second is the task, and `git show \
          :1:PATH` is their ancestor. A file without markers was deleted, renamed or binary on one side; `git status` \
@@ -75,8 +75,8 @@ pub fn resolver(state: &State, task: &Task, paths: &[String]) -> AgentInput {
         project(state),
         plan(state),
         section("Already merged:", &merged(state)),
-        section("Being merged:", &briefs_and_accounts(state, [task])),
-        job,
+        section("Being merged:", &briefs_and_summaries(state, [task])),
+        instruction,
         failed_attempts(state, &Agent::Resolver(task.id.clone())),
     ]);
     AgentInput {
@@ -120,26 +120,31 @@ pub fn repairer(state: &State, verification: &Verification, changed: Vec<String>
 }
 
 /// `material` is the change and the evidence on it.
-pub fn reviewer(state: &State, changed: Vec<String>, material: &str) -> AgentInput {
-    let job = if state.spec.is_review() {
-        "Review this change, which someone else submitted. Your verdict and findings describe it as submitted. You may \
+pub fn reviewer(state: &State, edits: Edits, changed: Vec<String>, material: &str) -> AgentInput {
+    let (instruction, mentions) = match edits {
+        Edits::Suggested => (
+            "Review this change, which someone else submitted. Your verdict and findings describe it as submitted. You may \
          edit files to try a fix; your edits are offered to the author as suggestions. If the thread lists earlier \
          findings, report again those that still stand, with the same `rule` and `title`: those you leave out are \
-         marked as fixed. Weigh people's replies, and drop what they have shown to be wrong."
-    } else {
-        "Review the team's change. Fix what you find, where the fix is clear, and run the tests after you edit; your \
+         marked as fixed. Weigh people's replies, and drop what they have shown to be wrong.",
+            Vec::new(),
+        ),
+        Edits::Delivered => (
+            "Review the team's change. Fix what you find, where the fix is clear, and run the tests after you edit; your \
          edits are delivered with the change. List what you fixed among the findings too: with a `reproduce`, the \
-         runner confirms the fix; without one, end the `title` in \"(fixed)\". Your verdict is on the result with your fixes."
+         runner confirms the fix; without one, end the `title` in \"(fixed)\". Your verdict is on the result with your fixes.",
+            vec![state.spec.goal.clone()],
+        ),
     };
     let briefing = paragraphs([
         &goal(state),
         &project(state),
         &work(state),
         material,
-        job,
+        instruction,
         &failed_attempts(state, &Agent::Reviewer),
     ]);
-    let mentions = if state.spec.is_review() { Vec::new() } else { vec![state.spec.goal.clone()] };
+
     AgentInput { role: Role::Reviewer, ends: Ends::Verdict, briefing, targets: changed, mentions }
 }
 
@@ -193,23 +198,23 @@ fn work(state: &State) -> String {
 
 fn merged(state: &State) -> String {
     let tasks = state.tasks().filter(|(_, progress)| **progress == Progress::Merged);
-    briefs_and_accounts(state, tasks.map(|(task, _)| task))
+    briefs_and_summaries(state, tasks.map(|(task, _)| task))
 }
 
-fn briefs_and_accounts<'a>(state: &State, tasks: impl IntoIterator<Item = &'a Task>) -> String {
+fn briefs_and_summaries<'a>(state: &State, tasks: impl IntoIterator<Item = &'a Task>) -> String {
     paragraphs(tasks.into_iter().take(TASKS_SHOWN).map(|task| {
         let brief =
             frame("brief", task.id.as_str(), &clip(task.run.as_ref().unwrap_or(&task.brief), SUMMARY_BYTES));
-        format!("{brief}\n{}", accounts(state, [task]))
+        format!("{brief}\n{}", summaries(state, [task]))
     }))
 }
 
-fn accounts<'a>(state: &State, tasks: impl IntoIterator<Item = &'a Task>) -> String {
-    let account = |task: &Task| {
+fn summaries<'a>(state: &State, tasks: impl IntoIterator<Item = &'a Task>) -> String {
+    let describe = |task: &Task| {
         let summary = state.summary_of(&Agent::Task(task.id.clone())).unwrap_or_default();
         frame("summary", &format!("{}: {}", task.id, task.label()), &clip(summary, SUMMARY_BYTES))
     };
-    tasks.into_iter().take(TASKS_SHOWN).map(account).collect::<Vec<_>>().join("\n")
+    tasks.into_iter().take(TASKS_SHOWN).map(describe).collect::<Vec<_>>().join("\n")
 }
 
 fn headline(task: &Task) -> String {
@@ -219,17 +224,17 @@ fn headline(task: &Task) -> String {
 }
 
 fn failed_attempts(state: &State, agent: &Agent) -> String {
-    let account = |failed_attempt: &FailedAttempt| {
-        let reason = format!("Why it failed: {}", clip(&failed_attempt.reason, SUMMARY_BYTES));
+    let describe = |attempt: &FailedAttempt| {
+        let reason = format!("Why it failed: {}", clip(&attempt.reason, SUMMARY_BYTES));
         frame(
             "failed-attempt",
             "",
-            &paragraphs([reason, section("Its last calls:", &failed_attempt.tried.join("\n"))]),
+            &paragraphs([reason, section("Its last calls:", &attempt.tried.join("\n"))]),
         )
     };
     section(
         "This was tried before and failed. That attempt's changes are gone. Learn from it, and take another way:",
-        &paragraphs(state.failed_attempts(agent).map(account)),
+        &paragraphs(state.failed_attempts(agent).map(describe)),
     )
 }
 

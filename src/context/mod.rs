@@ -1,4 +1,4 @@
-//! What an agent is handed at its start: system prompt, tools and briefing.
+//! What an agent is given at its start: system prompt, tools and briefing.
 //!
 //! The system prompt holds only our own and the operator's words, and is the same for all agents of
 //! a role, so they share a cached prefix. What the repository says goes into the briefing, framed.
@@ -30,11 +30,11 @@ pub struct AgentInput {
     pub briefing: String,
     /// The files, folders or globs whose rules it starts with.
     pub targets: Vec<String>,
-    /// The texts in which `$name` arms a skill.
+    /// The texts in which `$name` loads a skill.
     pub mentions: Vec<String>,
 }
 
-/// An opening, with an account of what went into it.
+/// An opening, with a list of what went into it.
 pub struct Assembled {
     pub opening: Opening,
     pub items: Vec<Item>,
@@ -43,7 +43,7 @@ pub struct Assembled {
     pub given: Given,
 }
 
-/// `skills` are armed for the whole mission; `plugin_tools` are offered to every role.
+/// `skills` are preloaded for every agent; `plugin_tools` are offered to every role.
 pub fn assemble(
     knowledge: &Knowledge,
     input: &AgentInput,

@@ -15,13 +15,13 @@ const NAMES_SHOWN: usize = 20;
 const FILES_SHOWN: usize = 200;
 
 /// As much of a diff as a briefing holds, in whole files.
-pub struct Shown {
+pub struct ShownDiff {
     text: String,
     pub too_large: Vec<String>,
     pub binary: Vec<String>,
 }
 
-impl Shown {
+impl ShownDiff {
     /// The largest files are left out first, so that one lock file cannot crowd out the code.
     pub fn of(diff: &str) -> Self {
         let starts: Vec<_> = diff.match_indices("\ndiff --git ").map(|(at, _)| at + 1).collect();
@@ -55,7 +55,7 @@ impl Shown {
     }
 }
 
-pub fn of(state: &State, diff: &Shown) -> String {
+pub fn of(state: &State, diff: &ShownDiff) -> String {
     let base = state.spec.base.short();
     let cut = if diff.too_large.is_empty() {
         String::new()
@@ -75,7 +75,7 @@ pub fn of(state: &State, diff: &Shown) -> String {
     ])
 }
 
-/// Puts `flags` before the reviewer; nothing if there are none.
+/// Asks the reviewer to account for `flags`. Empty if there are none.
 pub fn flags<'a>(flags: impl IntoIterator<Item = &'a Flag>) -> String {
     let lines: Vec<_> = flags.into_iter().map(|flag| format!("- `{}`: {}", flag.id(), flag.detail)).collect();
     if lines.is_empty() {

@@ -6,7 +6,7 @@ use super::state::State;
 
 /// The worst-case cost of one call, with the usual output cap and with the smallest useful one.
 #[derive(Clone, Copy, Debug)]
-pub struct Ask {
+pub struct CostRange {
     pub wanted: Usd,
     pub least: Usd,
 }
@@ -21,7 +21,7 @@ pub enum Answer {
     MissionSpent,
 }
 
-pub fn answer(state: &State, agent: &Agent, ask: Ask) -> Answer {
+pub fn answer(state: &State, agent: &Agent, ask: CostRange) -> Answer {
     let left = |cap: Option<Usd>, spent| cap.map_or(Usd::MAX, |cap| cap.saturating_sub(spent));
     let for_task = match agent {
         Agent::Task(_) => left(state.options.task_budget, state.cost_of(agent)),

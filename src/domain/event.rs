@@ -1,4 +1,4 @@
-//! The journal's vocabulary. These types are a stored format: add to them, never change them.
+//! The events of the journal. These types are a stored format: add to them, never change them.
 
 use std::collections::BTreeMap;
 use std::fmt;
@@ -37,13 +37,13 @@ pub enum Event {
         #[serde(rename = "charter")]
         spec: Box<MissionSpec>,
     },
-    /// A job took the mission up. Calls left unanswered before it are charged their reservation.
+    /// A run opened the mission. Calls left unanswered before it are charged their reservation.
     Opened {
         #[serde(rename = "terms")]
         options: RunOptions,
     },
     Noticed(Notice),
-    /// A step without an agent has started, for those who watch.
+    /// A step without an agent has started, for the progress display.
     Entered {
         stage: Stage,
     },
@@ -105,7 +105,7 @@ pub enum Event {
     Discarded,
     Stopped(Stop),
 
-    /// A job was lost, and what it was still allowed to spend counts as spent.
+    /// A run was lost, and what it was still allowed to spend counts as spent.
     Forfeited {
         amount: Usd,
     },
@@ -139,7 +139,7 @@ pub struct Notice {
 pub enum Level {
     /// Shown while the mission runs.
     Info,
-    /// Also stands in the report.
+    /// Also appears in the report.
     Warning,
 }
 

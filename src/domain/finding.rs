@@ -20,7 +20,7 @@ pub struct Verdict {
     pub accepted: Vec<Acceptance>,
 }
 
-/// Why a sign of bent tests is in order.
+/// Why a flagged change to the tests is acceptable.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Acceptance {
     /// A [`Flag::id`].
@@ -66,7 +66,7 @@ pub enum Trial {
     Fixed,
 }
 
-/// Ordered from the gravest.
+/// Ordered from the most severe.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Severity {

@@ -1,4 +1,4 @@
-//! Figures on the integrated code, handed to the reviewer.
+//! Measurements of the merged result, which are shown to the reviewer.
 
 use std::fmt;
 
@@ -27,7 +27,7 @@ pub struct Size {
     pub removed: usize,
 }
 
-/// A sign that the tests were bent. The reviewer must accept it with a reason.
+/// A sign that the tests were weakened. The reviewer must accept it with a reason.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Flag {
     pub kind: FlagKind,

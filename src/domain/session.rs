@@ -29,6 +29,15 @@ pub enum Agent {
     Reviewer,
 }
 
+/// What becomes of the files that an agent changes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Edits {
+    /// They join the mission's result, once the hooks have passed them.
+    Delivered,
+    /// They are only offered to the author of the change under review.
+    Suggested,
+}
+
 /// How a session ended. A `commit` holds the session's work on top of the commit it began from.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "result", rename_all = "kebab-case")]
@@ -48,7 +57,7 @@ pub struct Plan {
     pub tasks: Graph,
 }
 
-/// Why an attempt failed, kept as guidance for the next.
+/// Why an attempt failed. The next attempt is told.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct FailedAttempt {
     pub cause: Cause,
@@ -65,7 +74,7 @@ pub enum Cause {
     Blocked,
     /// The model stopped making progress, or its provider refused the conversation.
     Stuck,
-    /// A hook kept refusing the work.
+    /// A hook refused the work repeatedly.
     Hook,
     /// A codemod's command failed.
     Command,

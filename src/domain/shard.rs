@@ -1,4 +1,4 @@
-//! How a plan is dealt out to several jobs. Each job works out its own share, and all agree.
+//! How a plan is divided among several CI jobs. Each computes its own share, with the same result.
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
@@ -25,7 +25,7 @@ pub struct Shard {
 pub struct NotAShard(String);
 
 impl Shard {
-    /// This shard and its fellows.
+    /// All the shards of the same division.
     pub fn all(self) -> impl Iterator<Item = Self> {
         (1..=self.count).map(move |number| Self { number, ..self })
     }
@@ -35,22 +35,22 @@ impl Shard {
         format!("shard-{}-of-{}", self.number, self.count)
     }
 
-    /// Whole parts of the graph, the largest dealt first, each to the shard that has least.
+    /// Whole parts of the graph, assigned from the largest down, each to the shard that has the fewest tasks.
     pub fn tasks(self, graph: &Graph) -> Vec<TaskId> {
         let mut parts = parts(graph);
         parts.sort_by_key(|part| Reverse(part.len()));
-        let mut hands = vec![Vec::new(); self.count];
+        let mut shares = vec![Vec::new(); self.count];
         for part in parts {
-            hands
+            shares
                 .iter_mut()
-                .min_by_key(|hand| hand.len())
+                .min_by_key(|share| share.len())
                 .into_iter()
-                .for_each(|hand| hand.extend_from_slice(&part));
+                .for_each(|share| share.extend_from_slice(&part));
         }
-        hands.swap_remove(self.number - 1)
+        shares.swap_remove(self.number - 1)
     }
 
-    /// Its part of the money `left`, by number of tasks. A quarter is kept back for the last job.
+    /// Its part of the money `left`, by number of tasks. A quarter is set aside for the last job.
     pub fn budget(self, graph: &Graph, left: Usd) -> Usd {
         let for_each_task = left.nanos() / 4 * 3 / graph.tasks().len() as u64;
         Usd::from_nanos(for_each_task * self.tasks(graph).len() as u64)
@@ -122,8 +122,8 @@ mod tests {
     #[test]
     fn a_chain_stays_together_and_a_task_that_joins_parts_waits() {
         let graph = graph(&[vec![], vec![], vec![1], vec![], vec![0, 2], vec![4]]);
-        let hands: Vec<_> = "1/2".parse::<Shard>().unwrap().all().map(|shard| shard.tasks(&graph)).collect();
-        assert_eq!(json!(hands), json!([["t1", "t2"], ["t0", "t3"]]));
+        let shares: Vec<_> = "1/2".parse::<Shard>().unwrap().all().map(|shard| shard.tasks(&graph)).collect();
+        assert_eq!(json!(shares), json!([["t1", "t2"], ["t0", "t3"]]));
     }
 
     #[test]

@@ -1,4 +1,4 @@
-//! What a mission was asked to do, and the terms under which each job carries it out.
+//! What a mission was asked to do, and the options of each run that works on it.
 
 use std::fmt;
 use std::str::FromStr;
@@ -40,7 +40,7 @@ pub struct MissionSpec {
     pub delivery: Delivery,
     /// The folder that the mission was started in, relative to the repository's root.
     pub folder: String,
-    /// Skills armed for the whole mission.
+    /// Skills that every agent starts with.
     pub skills: Vec<String>,
     /// The settings given by flag, variable, mission file or project file, without the operator's.
     pub settings: serde_json::Value,
@@ -80,7 +80,7 @@ pub enum Delivery {
     DryRun,
 }
 
-/// Set anew by each job: the first run, a resume, a shard.
+/// Set anew by each run: the first one, a resume, a shard.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct RunOptions {
     /// `None` for a mission of codemods that has no model.
@@ -95,18 +95,18 @@ pub struct RunOptions {
     pub test: Option<String>,
     pub gate: Gate,
     pub review: bool,
-    /// The means of containment in use, or `None` when the sandbox is off.
+    /// The sandbox mechanisms in use, or `None` when the sandbox is off.
     pub sandbox: Option<String>,
     /// The built-in hooks that do not run, by name.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub hooks_off: Vec<String>,
     pub scope: Scope,
-    /// As [`MissionSpec::settings`], with what this job was given on top.
+    /// As [`MissionSpec::settings`], with what this run was given on top.
     #[serde(default)]
     pub settings: serde_json::Value,
 }
 
-/// How much of the mission a job is to do.
+/// How much of the mission a run is to do.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Scope {
@@ -135,12 +135,12 @@ impl Assignment {
 }
 
 impl MissionSpec {
-    pub fn kind(&self) -> MissionKind {
-        self.assignment.kind()
-    }
-
     pub fn is_review(&self) -> bool {
         self.kind() == MissionKind::Review
+    }
+
+    pub fn kind(&self) -> MissionKind {
+        self.assignment.kind()
     }
 }
 

@@ -1,4 +1,4 @@
-//! How far a job may spend on the strength of the claim that it last pushed, and when the next push is due.
+//! How much a run may spend under the claim that it last pushed, and when it must push the next one.
 
 use std::cell::Cell;
 
@@ -7,7 +7,7 @@ use tokio::sync::Notify;
 use crate::domain::event::Event;
 use crate::domain::money::Usd;
 
-/// Without a claim it admits everything.
+/// Without a claim, any amount is allowed.
 #[derive(Default)]
 pub(super) struct Allowance {
     grant: Cell<Option<Grant>>,
@@ -55,7 +55,7 @@ impl Allowance {
         self.grant.get().is_some_and(|grant| self.wanted.get() > grant.ceiling)
     }
 
-    pub fn notice(&self, event: &Event) {
+    pub fn observe(&self, event: &Event) {
         match event {
             // Every call that waits is about to ask again.
             Event::Settled { .. } => self.wanted.set(Usd::ZERO),

@@ -1,8 +1,13 @@
 //! Runs the steps that the scheduler asks for, until the mission ends or must pause.
 
 use futures_util::StreamExt;
+use futures_util::future::OptionFuture;
 use futures_util::stream::FuturesUnordered;
+use tracing::Instrument;
 
+use super::session::SessionRunner;
+use super::steps::deliver::Deliverer;
+use super::steps::{integrate, learn, measure, plan, rebase, review, verify, work};
 use super::{Error, Mission, Result};
 use crate::domain::event::{Pause, Stop};
 use crate::domain::schedule::{self, Step};
@@ -12,14 +17,16 @@ impl Mission {
     ///
     /// An error leaves the mission paused as well, so no paid work is lost to it.
     pub async fn run(&self, interrupt: impl Future<Output = Stop>) -> Result<()> {
+        let span = tracing::debug_span!("mission", id = %self.folder.id);
+        let pushing = self.pusher.as_ref().map(|pusher| Box::pin(pusher.push_regularly(&self.recorder)));
         let dispatched = tokio::select! {
             biased;
             stop = interrupt => Ok(Some(stop)),
-            dispatched = self.dispatch() => dispatched,
-            stop = Box::pin(self.keep_pushing()) => Ok(Some(stop)),
+            dispatched = self.dispatch().instrument(span.clone()) => dispatched,
+            Some(stop) = OptionFuture::from(pushing).instrument(span) => Ok(Some(stop)),
         };
         // By now every step has been dropped, and with it every command that it ran.
-        self.folder.drop_ballast();
+        self.folder.release_disk_space();
         let (stop, result) = match dispatched {
             Ok(stop) => (stop, Ok(())),
             Err(error) => match error.pause() {
@@ -31,12 +38,18 @@ impl Mission {
             Some(stop) => result.and(self.halt(stop).await),
             None => result,
         };
-        result.and(Box::pin(self.let_go()).await)
+        let Some(pusher) = &self.pusher else { return result };
+        result.and(Box::pin(pusher.release(&self.recorder)).await)
+    }
+
+    /// Applies the result to the working copy, or says why not and changes nothing.
+    pub async fn approve(&self) -> Result<Option<Stop>> {
+        self.deliverer().approve().await
     }
 
     /// `None` when the mission came to its end.
     async fn dispatch(&self) -> Result<Option<Stop>> {
-        self.folder.take_ballast()?;
+        self.folder.reserve_disk_space()?;
         self.recorder.inform(self.services.project.describe())?;
         self.services.warnings().try_for_each(|warning| self.recorder.warn(warning))?;
 
@@ -44,13 +57,14 @@ impl Mission {
         let (mut running, mut held) = (Vec::new(), Vec::new());
         let (mut pause, mut winding_down) = (None, false);
         loop {
-            if running.is_empty() {
-                self.catch_up().await?;
+            if let Some(base) = self.new_base.as_ref().filter(|_| running.is_empty()) {
+                rebase::run(&self.recorder, &self.store, &self.verifier, base).await?;
             }
             let steps = schedule::next(&self.state(), &running, &held);
             for step in steps.into_iter().filter(|step| !winding_down || matches!(step, Step::Merge(_))) {
                 running.push(step.clone());
-                underway.push(async move { (self.take(&step).await, step) });
+                let span = span_of(&step);
+                underway.push(async move { (self.run_step(&step).await, step) }.instrument(span));
             }
             let Some((result, step)) = underway.next().await else { break };
             running.retain(|other| *other != step);
@@ -62,7 +76,7 @@ impl Mission {
 
             // Calls in flight are paid for, so the others go on until they too are stopped.
             let Err(error) = result else { continue };
-            let (Some(stop), true) = (error.pause(), error.spares_the_others()) else { return Err(error) };
+            let (Some(stop), true) = (error.pause(), error.lets_others_finish()) else { return Err(error) };
             if !winding_down {
                 pause = Some(stop);
             }
@@ -73,33 +87,55 @@ impl Mission {
         Ok((!self.state().has_ended()).then(|| pause.unwrap_or_else(done)))
     }
 
-    async fn take(&self, step: &Step) -> Result<()> {
+    /// Gives each step the parts of the mission that it uses.
+    async fn run_step(&self, step: &Step) -> Result<()> {
         tracing::debug!(?step, "starting");
+        let Self { recorder, store, verifier, services, .. } = self;
+        let (sessions, settings) = (self.sessions(), &services.settings);
         // Boxed, or every step would be as large as the largest.
         match step {
-            Step::Lead => Box::pin(self.lead()).await,
-            Step::Work(task) => Box::pin(self.work(task)).await,
-            Step::Merge(task) => Box::pin(self.merge(task)).await,
-            Step::Resolve(task) => Box::pin(self.resolve(task)).await,
-            Step::Verify => Box::pin(self.verify_head()).await,
-            Step::Repair => Box::pin(self.repair()).await,
-            Step::Measure => Box::pin(self.measure()).await,
-            Step::Review => Box::pin(self.review()).await,
-            Step::Learn => Box::pin(self.keep()).await,
-            Step::Deliver => Box::pin(self.deliver()).await,
+            Step::Lead => Box::pin(plan::run(sessions, settings.team, settings.team_threshold)).await,
+            Step::Work(task) => Box::pin(work::run(sessions, task)).await,
+            Step::Merge(task) => Box::pin(integrate::merge(recorder, store, task)).await,
+            Step::Resolve(task) => Box::pin(integrate::resolve(sessions, task)).await,
+            Step::Verify => Box::pin(verify::run(recorder, store, verifier)).await,
+            Step::Repair => Box::pin(integrate::repair(sessions, recorder, store)).await,
+            Step::Measure => Box::pin(measure::run(recorder, verifier)).await,
+            Step::Review(edits) => {
+                Box::pin(review::run(sessions, recorder, store, verifier, &services.ledger, *edits)).await
+            }
+            Step::Learn => Box::pin(learn::run(recorder, store, verifier, &services.ledger)).await,
+            Step::Deliver => Box::pin(self.deliverer().run()).await,
         }
     }
 
-    /// Saves every agent's half-done files, and records why the mission stops.
+    fn sessions(&self) -> SessionRunner<'_> {
+        SessionRunner::new(self, self.pusher.as_ref().map(|pusher| pusher.interval / 2))
+    }
+
+    fn deliverer(&self) -> Deliverer<'_> {
+        let Self { recorder, store, checkout, verifier, services, pool, .. } = self;
+        Deliverer { recorder, store, checkout, verifier, hooks: &services.hooks, pool }
+    }
+
+    /// Saves every agent's unfinished files, and records why the mission stops.
     async fn halt(&self, stop: Stop) -> Result<()> {
         let open: Vec<_> = self.state().open_sessions().map(|(session, _)| session.clone()).collect();
         self.store.clear_locks()?;
         for session in open.iter().filter(|_| !stop.is_final()) {
-            // The files are still at their desk, so this machine can resume all the same.
-            if let Err(error) = self.park(session).await {
-                tracing::warn!(agent = %session.agent, %error, "cannot save half-done files");
+            // The files are still in their worktree, so this machine can resume all the same.
+            if let Err(error) = self.sessions().suspend(session).await {
+                tracing::warn!(agent = %session.agent, %error, "cannot save unfinished files");
             }
         }
         self.recorder.stop(stop)
+    }
+}
+
+/// Names the task or step in each line of the log, so that parallel agents can be told apart.
+fn span_of(step: &Step) -> tracing::Span {
+    match step {
+        Step::Work(id) | Step::Merge(id) | Step::Resolve(id) => tracing::debug_span!("task", %id),
+        _ => tracing::debug_span!("step", name = ?step),
     }
 }

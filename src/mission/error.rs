@@ -1,4 +1,4 @@
-//! Why a mission, or one of its steps, stopped short.
+//! Why a mission, or one of its steps, stopped early.
 
 use std::error::Error as _;
 use std::io;
@@ -57,7 +57,7 @@ impl Error {
         |source| Self::File { path: path.to_owned(), source }
     }
 
-    /// The pause that this error calls for, if time or money will cure it.
+    /// The pause that this error calls for, if time or money will remove its cause.
     pub(super) fn pause(&self) -> Option<Stop> {
         let (pause, message) = match self {
             Self::Budget { .. } | Self::TaskBudget { .. } => (Pause::Budget, self.to_string()),
@@ -71,8 +71,8 @@ impl Error {
         Some(Stop::paused(pause, message))
     }
 
-    /// Whether the other steps can go on. Such a step has no call in flight, and has left its desk.
-    pub(super) fn spares_the_others(&self) -> bool {
+    /// Whether the other steps can go on. Such a step has no call in flight, and has released its worktree.
+    pub(super) fn lets_others_finish(&self) -> bool {
         use agent::Error::{Outage, Quota};
         matches!(self, Self::Budget { .. } | Self::TaskBudget { .. } | Self::Agent(Quota(_) | Outage(_)))
     }

@@ -17,13 +17,13 @@ use crate::journal::{self, Record};
 use crate::settings::Layer;
 use crate::{files, process};
 
-const HOME: &str = "home.json";
+const REGISTRATION: &str = "home.json";
 const LOCK: &str = "lock";
 const CANCEL: &str = "cancel";
 const HOLDERS: &str = "holders";
 const ENDED: &str = "ended";
-const BALLAST: &str = "ballast";
-const BALLAST_BYTES: usize = 256 << 10;
+const RESERVED_SPACE: &str = "ballast";
+const RESERVED_SPACE_BYTES: usize = 256 << 10;
 
 #[derive(Clone, Debug)]
 pub struct Folder {
@@ -39,7 +39,7 @@ pub struct Lock {
 
 /// What ties a mission to this machine. It never enters a checkpoint.
 #[derive(Serialize, Deserialize)]
-struct Home {
+struct Registration {
     checkout: PathBuf,
     opened: Millis,
     /// The operator's settings, so that a resume need not repeat them.
@@ -64,14 +64,14 @@ impl Folder {
         }
     }
 
-    /// The missions of the checkout at `root`, by when they were last taken up.
+    /// The missions of the checkout at `root`, by when they were last opened.
     pub fn all(state: &Path, root: &Path) -> Vec<Self> {
         let names = fs::read_dir(state.join("missions")).into_iter().flatten().flatten();
         let folders =
             names.filter_map(|entry| Some(Self::new(state, entry.file_name().to_str()?.parse().ok()?)));
         let mut ours: Vec<_> = folders
             .filter_map(|folder| {
-                Some((folder.home().ok().filter(|home| home.checkout == root)?.opened, folder))
+                Some((folder.registration().ok().filter(|found| found.checkout == root)?.opened, folder))
             })
             .collect();
         ours.sort_by_key(|(opened, _)| *opened);
@@ -116,14 +116,14 @@ impl Folder {
     }
 
     pub fn operator_settings(&self) -> Result<Layer> {
-        self.home().map(|home| home.operator).map_err(Error::at(&self.path.join(HOME)))
+        self.registration().map(|found| found.operator).map_err(Error::at(&self.path.join(REGISTRATION)))
     }
 
     /// Makes this the latest mission of the checkout at `root`. Only then can it be found.
-    pub fn settle(&self, root: &Path, operator: Layer) -> Result<()> {
-        let path = self.path.join(HOME);
-        let home = Home { checkout: root.to_owned(), opened: journal::now(), operator };
-        let write = || files::replace(&path, &serde_json::to_vec(&home)?, files::PRIVATE);
+    pub(super) fn register(&self, root: &Path, operator: Layer) -> Result<()> {
+        let path = self.path.join(REGISTRATION);
+        let registration = Registration { checkout: root.to_owned(), opened: journal::now(), operator };
+        let write = || files::replace(&path, &serde_json::to_vec(&registration)?, files::PRIVATE);
         write().map_err(Error::at(&path))
     }
 
@@ -134,7 +134,7 @@ impl Folder {
             .mode(0o700)
             .create(&self.path)
             .map_err(Error::at(&self.path))?;
-        // Someone who is only looking holds the lock for a moment.
+        // `is_running` in another process holds the lock for a moment.
         for _ in 0..10 {
             if let Some(lock) = self.try_lock()? {
                 return Ok(lock);
@@ -149,7 +149,7 @@ impl Folder {
         Ok(self.try_lock()?.is_none())
     }
 
-    /// Ends the commands that outlived a killed job.
+    /// Ends the commands that outlived a killed run.
     pub fn end_leftovers(&self) -> Result<()> {
         Ok(process::end_leftovers(&self.processes()).map(drop)?)
     }
@@ -165,15 +165,15 @@ impl Folder {
     }
 
     pub(super) fn belongs_to(&self, root: &Path) -> bool {
-        self.home().is_ok_and(|home| home.checkout == root)
+        self.registration().is_ok_and(|found| found.checkout == root)
     }
 
-    /// Whether a job here has pushed checkpoints.
+    /// Whether a run here has pushed checkpoints.
     pub fn was_shared(&self) -> bool {
         self.path.join(HOLDERS).exists()
     }
 
-    /// The names under which this folder's jobs have claimed the mission, one to a line.
+    /// The names under which this folder's runs have claimed the mission, one to a line.
     pub(super) fn holders(&self) -> String {
         fs::read_to_string(self.path.join(HOLDERS)).unwrap_or_default()
     }
@@ -182,18 +182,18 @@ impl Folder {
         self.write(HOLDERS, format!("{}{name}\n", self.holders()).as_bytes())
     }
 
-    /// Drops half-done files that belong to a record which is being replaced.
+    /// Drops unfinished files that belong to a record which is being replaced.
     pub(super) fn clear_worktrees(&self) {
-        [self.worktrees(), self.environments()].iter().for_each(|path| discard(path));
+        [self.worktrees(), self.environments()].iter().for_each(|path| remove_path(path));
     }
 
     /// Sets space aside, so that a full disk still has room to record the pause.
-    pub(super) fn take_ballast(&self) -> Result<()> {
-        self.write(BALLAST, &vec![0; BALLAST_BYTES])
+    pub(super) fn reserve_disk_space(&self) -> Result<()> {
+        self.write(RESERVED_SPACE, &vec![0; RESERVED_SPACE_BYTES])
     }
 
-    pub(super) fn drop_ballast(&self) {
-        discard(&self.path.join(BALLAST));
+    pub(super) fn release_disk_space(&self) {
+        remove_path(&self.path.join(RESERVED_SPACE));
     }
 
     /// Frees the space of a mission that has ended. Its record and commits stay, for `approve` and `replay`.
@@ -203,24 +203,25 @@ impl Folder {
         // Removing a file is mostly waiting for the disk, so all go at once.
         thread::scope(|scope| {
             for path in checkouts.chain([self.environments(), self.trusted()]) {
-                scope.spawn(move || discard(&path));
+                scope.spawn(move || remove_path(&path));
             }
         });
-        [self.worktrees(), self.path.join(BALLAST)].iter().for_each(|path| discard(path));
+        [self.worktrees(), self.path.join(RESERVED_SPACE)].iter().for_each(|path| remove_path(path));
         self.write(ENDED, &[])
     }
 
-    /// Removes the mission if it ended longer ago than `keep`.
-    pub(super) fn prune(&self, keep: Duration) {
+    /// Removes the mission if it ended longer ago than `retention`.
+    pub(super) fn prune(&self, retention: Duration) {
         let ended = fs::metadata(self.path.join(ENDED)).and_then(|file| file.modified());
-        let expired = ended.is_ok_and(|at| SystemTime::now().duration_since(at).is_ok_and(|age| age > keep));
+        let expired =
+            ended.is_ok_and(|at| SystemTime::now().duration_since(at).is_ok_and(|age| age > retention));
         if expired && let Ok(Some(_lock)) = self.try_lock() {
             self.remove();
         }
     }
 
     pub(super) fn remove(&self) {
-        discard(&self.path);
+        remove_path(&self.path);
     }
 
     /// A POSIX lock, because a child that outlives a crash does not inherit one.
@@ -234,8 +235,8 @@ impl Folder {
         }
     }
 
-    fn home(&self) -> io::Result<Home> {
-        Ok(serde_json::from_slice(&fs::read(self.path.join(HOME))?)?)
+    fn registration(&self) -> io::Result<Registration> {
+        Ok(serde_json::from_slice(&fs::read(self.path.join(REGISTRATION))?)?)
     }
 
     fn write(&self, name: &str, bytes: &[u8]) -> Result<()> {
@@ -245,7 +246,7 @@ impl Folder {
 }
 
 /// Removes what is no longer needed. Failing to costs only space, so it does not fail the mission.
-fn discard(path: &Path) {
+fn remove_path(path: &Path) {
     let removed = if path.is_dir() { fs::remove_dir_all(path) } else { fs::remove_file(path) };
     if let Err(error) = removed
         && error.kind() != ErrorKind::NotFound

@@ -1,44 +1,31 @@
 //! Carries a mission from its goal to a delivered change.
 //!
-//! The dispatcher asks the pure scheduler what to do, and runs each step as a future on one thread.
-//! A step changes the mission only by recording events, and ends with one that moves the state on.
-//! So any step can be dropped half-way, by a pause or a crash, and is simply started again.
+//! The dispatcher asks the pure scheduler what to do, and runs each of the [`steps`] as a future on one
+//! thread. A step that needs an agent runs a [`session`], and [`sync`] exchanges checkpoints with a remote.
 
 mod allowance;
-mod deliver;
+mod config;
 mod dispatch;
 mod error;
 mod folder;
-mod integrate;
-mod keep;
-mod measure;
-mod outcome;
-mod plan;
-mod pool;
-mod proposal;
-mod pusher;
-mod rebase;
 mod recorder;
-mod restore;
-mod review;
-mod seat;
 mod services;
+mod session;
 mod start;
-mod verify;
-mod work;
+mod steps;
+mod sync;
 
 use std::cell::Ref;
-use std::time::Duration;
 
+pub use self::config::{Models, RunConfig};
 pub use self::error::Error;
 pub use self::folder::{Folder, Lock};
-use self::pool::WorktreePool;
-use self::pusher::CheckpointPusher;
 pub use self::recorder::Recorder;
-pub use self::restore::{Restore, ResumeSources};
 use self::services::Services;
-pub use self::services::{Models, RunConfig};
+use self::session::WorktreePool;
 pub use self::start::{NewMission, PendingMission};
+use self::sync::CheckpointPusher;
+pub use self::sync::{Restore, ResumeSources};
 use crate::domain::Oid;
 use crate::domain::state::State;
 use crate::knowledge::Skills;
@@ -48,17 +35,15 @@ use crate::verify::Verifier;
 
 type Result<T, E = Error> = std::result::Result<T, E>;
 
-/// A mission that this process has taken up.
+/// A mission that this process has opened and locked.
 pub struct Mission {
     pub folder: Folder,
     pub checkout: Checkout,
     pub store: Store,
     pub recorder: Recorder,
-    /// How often an agent's half-done files are saved while it works. A pause always saves them.
-    save_every: Option<Duration>,
     /// Set while checkpoints are pushed.
     pusher: Option<CheckpointPusher>,
-    /// What the base has become since the mission began.
+    /// The commit that the base branch has moved to since the mission began.
     new_base: Option<Oid>,
     services: Services,
     pool: WorktreePool,
@@ -80,7 +65,7 @@ impl Mission {
         &self.services.knowledge.skills
     }
 
-    /// Frees the space of this mission if it has ended, and of the checkout's that ended long ago.
+    /// Frees the disk space of this mission if it has ended, and of the checkout's expired missions.
     pub fn clean_up(&self) -> Result<()> {
         for other in self.folder.siblings(self.checkout.root()) {
             other.prune(self.services.settings.keep);

@@ -6,7 +6,8 @@ use tokio::sync::Notify;
 
 use super::allowance::{Allowance, Grant};
 use super::{Error, Result};
-use crate::domain::budget::{self, Answer, Ask};
+use crate::domain::Oid;
+use crate::domain::budget::{self, Answer, CostRange};
 use crate::domain::event::{Entry, Event, FORMAT_VERSION, Level, Notice, Stop};
 use crate::domain::money::Usd;
 use crate::domain::session::{Agent, Session};
@@ -45,7 +46,7 @@ impl Recorder {
         Self::open(record, redactor)
     }
 
-    /// Takes up a journal. The caller holds the mission's lock.
+    /// Opens an existing journal. The caller holds the mission's lock.
     pub fn open(record: &Record, redactor: Redactor) -> Result<Self> {
         let (_, state) = record.load()?;
         Ok(Self {
@@ -61,6 +62,12 @@ impl Recorder {
     /// Must not be held across an `await`.
     pub fn state(&self) -> Ref<'_, State> {
         self.state.borrow()
+    }
+
+    /// The commits before and after the mission's work so far.
+    pub(super) fn base_and_head(&self) -> (Oid, Oid) {
+        let state = self.state();
+        (state.spec.base.clone(), state.head.clone())
     }
 
     pub fn observe(&self, observer: Observer) {
@@ -96,7 +103,7 @@ impl Recorder {
     }
 
     /// Sets aside the worst-case cost of a call, waiting while other calls hold the money.
-    pub(super) async fn reserve(&self, session: &Session, ask: Ask) -> Result<Usd> {
+    pub(super) async fn reserve(&self, session: &Session, ask: CostRange) -> Result<Usd> {
         loop {
             let answer = budget::answer(&self.state(), &session.agent, ask);
             let committed = self.state().spent + self.state().reserved;
@@ -135,7 +142,7 @@ impl Recorder {
 
     fn apply(&self, entry: &Entry) {
         self.state.borrow_mut().apply(entry);
-        self.allowance.notice(&entry.event);
+        self.allowance.observe(&entry.event);
         if matches!(entry.event, Event::Settled { .. }) {
             self.settled.notify_waiters();
         }

@@ -1,55 +1,22 @@
-//! What a job works with, loaded once from the settings and the trusted tree.
+//! What a run works with, loaded once from the settings and the trusted tree.
 
-use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use tokio::sync::OnceCell;
 
-use super::{Folder, Result};
-use crate::domain::graph::Role;
+use super::{Folder, Models, Result, RunConfig};
 use crate::domain::money::Usd;
-use crate::domain::session::Session;
-use crate::domain::spec::{Assignment, RunOptions, Scope, Source};
+use crate::domain::spec::{MissionKind, RunOptions, Scope, Source};
 use crate::hooks::{self, Hooks};
 use crate::knowledge::{self, Confirmations, Knowledge, Sources, Trust};
 use crate::learn::Ledger;
-use crate::model::{self, Model};
 use crate::plugins::{Plugins, ServerContext, Servers};
 use crate::project::Project;
 use crate::settings::{Environment, Layer, Settings};
 use crate::store::Checkout;
-use crate::text::redact::Redactor;
 use crate::workspace::{self, WorkspaceFactory};
 
-const FORGE_TOKENS: [&str; 7] = [
-    "NIGHTCREW_FORGE_TOKEN",
-    "GITHUB_TOKEN",
-    "GH_TOKEN",
-    "GITLAB_TOKEN",
-    "GITEA_TOKEN",
-    "CI_JOB_TOKEN",
-    "ACTIONS_RUNTIME_TOKEN",
-];
-
-/// What the operator brings to a job.
-pub struct RunConfig {
-    pub environment: Environment,
-    pub settings: Settings,
-    /// Every layer beneath `settings` except the operator's own file. The mission records it.
-    pub layer: Layer,
-    /// `None` for work that needs no model.
-    pub models: Option<Models>,
-    pub scope: Scope,
-}
-
-/// The mission's model, and those that roles have instead.
-pub struct Models {
-    usual: Model,
-    by_role: BTreeMap<String, Model>,
-    by_session: BTreeMap<Session, Model>,
-}
-
-pub(super) struct Services {
+pub struct Services {
     pub settings: Settings,
     pub models: Option<Models>,
     pub knowledge: Knowledge,
@@ -60,68 +27,9 @@ pub(super) struct Services {
     plugins: Plugins,
     servers: OnceCell<Servers>,
     environment: Environment,
+    checkout: PathBuf,
     scope: Scope,
     shareable: Layer,
-}
-
-impl Models {
-    pub fn new(settings: &Settings, environment: &Environment) -> Result<Self, model::Error> {
-        let name = settings.model.clone().map_or_else(|| model::default_name(environment), Ok)?;
-        let open = |name: &str| Model::new(name, settings, environment);
-        let by_role = settings.models.iter().map(|(role, name)| Ok((role.clone(), open(name)?)));
-        Ok(Self { by_role: by_role.collect::<Result<_, model::Error>>()?, ..Self::only(open(&name)?) })
-    }
-
-    pub fn only(model: Model) -> Self {
-        Self::by_session(BTreeMap::new(), model)
-    }
-
-    /// For a replay, where each session has its own recording.
-    pub fn by_session(by_session: BTreeMap<Session, Model>, usual: Model) -> Self {
-        Self { usual, by_role: BTreeMap::new(), by_session }
-    }
-
-    pub(super) fn of(&self, session: &Session, role: Role) -> &Model {
-        self.by_session.get(session).or(self.by_role.get(role.name())).unwrap_or(&self.usual)
-    }
-
-    /// The model of every role that has none of its own.
-    pub fn usual(&self) -> &Model {
-        &self.usual
-    }
-
-    pub fn warnings(&self) -> impl Iterator<Item = String> {
-        self.by_role.values().chain([&self.usual]).filter_map(Model::warning)
-    }
-}
-
-impl RunConfig {
-    /// Hides keys and tokens, and whatever looks like one among the variables that commands are given.
-    pub fn redactor(&self) -> Result<Redactor> {
-        let value = |name: &str| self.environment.var(name);
-        let mut secrets: Vec<String> =
-            model::key_variables().chain(FORGE_TOKENS).filter_map(value).map(Into::into).collect();
-        let plugins = Plugins::load(&self.settings, &self.environment);
-        let passed = self.settings.setup_env.iter().chain(&self.settings.pass_env);
-        for (name, value) in
-            passed.filter_map(|name| Some((&**name, value(name)?))).chain(plugins.credentials())
-        {
-            let named_secret = ["KEY", "TOKEN", "SECRET", "PASS", "AUTH"]
-                .iter()
-                .any(|word| name.to_uppercase().contains(word));
-            let password = url::Url::parse(value).ok().and_then(|url| url.password().map(str::to_owned));
-            let secret = password.or_else(|| {
-                (named_secret || self.settings.setup_env.iter().any(|own| own == name)).then(|| value.into())
-            });
-            // A plain word, such as a test database's password `postgres`, also stands in the code.
-            secrets.extend(
-                secret.filter(|secret| {
-                    secret.len() > 12 || !secret.bytes().all(|byte| byte.is_ascii_lowercase())
-                }),
-            );
-        }
-        Ok(Redactor::new(secrets)?)
-    }
 }
 
 impl Services {
@@ -131,7 +39,7 @@ impl Services {
         folder: &Folder,
         checkout: &Checkout,
         source: Source,
-        assignment: &Assignment,
+        kind: MissionKind,
     ) -> Result<Self> {
         let RunConfig { mut environment, mut settings, models, scope, layer } = run_config;
         let (shareable, _) = layer.split();
@@ -145,8 +53,8 @@ impl Services {
         let (trusted, config) = (folder.trusted(), environment.config_dir());
         let state = folder.state_dir();
         // In a review the working copy may be the very change that is judged.
-        let unread = match (source, assignment) {
-            (Source::Ci | Source::Fork, _) | (_, Assignment::Review { .. }) => Vec::new(),
+        let unread = match (source, kind) {
+            (Source::Ci | Source::Fork, _) | (_, MissionKind::Review) => Vec::new(),
             _ => knowledge::add_ignored(checkout.root(), &trusted),
         };
         let plugins = Plugins::load(&settings, &environment);
@@ -186,20 +94,16 @@ impl Services {
             plugins,
             servers: OnceCell::new(),
             environment,
+            checkout: checkout.root().to_owned(),
             scope,
         })
     }
 
     /// The plugins' servers, which start when the first agent needs them.
-    pub async fn servers(&self, folder: &Folder, checkout: &Checkout) -> &Servers {
-        let Self { settings, environment, project, .. } = self;
-        let server_context = ServerContext {
-            settings,
-            environment,
-            project,
-            checkout: checkout.root(),
-            scratch: &folder.worktrees(),
-        };
+    pub async fn servers(&self, folder: &Folder) -> &Servers {
+        let Self { settings, environment, project, checkout, .. } = self;
+        let server_context =
+            ServerContext { settings, environment, project, checkout, scratch: &folder.worktrees() };
         self.servers.get_or_init(|| Servers::start(&self.plugins, &server_context)).await
     }
 
@@ -207,7 +111,7 @@ impl Services {
         let limit = |amount: Usd| (amount != Usd::ZERO).then_some(amount);
         let containment = self.factory.containment();
         RunOptions {
-            model: self.models.as_ref().map(|models| models.usual.name().to_owned()),
+            model: self.models.as_ref().map(|models| models.usual().name().to_owned()),
             budget: limit(self.settings.budget),
             task_budget: limit(self.settings.task_budget),
             parallel: self.settings.parallel as usize,

@@ -1,13 +1,17 @@
-//! Takes a mission up: a new one, or one that an earlier job left.
+//! Opens a mission for this run: a new one, or one that an earlier run left.
 
 use std::path::Path;
 
-use super::{Folder, Lock, Mission, Recorder, Result, RunConfig, Services, WorktreePool};
+use super::{
+    CheckpointPusher, Folder, Lock, Mission, Recorder, Restore, Result, RunConfig, Services, WorktreePool,
+};
+use crate::checkpoint::{ClaimHolder, Line, RemoteCheckpoints};
 use crate::domain::Oid;
 use crate::domain::event::Event;
 use crate::domain::spec::{Assignment, Delivery, MissionId, MissionSpec, Source};
 use crate::process;
-use crate::store::{Checkout, Store};
+use crate::settings::Environment;
+use crate::store::{Checkout, Remote, Store};
 use crate::verify::Verifier;
 
 /// What a new mission is to do. The fields are those of [`MissionSpec`].
@@ -46,13 +50,13 @@ impl PendingMission {
         Ok(Self { store, checkout, folder, lock })
     }
 
-    pub async fn start(mut self, new_mission: NewMission, run_config: RunConfig) -> Result<Mission> {
+    pub async fn start(mut self, new_mission: NewMission, config: RunConfig) -> Result<Mission> {
         let NewMission { name, goal, context, assignment, base, trusted, source, delivery, skills } =
             new_mission;
         let folder = self.folder.folder.clone();
-        let (redactor, (_, operator)) = (run_config.redactor()?, run_config.layer.clone().split());
+        let (redactor, (_, operator)) = (config.redactor()?, config.layer.clone().split());
         self.store.export(&trusted, &folder.trusted()).await?;
-        let services = Services::load(run_config, &folder, &self.checkout, source, &assignment)?;
+        let services = Services::load(config, &folder, &self.checkout, source, assignment.kind())?;
         // A flag must name a skill. In CI they come from a comment, where `$word` may be anything.
         for skill in skills.iter().filter(|_| source == Source::WorkingCopy) {
             services.knowledge.skills.require(skill)?;
@@ -74,38 +78,57 @@ impl PendingMission {
             skills,
         };
         let recorder = Recorder::create(&folder.record(), spec, services.options(), redactor)?;
-        folder.settle(self.checkout.root(), operator)?;
+        folder.register(self.checkout.root(), operator)?;
         self.folder.started = true;
         Mission::assemble(folder, self.checkout, self.store, recorder, services, self.lock)
     }
 }
 
 impl Mission {
-    /// Takes up the mission in `folder`, and clears away what a crash may have left.
+    /// Opens the mission in `folder`, and clears away what a crash may have left.
     ///
-    /// One that has not ended goes on under the terms of `outfit`.
-    pub async fn take_up(
-        folder: Folder,
-        lock: Lock,
-        checkout: Checkout,
-        run_config: RunConfig,
-    ) -> Result<Self> {
+    /// One that has not ended goes on with `config`.
+    pub async fn take_up(folder: Folder, lock: Lock, checkout: Checkout, config: RunConfig) -> Result<Self> {
         folder.end_leftovers()?;
         process::record_in(&folder.processes())?;
-        let recorder = Recorder::open(&folder.record(), run_config.redactor()?)?;
+        let recorder = Recorder::open(&folder.record(), config.redactor()?)?;
         let spec = recorder.state().spec.clone();
 
         let store = Store::create(&folder.repository(), &checkout).await?;
         store.clear_locks()?;
         store.export(&spec.trusted, &folder.trusted()).await?;
-        let (_, operator) = run_config.layer.clone().split();
-        let services = Services::load(run_config, &folder, &checkout, spec.source, &spec.assignment)?;
+        let (_, operator) = config.layer.clone().split();
+        let services = Services::load(config, &folder, &checkout, spec.source, spec.kind())?;
 
         if !recorder.state().has_ended() {
-            folder.settle(checkout.root(), operator)?;
+            folder.register(checkout.root(), operator)?;
             recorder.record(Event::Opened { options: services.options() })?;
         }
         Self::assemble(folder, checkout, store, recorder, services, lock)
+    }
+
+    /// Claims a mission that has been restored and opened.
+    pub async fn arrive(&mut self, restore: Restore, environment: &Environment) -> Result<()> {
+        if self.state().has_ended() {
+            return Ok(());
+        }
+        self.new_base = restore.new_base;
+        restore.warning.map_or(Ok(()), |warning| self.recorder.warn(warning))?;
+        self.start_pushing(restore.holder, environment).await
+    }
+
+    /// Pushes the checkpoints of a new mission to `remote` from now on, unless they are switched off.
+    pub async fn share(&mut self, remote: Remote, environment: &Environment) -> Result<()> {
+        let checkpoints = RemoteCheckpoints { store: &self.store, remote: &remote };
+        let holder = ClaimHolder::new(checkpoints, Line::of(&self.state()), None);
+        self.start_pushing(Some(holder), environment).await
+    }
+
+    async fn start_pushing(&mut self, holder: Option<ClaimHolder>, environment: &Environment) -> Result<()> {
+        if let Some(holder) = holder.filter(|_| self.settings().checkpoints) {
+            self.pusher = CheckpointPusher::start(holder, &self.folder, &self.recorder, environment).await?;
+        }
+        Ok(())
     }
 
     fn assemble(
@@ -132,7 +155,7 @@ impl Mission {
             checkout,
             store,
             recorder,
-            save_every: None,
+
             pusher: None,
             new_base: None,
             services,

@@ -1,7 +1,7 @@
 //! What a mission leaves for people and programs to read.
 //!
 //! Every report is a function of the journal, so each can be made again on any machine. The journal may come
-//! from elsewhere: all text in it is treated as foreign. Only `out` writes.
+//! from elsewhere: all text in it is treated as untrusted. Only `out` writes.
 
 mod code_scanning;
 mod html;

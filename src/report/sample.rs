@@ -15,20 +15,20 @@ pub fn oid(digit: char) -> String {
 }
 
 impl Sample {
-    /// A mission that has just begun. `charter` and `terms` replace fields of the usual ones.
+    /// A mission that has just begun. `spec` and `options` replace fields of the usual ones.
     pub fn begun(spec: Value, options: Value) -> Self {
-        let usual_charter = json!({
+        let usual_spec = json!({
             "id": "paging-1", "goal": "Add paging", "assignment": {"kind": "goal"}, "base": oid('a'),
             "base_tree": oid('b'), "trusted": oid('a'), "source": "working-copy", "delivery": "branch",
             "folder": "", "skills": [], "settings": {},
         });
-        let usual_terms = json!({
+        let usual_options = json!({
             "model": "anthropic/some-model", "budget": 60_000_000_000_u64, "parallel": 4, "attempts": 1,
             "test": "pytest", "gate": "green", "review": true, "sandbox": "Landlock", "scope": "whole",
         });
         Self(Vec::new())
-            .then(json!({"type": "started", "version": 1, "charter": over(usual_charter, spec)}))
-            .then(json!({"type": "opened", "terms": over(usual_terms, options)}))
+            .then(json!({"type": "started", "version": 1, "charter": over(usual_spec, spec)}))
+            .then(json!({"type": "opened", "terms": over(usual_options, options)}))
     }
 
     /// Three tasks, planned and not begun. `text` stands wherever a model would write.

@@ -7,8 +7,8 @@ use std::cmp::Reverse;
 
 use super::event::{Problem, Verification};
 use super::graph::TaskId;
-use super::session::Agent;
-use super::spec::Scope;
+use super::session::{Agent, Edits};
+use super::spec::{MissionKind, Scope};
 use super::state::{Progress, State};
 use super::test_report::TestOutcome;
 
@@ -22,20 +22,20 @@ pub enum Step {
     Verify,
     Repair,
     Measure,
-    Review,
+    Review(Edits),
     Learn,
     Deliver,
 }
 
-/// The steps to start now. `held` ones stopped short of their end, and wait for a resume.
+/// The steps to start now. `held` ones were stopped early, and wait for a resume.
 ///
-/// When this is empty and nothing is running or held, the job has done all that its scope asks.
+/// When this is empty and nothing is running or held, the run has done all that its scope asks.
 pub fn next(state: &State, running: &[Step], held: &[Step]) -> Vec<Step> {
     if state.stop.is_some() {
         return Vec::new();
     }
 
-    let unsettled = |progress: &Progress| {
+    let is_pending = |progress: &Progress| {
         matches!(
             progress,
             Progress::Waiting | Progress::Working | Progress::Ready(_) | Progress::Conflicted { .. }
@@ -45,7 +45,7 @@ pub fn next(state: &State, running: &[Step], held: &[Step]) -> Vec<Step> {
         vec![if state.is_out_of_attempts(&Agent::Lead) { Step::Deliver } else { Step::Lead }]
     } else if state.options.scope == Scope::Plan {
         Vec::new()
-    } else if state.progress.values().any(unsettled) {
+    } else if state.progress.values().any(is_pending) {
         team_steps(state, running, held)
     } else if state.options.scope == Scope::Whole && running.is_empty() {
         vec![closing_step(state)]
@@ -90,7 +90,7 @@ fn team_steps(state: &State, running: &[Step], held: &[Step]) -> Vec<Step> {
             _ => {}
         }
     }
-    // Half-done work first, then the longest remaining path.
+    // Unfinished work first, then the longest remaining path.
     startable.sort_by_key(|&(id, begun)| Reverse((begun, plan.tasks.remaining_path(id))));
 
     let mut steps = Vec::new();
@@ -108,23 +108,27 @@ fn team_steps(state: &State, running: &[Step], held: &[Step]) -> Vec<Step> {
     steps
 }
 
+/// The next step once no task is left to work on. The kind of mission decides which steps it has.
 fn closing_step(state: &State) -> Step {
     let Some(verification) = state.verified() else { return Step::Verify };
-    let is_review = state.spec.is_review();
     let complete = state.progress.values().all(|progress| *progress == Progress::Merged);
     let sound = fault(verification).is_none();
-
-    // Nobody is paid to repair or review a result that lacks some of its tasks.
-    let repairable =
-        complete && !is_review && state.options.model.is_some() && state.repairs < state.options.attempts;
-    let reviewable = (is_review || complete && sound) && wants_review(state);
-
-    if !sound && repairable && !state.learned {
+    let can_repair = state.options.model.is_some() && state.repairs < state.options.attempts;
+    let (repair, review) = match state.spec.kind() {
+        // Nobody is paid to repair or review a result that lacks some of its tasks.
+        MissionKind::Change => {
+            (complete && !sound && can_repair, (complete && sound).then_some(Edits::Delivered))
+        }
+        MissionKind::Review => (false, Some(Edits::Suggested)),
+    };
+    let awaits_verdict =
+        wants_review(state) && state.verdict.is_none() && !state.is_out_of_attempts(&Agent::Reviewer);
+    if repair && !state.learned {
         Step::Repair
     } else if !state.learned && state.measured.as_ref() != Some(&state.head) {
         Step::Measure
-    } else if reviewable && state.verdict.is_none() && !state.is_out_of_attempts(&Agent::Reviewer) {
-        Step::Review
+    } else if let Some(edits) = review.filter(|_| awaits_verdict) {
+        Step::Review(edits)
     } else if !state.learned {
         Step::Learn
     } else {

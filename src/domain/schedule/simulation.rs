@@ -6,13 +6,13 @@ use proptest::test_runner::RngSeed;
 use serde_json::{Value, json};
 
 use super::{Step, next};
-use crate::domain::budget::{self, Answer, Ask};
+use crate::domain::budget::{self, Answer, CostRange};
 use crate::domain::event::Entry;
 use crate::domain::money::Usd;
 use crate::domain::session::Agent;
 use crate::domain::state::{Progress, State};
 
-const ASK: Ask = Ask { wanted: Usd::from_nanos(10), least: Usd::from_nanos(3) };
+const ASK: CostRange = CostRange { wanted: Usd::from_nanos(10), least: Usd::from_nanos(3) };
 
 struct Simulation {
     rng: fastrand::Rng,
@@ -62,7 +62,7 @@ impl Simulation {
         format!("{:040}", self.commits)
     }
 
-    /// A new job, which knows only the journal.
+    /// A new run, which knows only the journal.
     fn resume(&mut self, more: u64) {
         self.state = State::fold(&self.journal).unwrap();
         let mut options = self.state.options.clone();
@@ -130,7 +130,7 @@ impl Simulation {
         }
         let outcome = match (lucky, step) {
             (false, _) => json!({"result": "failed", "cause": "stuck", "reason": ""}),
-            (true, Step::Review) => {
+            (true, Step::Review(_)) => {
                 json!({"result": "judged", "verdict": {"approve": true, "summary": ""}, "commit": self.commit()})
             }
             (true, _) => json!({"result": "done", "summary": "", "commit": self.commit()}),
@@ -185,7 +185,7 @@ fn agent_of(step: &Step) -> Option<Agent> {
         Step::Work(id) => Some(Agent::Task(id.clone())),
         Step::Resolve(id) => Some(Agent::Resolver(id.clone())),
         Step::Repair => Some(Agent::Integrator),
-        Step::Review => Some(Agent::Reviewer),
+        Step::Review(_) => Some(Agent::Reviewer),
         Step::Merge(_) | Step::Verify | Step::Measure | Step::Learn | Step::Deliver => None,
     }
 }

@@ -12,7 +12,7 @@ use crate::domain::graph::TaskId;
 use crate::domain::measure::Evidence;
 use crate::domain::money::{Usage, Usd};
 use crate::domain::session::{Agent, Outcome, Plan, Session};
-use crate::domain::spec::{Assignment, RunOptions, Scope};
+use crate::domain::spec::{Assignment, MissionKind, RunOptions, Scope};
 
 impl State {
     /// `None` unless the entries begin as every journal does: `started`, then `opened`.
@@ -53,7 +53,11 @@ impl State {
         match &spec.assignment {
             Assignment::Goal => {}
             Assignment::Tasks { tasks } => {
-                state.adopt(Plan { summary: String::new(), contracts: String::new(), tasks: tasks.clone() });
+                state.set_plan(Plan {
+                    summary: String::new(),
+                    contracts: String::new(),
+                    tasks: tasks.clone(),
+                });
             }
             Assignment::Review { head } => state.head = head.clone(),
         }
@@ -129,13 +133,13 @@ impl State {
 
     fn open(&mut self, options: &RunOptions) {
         self.charge_unanswered_calls();
-        // What passed one check says nothing of another.
+        // A result that passed under other test settings must be tested again.
         if (&options.test, &options.setup, options.gate)
             != (&self.options.test, &self.options.setup, self.options.gate)
         {
             (self.verification, self.measured, self.learned) = (None, None, false);
         }
-        // A new budget holds for later jobs too. A shard's settings are its own.
+        // A new budget holds for later runs too. A shard's settings are its own.
         if options.settings.is_object() && !matches!(options.scope, Scope::Tasks(_)) {
             self.spec.settings = options.settings.clone();
         }
@@ -153,14 +157,14 @@ impl State {
     fn join(&mut self, head: &Oid, ready: &BTreeMap<TaskId, Oid>) {
         self.charge_unanswered_calls();
         (self.head, self.shard) = (head.clone(), None);
-        // A conflict half resolved on the shard's branch is met afresh on the mission's.
+        // A conflict half resolved on the shard's branch is resolved again on the mission's.
         self.sessions.retain(|session, record| {
             record.outcome.is_some() || !matches!(session.agent, Agent::Resolver(_))
         });
         ready.iter().for_each(|(task, commit)| self.advance(task, Progress::Ready(commit.clone())));
     }
 
-    fn adopt(&mut self, plan: Plan) {
+    fn set_plan(&mut self, plan: Plan) {
         self.progress = plan.tasks.tasks().iter().map(|task| (task.id.clone(), Progress::Waiting)).collect();
         self.plan = Some(plan);
     }
@@ -191,7 +195,7 @@ impl State {
         match (&session.agent, outcome) {
             (Agent::Lead, Outcome::Planned { plan, commit }) => {
                 self.head = commit.clone();
-                self.adopt(plan.clone());
+                self.set_plan(plan.clone());
             }
             (Agent::Lead, Outcome::Done { summary, commit }) => {
                 self.head = commit.clone();
@@ -216,26 +220,26 @@ impl State {
                     self.head = commit.clone();
                 }
             }
-            (Agent::Reviewer, Outcome::Judged { verdict, commit }) => self.judge(verdict, commit),
+            (Agent::Reviewer, Outcome::Judged { verdict, commit }) => self.set_verdict(verdict, commit),
             _ => {}
         }
     }
 
-    fn judge(&mut self, verdict: &Verdict, commit: &Oid) {
+    fn set_verdict(&mut self, verdict: &Verdict, commit: &Oid) {
         let verdicts =
             self.sessions_of(&Agent::Reviewer).count() - self.failed_attempts(&Agent::Reviewer).count();
-        // Only the first verdict earns new rounds of repair, so the two cannot alternate for ever.
+        // Only the first verdict allows new rounds of repair, so the two cannot alternate for ever.
         if verdicts == 1 {
             self.repairs = 0;
         }
         self.verdict = Some(verdict.clone());
-        if !self.spec.is_review() {
+        if self.spec.kind() == MissionKind::Change {
             self.head = commit.clone();
         }
     }
 
     fn measure(&mut self, commit: &Oid, evidence: &Evidence) {
-        // A repair that bends tests after the verdict has to face the reviewer too.
+        // A repair that weakens tests after the verdict must be reviewed too.
         let judged = |(_, record): (_, &SessionRecord)| {
             record.outcome.as_ref().and_then(Outcome::commit) == Some(commit)
         };

@@ -21,16 +21,16 @@ use super::test_report::TestReport;
 #[derive(Clone, Debug)]
 pub struct State {
     pub spec: MissionSpec,
-    /// Those of the latest job.
+    /// Those of the latest run.
     pub options: RunOptions,
     pub started: Millis,
     pub updated: Millis,
-    /// The time that jobs have spent on it, without the pauses between them.
+    /// The time that runs have spent on it, without the pauses between them.
     pub worked: Millis,
     /// The tip of the mission's branch.
     pub head: Oid,
     pub plan: Option<Plan>,
-    /// The lead's summary, when it did the job itself.
+    /// The lead's summary, when it did the work itself.
     pub solo: Option<String>,
     pub progress: BTreeMap<TaskId, Progress>,
     pub sessions: BTreeMap<Session, SessionRecord>,
@@ -85,7 +85,7 @@ pub struct SessionRecord {
     pub reserved: Usd,
     pub usage: Usage,
     pub calls: u32,
-    /// The latest tool call, for those who watch.
+    /// The latest tool call, for the progress display.
     pub activity: String,
     /// The latest snapshot of its files, and the length of its conversation then.
     pub saved: Option<(Oid, usize)>,
@@ -130,7 +130,7 @@ impl State {
             Some(StopKind::WithProblems(_)) => Phase::WithProblems,
             Some(StopKind::Cancelled) => Phase::Cancelled,
             None if self.sessions_of(&Agent::Reviewer).next().is_some() => Phase::CrossReview,
-            None if self.solo.is_some() || self.spec.is_review() => Phase::Integrating,
+            None if self.plan.is_none() && !self.awaits_lead() => Phase::Integrating,
             None if self.progress.values().all(|progress| *progress == Progress::Waiting) => Phase::Planned,
             None if self.progress.values().any(|p| matches!(p, Progress::Waiting | Progress::Working)) => {
                 Phase::Working
@@ -189,7 +189,7 @@ impl State {
     /// Why each of an agent's failed attempts failed, oldest first.
     pub fn failed_attempts(&self, agent: &Agent) -> impl Iterator<Item = &FailedAttempt> + use<'_> {
         self.sessions_of(agent).filter_map(|(_, record)| match &record.outcome {
-            Some(Outcome::Failed(failed_attempt)) => Some(failed_attempt),
+            Some(Outcome::Failed(attempt)) => Some(attempt),
             _ => None,
         })
     }

@@ -52,7 +52,7 @@ pub fn html(
         "message": state.stop.as_ref().filter(|_| state.phase() != Phase::Finished).map(|stop| &stop.message),
         "next": outline::next_step(state),
         "checks": outline::checks(state),
-        "account": outline::account(state),
+        "account": outline::lead_summary(state),
         "excerpt": failed.map(|report| &report.excerpt),
         "flags": flags.collect::<Vec<_>>(),
         "review": state.verdict.as_ref().map(|verdict| &verdict.summary),

@@ -26,7 +26,7 @@ const LISTED: usize = 50;
 pub struct Layout<'a> {
     /// In bytes.
     pub limit: usize,
-    /// The indexes of the findings that stand in full on their own lines of the diff.
+    /// The indexes of the findings that are posted in full on their own lines of the diff.
     pub inline: &'a [usize],
     /// The change itself, for a dry run.
     pub patch: Option<&'a str>,
@@ -47,12 +47,8 @@ pub fn markdown(state: &State, layout: &Layout) -> String {
     }
     page.block(&outline::next_step(state).unwrap_or_default());
     page.section("", outline::checks(state).iter().map(check), "");
-    let said = state.verdict.as_ref().map(|verdict| verdict.summary.as_str());
-    page.block(&quote(if state.spec.is_review() {
-        said.unwrap_or_default()
-    } else {
-        outline::account(state)
-    }));
+    let by_kind = outline::by_kind(state);
+    page.block(&quote(by_kind.main_summary));
 
     failures(&mut page, state);
     page.section("#### Flagged test changes\n\n", flags(state), "");
@@ -69,10 +65,7 @@ pub fn markdown(state: &State, layout: &Layout) -> String {
     let notices = state.warnings.iter().map(|notice| format!("- {}", line(&notice.text, SENTENCE)));
     page.section("#### Notices\n\n", notices, "");
 
-    page.folded(
-        "The reviewer's summary",
-        said.filter(|_| !state.spec.is_review()).map(quote).filter(|said| !said.is_empty()),
-    );
+    page.folded("The reviewer's summary", by_kind.review_summary.map(quote).filter(|said| !said.is_empty()));
     page.folded("Evidence by name", outline::lists(state).iter().map(list));
     page.folded("Tasks and cost", [task_table(state), cost_table(state)].into_iter().flatten());
     page.block(
@@ -108,10 +101,10 @@ fn quote(text: &str) -> String {
 }
 
 fn failures(page: &mut Page, state: &State) {
-    let failed_attempts = state.tasks().filter_map(|(task, progress)| {
+    let failed = state.tasks().filter_map(|(task, progress)| {
         Some(format!("- `{}`: {}", task.id, line(&outline::failure(state, task, progress)?, SENTENCE)))
     });
-    page.section("#### Failed tasks\n\n", failed_attempts, "");
+    page.section("#### Failed tasks\n\n", failed, "");
 
     let Some(report) = outline::tests(state).filter(|report| report.outcome == TestOutcome::Failed) else {
         return;

@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use super::{Tone, acceptance, duration, flags, review_tone, tally, test_tone, tests};
+use super::{Tone, acceptance, by_kind, duration, flags, review_tone, tally, test_tone, tests};
 use crate::domain::finding::Severity;
 use crate::domain::measure::{Measure, NewTests, Reading, Size};
 use crate::domain::session::{Agent, Outcome};
@@ -22,7 +22,7 @@ pub fn checks(state: &State) -> Vec<Check> {
     let evidence = state.evidence.as_ref().filter(|_| !state.changed_nothing());
     let mut checks = Vec::from_iter(test_run(state));
     checks.extend(evidence.and_then(|evidence| evidence.new_tests.as_ref()).and_then(new_tests));
-    checks.extend(bent_tests(state));
+    checks.extend(flagged_changes(state));
     checks.extend(evidence.iter().flat_map(|evidence| &evidence.measures).map(measure));
     checks.extend(review(state));
     checks.extend(integration(state));
@@ -92,7 +92,7 @@ fn new_tests(new: &NewTests) -> Option<Check> {
     (all > 0).then(|| check(tone, "New tests", text))
 }
 
-fn bent_tests(state: &State) -> Option<Check> {
+fn flagged_changes(state: &State) -> Option<Check> {
     let flags = flags(state);
     let accepted = flags.iter().filter(|flag| acceptance(state, flag).is_some()).count();
     let text = format!("{} flagged, {accepted} accepted by the reviewer", flags.len());
@@ -122,7 +122,7 @@ fn review(state: &State) -> Option<Check> {
     let edited = state.sessions_of(&Agent::Reviewer).any(|(_, record)| {
         record.outcome.as_ref().and_then(Outcome::commit).is_some_and(|commit| *commit != record.from)
     });
-    let edits = if edited && !state.spec.is_review() { " after the reviewer's own edits" } else { "" };
+    let edits = if edited { by_kind(state).edits_note } else { "" };
     let of = |severity| verdict.findings.iter().filter(|finding| finding.severity == severity).count();
     let findings = match verdict.findings.len() {
         0 => "no findings".to_owned(),

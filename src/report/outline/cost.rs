@@ -20,7 +20,7 @@ pub fn costs(state: &State) -> Vec<[String; 7]> {
         agents.entry(&session.agent).or_default().add(record);
         total.add(record);
     }
-    // It also holds what a lost job forfeited.
+    // It also holds what a lost run may have spent.
     total.cost = state.spent;
     let total = (!agents.is_empty()).then(|| total.row("total".to_owned()));
     agents.iter().map(|(agent, tally)| tally.row(agent.to_string())).chain(total).collect()

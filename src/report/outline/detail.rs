@@ -1,4 +1,4 @@
-//! What stands behind the first screen: names and places.
+//! The details below the first screen: test names and file locations.
 
 use serde::Serialize;
 
@@ -15,7 +15,7 @@ pub struct List {
     pub items: Vec<String>,
 }
 
-/// The lists that are not empty, the gravest first.
+/// The lists that are not empty, the most severe first.
 pub fn lists(state: &State) -> Vec<List> {
     let mut lists = Vec::new();
     let mut add = |title: &str, items: &[String]| {

@@ -1,6 +1,6 @@
 //! What every report says, in words, before it is given a format.
 //!
-//! The sentences may hold code spans and foreign text, so each format escapes them whole.
+//! The sentences may hold code spans and untrusted text, so each format escapes them whole.
 
 mod checks;
 mod cost;
@@ -19,7 +19,7 @@ pub use tasks::{done_tasks, drawn_tasks, failure, role, task_tone};
 use crate::domain::event::{Millis, Pause, StopKind};
 use crate::domain::finding::{Finding, Severity, Verdict};
 use crate::domain::measure::Flag;
-use crate::domain::spec::{Delivery, Source};
+use crate::domain::spec::{Delivery, MissionKind, Source};
 use crate::domain::state::{Phase, Progress, State};
 use crate::domain::test_report::{TestOutcome, TestReport};
 use crate::text::count;
@@ -28,14 +28,14 @@ use crate::text::count;
 #[serde(rename_all = "kebab-case")]
 pub enum Tone {
     Good,
-    /// Not a failure, and yet not to be passed over.
+    /// Not a failure, but worth attention.
     Caution,
     Bad,
     Plain,
 }
 
 /// The report's first line: the verdict, and what each check showed or why it showed nothing.
-/// It holds no foreign text.
+/// It holds no untrusted text.
 pub fn headline(state: &State) -> String {
     let verdict = match state.stop.as_ref().map(|stop| stop.kind) {
         Some(StopKind::Finished) => "Finished".to_owned(),
@@ -54,7 +54,7 @@ pub fn headline(state: &State) -> String {
         Some(tests(state).map_or_else(|| "tests not run".to_owned(), |report| test_result(state, report))),
         (flagged > 0).then(|| format!("{} flagged", count(flagged, "test change"))),
         Some(review_result(state).to_owned()),
-        state.verdict.as_ref().filter(|verdict| verdict.approve).and_then(grave_findings),
+        state.verdict.as_ref().filter(|verdict| verdict.approve).and_then(serious_findings),
         state.options.sandbox.is_none().then(|| "sandbox off".to_owned()),
         (hooks_off > 0).then(|| format!("{} off", count(hooks_off, "built-in hook"))),
     ];
@@ -91,8 +91,7 @@ pub fn next_step(state: &State) -> Option<String> {
         return Some("The change is in the working copy, uncommitted.".to_owned());
     }
     if let StopKind::Paused(pause) = state.stop.as_ref()?.kind {
-        // No job keeps a checkpoint of a review.
-        let is_lost = state.spec.is_review() && !local;
+        let is_lost = !by_kind(state).can_resume;
         let when = match pause {
             Pause::Budget if is_lost => " with a higher `budget`",
             Pause::Budget => " and a higher `--budget` or `--task-budget`",
@@ -107,15 +106,15 @@ pub fn next_step(state: &State) -> Option<String> {
         return Some(format!("The work so far is kept. Continue with `nightcrew resume {id}{from}`{when}."));
     }
     let branch = branch(state).filter(|_| local)?;
-    let kept = match state.spec.delivery {
+    let subject = match state.spec.delivery {
         Delivery::DryRun => "This was a dry run, and the result",
         Delivery::Branch | Delivery::Unattended => "The result",
     };
     Some(match state.phase() {
         Phase::Finished => {
-            format!("{kept} is the branch `{branch}`. Apply it with `nightcrew approve {id}`.")
+            format!("{subject} is the branch `{branch}`. Apply it with `nightcrew approve {id}`.")
         }
-        _ => format!("{kept} is the branch `{branch}`. Nothing was applied."),
+        _ => format!("{subject} is the branch `{branch}`. Nothing was applied."),
     })
 }
 
@@ -151,7 +150,7 @@ fn test_tone(report: &TestReport) -> Tone {
 }
 
 fn review_tone(verdict: &Verdict) -> Tone {
-    match grave_findings(verdict) {
+    match serious_findings(verdict) {
         _ if !verdict.approve => Tone::Bad,
         Some(_) => Tone::Caution,
         None => Tone::Good,
@@ -159,7 +158,7 @@ fn review_tone(verdict: &Verdict) -> Tone {
 }
 
 /// The blockers and major findings that are still open, if any.
-fn grave_findings(verdict: &Verdict) -> Option<String> {
+fn serious_findings(verdict: &Verdict) -> Option<String> {
     let open = [(Severity::Blocker, "blocker"), (Severity::Major, "major finding")]
         .into_iter()
         .map(|(severity, noun)| (verdict.open(severity), noun))
@@ -193,23 +192,52 @@ pub fn findings(state: &State) -> &[Finding] {
     state.verdict.as_ref().map_or(&[], |verdict| &verdict.findings)
 }
 
-/// The findings with their indexes, gravest first.
+/// The findings with their indexes, most severe first.
 pub fn ranked_findings(state: &State) -> Vec<(usize, &Finding)> {
     let mut ranked: Vec<_> = findings(state).iter().enumerate().collect();
     ranked.sort_by_key(|(_, finding)| finding.severity);
     ranked
 }
 
-/// What the lead said of its plan, or of the job that it did alone.
-pub fn account(state: &State) -> &str {
+/// The parts of a report that depend on the kind of mission.
+pub struct ByKind<'a> {
+    /// The model's words that follow the checks.
+    pub main_summary: &'a str,
+    /// The reviewer's summary, unless that is the main one.
+    pub review_summary: Option<&'a str>,
+    /// What the review's line adds when the reviewer changed files.
+    edits_note: &'static str,
+    can_resume: bool,
+}
+
+pub fn by_kind(state: &State) -> ByKind<'_> {
+    let review = state.verdict.as_ref().map(|verdict| verdict.summary.as_str());
+    match state.spec.kind() {
+        MissionKind::Change => ByKind {
+            main_summary: lead_summary(state),
+            review_summary: review,
+            edits_note: " after the reviewer's own edits",
+            can_resume: true,
+        },
+        MissionKind::Review => ByKind {
+            main_summary: review.unwrap_or_default(),
+            review_summary: None,
+            edits_note: "",
+            // CI pushes no checkpoint of a review.
+            can_resume: state.spec.source == Source::WorkingCopy,
+        },
+    }
+}
+
+/// What the lead said of its plan, or of the work that it did alone.
+pub fn lead_summary(state: &State) -> &str {
     state.solo.as_deref().or(state.plan.as_ref().map(|plan| plan.summary.as_str())).unwrap_or_default()
 }
 
 /// The branch that holds the result, once there is one.
 pub fn branch(state: &State) -> Option<String> {
     let delivered = matches!(state.phase(), Phase::Finished | Phase::WithProblems);
-    let kept = delivered && state.has_result() && !state.discarded;
-    kept.then(|| state.spec.id.branch())
+    (delivered && state.has_result() && !state.discarded).then(|| state.spec.id.branch())
 }
 
 /// What was checked, and under what containment.

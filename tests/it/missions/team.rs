@@ -248,3 +248,13 @@ fn the_reviewer_of_an_existing_change_is_told_what_its_commits_say() {
     world.run(["review", "--base", "HEAD~"]).ok();
     assert_has(&model.last("reviewer").text(), "commit messages:\nKeep the last value");
 }
+
+#[test]
+fn the_verbose_log_names_the_mission_the_task_and_the_model_call() {
+    let model = team(&["a", "b", "c"]);
+    let run = project().model(&model).run(["run", "do it", "--json", "-v"]).ok();
+    let mission = format!("mission{{id={}}}", run.json()["id"].as_str().unwrap());
+    for task in ["a", "b", "c"] {
+        assert_has(&run.stderr, &format!("{mission}:task{{id={task}}}:call{{turn=2 model="));
+    }
+}

@@ -1,11 +1,11 @@
-//! The workboard: the mission's figures, and under them a line for each agent at work.
+//! The live view: the mission's figures, and under them a line for each agent at work.
 
 use std::collections::BTreeMap;
 use std::time::Duration;
 
 use indicatif::{MultiProgress, ProgressBar, ProgressFinish, ProgressStyle};
 
-use super::lines::doing;
+use super::lines::stage_label;
 use super::status::figures;
 use crate::domain::event::{Entry, Event, Stage};
 use crate::domain::session::Session;
@@ -14,7 +14,7 @@ use crate::text::{escape, one_line};
 
 const TICK: Duration = Duration::from_millis(120);
 
-pub struct Board {
+pub struct LiveView {
     screen: MultiProgress,
     mission: ProgressBar,
     agents: BTreeMap<Session, ProgressBar>,
@@ -22,14 +22,14 @@ pub struct Board {
     stage: Option<Stage>,
 }
 
-impl Board {
+impl LiveView {
     pub fn new() -> Self {
         let screen = MultiProgress::new();
         let mission = screen.add(row("{spinner:.cyan} {prefix:.bold} {wide_msg} {elapsed:>4.dim}"));
         Self { screen, mission, agents: BTreeMap::new(), stage: None }
     }
 
-    /// Takes the board off the screen while `print` writes what is to stay.
+    /// Takes the view off the screen while `print` writes what is to stay.
     pub fn above(&self, print: impl FnOnce()) {
         self.screen.suspend(print);
     }
@@ -54,7 +54,7 @@ impl Board {
 
         self.mission.enable_steady_tick(TICK);
         self.mission.set_prefix(
-            self.stage.map_or_else(|| state.phase().to_string(), |stage| doing(stage).to_owned()),
+            self.stage.map_or_else(|| state.phase().to_string(), |stage| stage_label(stage).to_owned()),
         );
         self.mission.set_message(format!("· {}", figures(state, running)));
         for (session, record) in open {

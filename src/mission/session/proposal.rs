@@ -1,10 +1,11 @@
-//! Turns the files at a desk into a commit, once the hooks have passed them.
+//! Turns the files in a worktree into a commit, once the hooks have passed them.
 
+use super::SessionRunner;
 use super::pool::PooledWorktree;
-use super::{Mission, Result};
 use crate::domain::Oid;
-use crate::domain::session::{Agent, Cause, Session};
+use crate::domain::session::{Agent, Cause, Edits, Session};
 use crate::hooks::{Change, Decision, HookScope, Refusal};
+use crate::mission::Result;
 use crate::store::{self, Captured};
 use crate::text::diff::{Diff, Line};
 use crate::text::{one_line, some_of};
@@ -16,6 +17,7 @@ pub(super) struct Work<'a> {
     pub from: &'a Oid,
     pub merging: Option<&'a Oid>,
     pub title: &'a str,
+    pub edits: Edits,
 }
 
 pub(super) enum Proposal {
@@ -27,12 +29,11 @@ pub(super) enum Proposal {
     },
 }
 
-impl Mission {
-    pub(super) async fn propose(&self, work: &Work<'_>, summary: &str, bounced: bool) -> Result<Proposal> {
+impl SessionRunner<'_> {
+    pub(super) async fn propose(self, work: &Work<'_>, summary: &str, bounced: bool) -> Result<Proposal> {
         let refused =
             |refusal: Refusal| Proposal::Refused { reason: refusal.to_string(), cause: Cause::Hook };
-        // In a review nothing is handed in: the reviewer's edits only become suggestions.
-        let delivers = !self.state().spec.is_review();
+        let delivers = work.edits == Edits::Delivered;
         let is_reviewer = work.session.agent == Agent::Reviewer;
         let unchanged = self.store.tree_of(work.from)?;
 
@@ -74,10 +75,10 @@ impl Mission {
     }
 
     /// What the built-in guards say to the change from `from` to `to`.
-    async fn guard(&self, from: &Oid, to: &Oid) -> Result<Option<Refusal>> {
+    async fn guard(self, from: &Oid, to: &Oid) -> Result<Option<Refusal>> {
         let (diff, changes) = tokio::try_join!(self.store.diff(from, to), self.store.changes(from, to))?;
         let diff = Diff::parse(&diff);
-        // The guards know secrets by their shape; this job's own are known by value, whatever the settings.
+        // The guards know secrets by their shape; this run's own are known by value, whatever the settings.
         let leaks = |line: &Line| self.recorder.redactor.finds_secret(line.text.as_bytes());
         if let Some(file) = diff.files.iter().find(|file| file.added().any(leaks)) {
             let reason = format!("{} holds the value of one of this job's secrets. Take it out.", file.path);
@@ -85,17 +86,5 @@ impl Mission {
         }
         let sizes: Vec<_> = changes.into_iter().map(|change| (change.path, change.size)).collect();
         Ok(self.services.hooks.judge(&Change { diff: &diff, sizes: &sizes }))
-    }
-
-    /// The paths that the mission has changed so far.
-    pub(super) async fn changed_paths(&self) -> Result<Vec<String>> {
-        let (base, head) = self.span();
-        Ok(self.store.changes(&base, &head).await?.into_iter().map(|change| change.path).collect())
-    }
-
-    /// The base and the head.
-    pub(super) fn span(&self) -> (Oid, Oid) {
-        let state = self.state();
-        (state.spec.base.clone(), state.head.clone())
     }
 }

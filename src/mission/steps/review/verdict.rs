@@ -1,59 +1,32 @@
-//! The cross review: a fresh agent reads the whole change, fixes what it can and gives a verdict,
-//! which the runner then puts to the test.
+//! Tests a reviewer's verdict: reproduces its findings, holds it to the flags, and tries its suggestions.
 
 use std::collections::HashMap;
 
-use super::seat::{Objection, SessionSpec};
-use super::{Mission, Result};
-use crate::context::{briefing, paragraphs, review_input};
+use crate::context::{paragraphs, review_input};
 use crate::domain::Oid;
 use crate::domain::finding::{Finding, Verdict};
 use crate::domain::measure::Flag;
-use crate::domain::session::Agent;
+use crate::domain::session::Edits;
 use crate::domain::test_report::TestOutcome;
+use crate::mission::session::Objection;
+use crate::mission::{Recorder, Result};
+use crate::store::Store;
 use crate::text::escape::frame;
 use crate::text::{one_line, some_of};
-use crate::tools::ending::Ending;
-use crate::verify::Reproduction;
+
+use crate::verify::{Reproduction, Verifier};
 
 const MAX_FINDINGS: usize = 100;
 
-/// After this many, the runner settles what is left itself, and so keeps the rest of the verdict.
+/// After this many, the runner corrects the verdict itself, so that the rest of it is not lost.
 const MAX_OBJECTIONS: u32 = 3;
 
-impl Mission {
-    pub(super) async fn review(&self) -> Result<()> {
-        let (base, head) = self.span();
-        let diff = review_input::Shown::of(&self.store.diff(&base, &head).await?);
-        for (paths, fate) in [
-            (
-                &diff.too_large,
-                "Left out of the reviewer's diff for size, so unreviewed unless it opened them",
-            ),
-            (&diff.binary, "Not reviewed, being binary"),
-        ] {
-            if !paths.is_empty() {
-                self.recorder.warn(format!("{fate}: {}", some_of(paths, 50)))?;
-            }
-        }
-        let changed = self.changed_paths().await?;
-        let material = paragraphs([review_input::of(&self.state(), &diff), self.known_kinds()]);
-        let input = briefing::reviewer(&self.state(), changed, &material);
-        let session_spec =
-            SessionSpec { agent: Agent::Reviewer, input, title: "Fix what the review found", merging: None };
-        let mut hearing =
-            Hearing { mission: self, head, tried: HashMap::new(), reminded: Vec::new(), objections: 0 };
-        let check = async |ending: &mut Ending, edited: &Oid| match ending {
-            Ending::Verdict(verdict) => hearing.examine(verdict, edited).await,
-            _ => Ok(None),
-        };
-        self.seat(session_spec, check).await
-    }
-}
-
-/// The examination of one reviewer's verdicts. Each fault goes back to the reviewer once.
-struct Hearing<'a> {
-    mission: &'a Mission,
+/// Checks the verdicts of one reviewer. Each fault goes back to the reviewer once.
+pub struct VerdictCheck<'a> {
+    recorder: &'a Recorder,
+    store: &'a Store,
+    verifier: &'a Verifier,
+    edits: Edits,
     /// The change as the reviewer got it.
     head: Oid,
     /// What each `reproduce` command did.
@@ -63,10 +36,15 @@ struct Hearing<'a> {
     objections: u32,
 }
 
-impl Hearing<'_> {
+impl<'a> VerdictCheck<'a> {
+    pub fn new(recorder: &'a Recorder, store: &'a Store, verifier: &'a Verifier, edits: Edits) -> Self {
+        let (head, tried) = (recorder.state().head.clone(), HashMap::new());
+        Self { recorder, store, verifier, edits, head, tried, reminded: Vec::new(), objections: 0 }
+    }
+
     /// `edited` is the head with the reviewer's edits.
-    async fn examine(&mut self, verdict: &mut Verdict, edited: &Oid) -> Result<Objection> {
-        let excess = tidy(&mut verdict.findings);
+    pub async fn examine(&mut self, verdict: &mut Verdict, edited: &Oid) -> Result<Objection> {
+        let excess = normalize(&mut verdict.findings);
         let mut objections = self.reproduce(&verdict.findings, edited).await?;
         let mut unaccepted = if verdict.approve { self.flags(edited).await? } else { Vec::new() };
         unaccepted.retain(|flag| verdict.reason_for(flag).is_none());
@@ -82,7 +60,7 @@ impl Hearing<'_> {
             ])));
         }
 
-        let warn = |text: String| self.mission.recorder.warn(text);
+        let warn = |text: String| self.recorder.warn(text);
         if excess > 0 {
             warn(format!(
                 "The reviewer gave {excess} findings beyond the {MAX_FINDINGS} gravest, which are left out."
@@ -112,7 +90,7 @@ impl Hearing<'_> {
             else {
                 continue;
             };
-            let reproduction = self.mission.verifier.reproduce_finding(&self.head, edited, command).await?;
+            let reproduction = self.verifier.reproduce_finding(&self.head, edited, command).await?;
             let objection = match &reproduction {
                 Reproduction::Failed(_) => None,
                 Reproduction::Passed(output) => {
@@ -135,7 +113,7 @@ impl Hearing<'_> {
         Ok(objections)
     }
 
-    /// Marks `finding` with what its command did, and says whether it stands.
+    /// Marks `finding` with what its command did, and says whether it is still valid.
     fn label(&self, finding: &mut Finding) -> bool {
         match finding.reproduce.as_ref().and_then(|command| self.tried.get(command)) {
             Some(Reproduction::Passed(_)) => return false,
@@ -148,19 +126,18 @@ impl Hearing<'_> {
     /// The flags on what an approval would let through. In a mission that includes the reviewer's
     /// own edits, whose test run Verify will then reuse.
     async fn flags(&self, edited: &Oid) -> Result<Vec<Flag>> {
-        let Mission { verifier, .. } = self.mission;
-        if *edited != self.head && !self.mission.state().spec.is_review() {
-            let report = verifier.verify(edited).await?;
+        if *edited != self.head && self.edits == Edits::Delivered {
+            let report = self.verifier.verify(edited).await?;
             if report.outcome != TestOutcome::Failed {
-                return Ok(verifier.flags(edited, &report).await?);
+                return Ok(self.verifier.flags(edited, &report).await?);
             }
         }
-        Ok(self.mission.state().evidence.as_ref().map(|evidence| evidence.flags.clone()).unwrap_or_default())
+        Ok(self.recorder.state().evidence.as_ref().map(|evidence| evidence.flags.clone()).unwrap_or_default())
     }
 
     async fn try_suggestions(&self, findings: &mut Vec<Finding>, edited: &Oid) -> Result<()> {
-        let Mission { verifier, store, recorder, .. } = self.mission;
-        if !self.mission.state().spec.is_review() {
+        let Self { verifier, store, recorder, .. } = self;
+        if self.edits == Edits::Delivered {
             // The reviewer's edits are delivered, so a suggestion in the same file is done or out of place.
             let changes = store.changes(&self.head, edited).await?;
             let is_edited = |path: &str| changes.iter().any(|change| change.path == path);
@@ -184,8 +161,8 @@ impl Hearing<'_> {
     }
 }
 
-/// Takes findings as a model wrote them to the form that is stored. Gives the number left out.
-fn tidy(findings: &mut Vec<Finding>) -> usize {
+/// Brings a model's findings into the stored form, and returns how many were left out.
+fn normalize(findings: &mut Vec<Finding>) -> usize {
     for finding in findings.iter_mut() {
         (finding.reproduced, finding.trial) = (None, None);
         finding.path = finding.path.trim_start_matches("./").to_owned();

@@ -1,7 +1,7 @@
 //! The worktrees that agents work in, each with its own environment.
 //!
 //! They are reused, so `setup` runs once for each and not once a task. A lease on disk names the
-//! session whose half-done files a desk holds, so that they are found again after a crash.
+//! session whose unfinished files a worktree holds, so that they are found again after a crash.
 
 use std::cell::{Cell, RefCell};
 use std::collections::BTreeMap;
@@ -11,24 +11,24 @@ use std::rc::Rc;
 
 use tokio::sync::Mutex;
 
-use super::{Error, Folder, Result};
 use crate::domain::Oid;
 use crate::domain::session::Session;
 use crate::domain::state::State;
+use crate::mission::{Error, Folder, Result};
 use crate::store::{self, Captured, Change, Store, Worktree};
 use crate::workspace::{Prepared, Purpose, Workspace, WorkspaceFactory};
 
-pub(super) struct WorktreePool {
+pub struct WorktreePool {
     folder: Folder,
     store: Store,
     factory: WorkspaceFactory,
     open: RefCell<BTreeMap<u32, Rc<PooledWorktree>>>,
     leases: RefCell<BTreeMap<u32, Session>>,
-    /// Opening a desk takes a moment, in which no other step may choose the same one.
+    /// Opening a worktree takes a moment, in which no other step may choose the same one.
     choosing: Mutex<()>,
 }
 
-pub(super) struct PooledWorktree {
+pub struct PooledWorktree {
     pub worktree: Worktree,
     pub workspace: Workspace,
     slot: u32,
@@ -58,22 +58,22 @@ impl WorktreePool {
         }
     }
 
-    /// A desk that nobody holds or has leased. It is the caller's until dropped.
-    pub async fn spare(&self) -> Result<Rc<PooledWorktree>> {
+    /// A worktree that nobody uses or has leased. It is the caller's until dropped.
+    pub async fn acquire(&self) -> Result<Rc<PooledWorktree>> {
         let _choosing = self.choosing.lock().await;
         let is_held = |slot| self.open.borrow().get(&slot).is_some_and(|pooled| Rc::strong_count(pooled) > 1);
         let mut slot = 1;
         while is_held(slot) || self.leases.borrow().contains_key(&slot) {
             slot += 1;
         }
-        self.pooled(slot).await
+        self.open_slot(slot).await
     }
 
-    /// The desk that holds the files of `session`, if one does.
+    /// The worktree that holds the files of `session`, if one does.
     pub async fn leased_to(&self, session: &Session) -> Result<Option<Rc<PooledWorktree>>> {
         let slot = self.leases.borrow().iter().find(|(_, holder)| *holder == session).map(|(slot, _)| *slot);
         match slot {
-            Some(slot) => self.pooled(slot).await.map(Some),
+            Some(slot) => self.open_slot(slot).await.map(Some),
             None => Ok(None),
         }
     }
@@ -91,7 +91,7 @@ impl WorktreePool {
         fs::remove_file(&path).map_err(Error::at(&path))
     }
 
-    async fn pooled(&self, slot: u32) -> Result<Rc<PooledWorktree>> {
+    async fn open_slot(&self, slot: u32) -> Result<Rc<PooledWorktree>> {
         if let Some(pooled) = self.open.borrow().get(&slot) {
             return Ok(pooled.clone());
         }

@@ -4,16 +4,16 @@
 
 use std::path::PathBuf;
 
-use super::{Error, Folder, Mission, Result};
 use crate::checkpoint::{self, Checkpoint, ClaimHolder, Line, RemoteCheckpoints, RemoteStatus};
 use crate::domain::Oid;
 use crate::domain::event::{Entry, Event, Stop};
 use crate::domain::money::Usd;
 use crate::domain::shard::Shard;
-use crate::domain::spec::Source;
+use crate::domain::spec::{MissionKind, Source};
 use crate::domain::state::State;
 use crate::journal::{self, Appender};
-use crate::settings::Environment;
+use crate::mission::{Error, Folder, Result};
+
 use crate::store::{Checkout, Remote, Store};
 
 /// Where to look for a mission.
@@ -21,26 +21,26 @@ use crate::store::{Checkout, Remote, Store};
 pub struct ResumeSources {
     pub bundles: Vec<PathBuf>,
     pub remote: Option<Remote>,
-    /// Whether this job may write to the remote.
+    /// Whether this run may write to the remote.
     pub may_push: bool,
     /// What the base has become. By default that is the checkout's HEAD.
     pub base: Option<Oid>,
-    /// The share of the mission that this job is to do.
+    /// The share of the mission that this run is to do.
     pub shard: Option<Shard>,
 }
 
-/// What is left to do once the mission has been taken up.
+/// What is left to do once the mission has been opened.
 #[derive(Default)]
 pub struct Restore {
-    holder: Option<ClaimHolder>,
-    new_base: Option<Oid>,
-    warning: Option<String>,
+    pub(in crate::mission) holder: Option<ClaimHolder>,
+    pub(in crate::mission) new_base: Option<Oid>,
+    pub(in crate::mission) warning: Option<String>,
 }
 
 /// What the remote has of a mission.
 #[derive(Default)]
-struct Abroad {
-    /// The mission's own status, which is also `seen` unless this job is a shard.
+struct RemoteCopy {
+    /// The mission's own status, which is also `seen` unless this run is a shard.
     mission: Option<RemoteStatus>,
     seen: Option<RemoteStatus>,
     checkpoint: Option<Checkpoint>,
@@ -49,10 +49,10 @@ struct Abroad {
 
 impl Restore {
     /// Leaves the most advanced copy of the mission in `folder`, which the caller has locked.
-    pub async fn gather(folder: &Folder, checkout: &Checkout, resume_sources: ResumeSources) -> Result<Self> {
+    pub async fn gather(folder: &Folder, checkout: &Checkout, sources: ResumeSources) -> Result<Self> {
         let local = folder.record().events().exists().then(|| folder.record().load()).transpose()?;
         let is_private = local.as_ref().is_some_and(|(_, state)| state.spec.source == Source::WorkingCopy);
-        if is_private && resume_sources.bundles.is_empty() {
+        if is_private && sources.bundles.is_empty() {
             return if folder.belongs_to(checkout.root()) {
                 Ok(Self::default())
             } else {
@@ -60,8 +60,7 @@ impl Restore {
             };
         }
         let is_new = local.is_none();
-        let gathered =
-            Self::gather_into(folder, checkout, resume_sources, local.map(|(entries, _)| entries)).await;
+        let gathered = Self::gather_into(folder, checkout, sources, local.map(|(entries, _)| entries)).await;
         if gathered.is_err() && is_new {
             folder.remove();
         }
@@ -71,38 +70,37 @@ impl Restore {
     async fn gather_into(
         folder: &Folder,
         checkout: &Checkout,
-        resume_sources: ResumeSources,
+        sources: ResumeSources,
         local: Option<Vec<Entry>>,
     ) -> Result<Self> {
         folder.end_leftovers()?;
         Store::open(&folder.repository(), checkout.environment())?.clear_locks()?;
         let store = Store::create(&folder.repository(), checkout).await?;
         let mut bundles = Vec::new();
-        for path in &resume_sources.bundles {
-            bundles.push(checkpoint::read_bundle(&store, resume_sources.remote.as_ref(), path).await?);
+        for path in &sources.bundles {
+            bundles.push(checkpoint::read_bundle(&store, sources.remote.as_ref(), path).await?);
         }
         let is_private = bundles.iter().any(|bundle| bundle.state.spec.source == Source::WorkingCopy);
-        let checkpoints = resume_sources
+        let checkpoints = sources
             .remote
             .as_ref()
             .filter(|_| !is_private)
             .map(|remote| RemoteCheckpoints { store: &store, remote });
-        let (line, mut restore) =
-            (Line { id: folder.id.clone(), shard: resume_sources.shard }, Self::default());
-        let abroad = match Abroad::fetch(checkpoints, &line).await {
+        let (line, mut restore) = (Line { id: folder.id.clone(), shard: sources.shard }, Self::default());
+        let remote_copy = match RemoteCopy::fetch(checkpoints, &line).await {
             Err(checkpoint::Error::Store(error)) if local.is_some() || !bundles.is_empty() => {
                 restore.warning = Some(format!(
                     "The remote cannot be read, so this job goes on without checkpoints: {error}"
                 ));
-                Abroad::default()
+                RemoteCopy::default()
             }
-            abroad => abroad?,
+            remote_copy => remote_copy?,
         };
 
         let is_offline = restore.warning.is_some();
 
-        let forfeit = abroad.install_latest(folder, &line, &bundles, local.as_deref())?;
-        let Abroad { mission, seen, shards, .. } = abroad;
+        let lost_amount = remote_copy.install_latest(folder, &line, &bundles, local.as_deref())?;
+        let RemoteCopy { mission, seen, shards, .. } = remote_copy;
         if line.shard.is_none() {
             checkpoint::join(&folder.record(), &latest_shards(bundles, shards), mission.is_none())?;
         }
@@ -110,7 +108,7 @@ impl Restore {
         let cancelled = mission.as_ref().is_some_and(RemoteStatus::is_cancelled) && !state.has_ended();
         let events = [
             line.shard.filter(|_| state.shard.is_none()).map(|shard| Event::Sharded { shard }),
-            (forfeit > Usd::ZERO).then_some(Event::Forfeited { amount: forfeit }),
+            (lost_amount > Usd::ZERO).then_some(Event::Forfeited { amount: lost_amount }),
             cancelled.then(|| Event::Stopped(Stop::cancelled())),
         ];
         let mut journal = Appender::open(&folder.record().events(), None)?;
@@ -118,50 +116,35 @@ impl Restore {
             .into_iter()
             .flatten()
             .try_for_each(|event| journal.append(&Entry { at: journal::now(), event }))?;
-        if forfeit > Usd::ZERO {
+        if lost_amount > Usd::ZERO {
             restore.warning = Some(format!(
-                "An earlier job was lost, and the {forfeit} that it could still spend count as spent."
+                "An earlier job was lost, and the {lost_amount} that it could still spend count as spent."
             ));
         }
-        folder.settle(checkout.root(), folder.operator_settings().unwrap_or_default())?;
+        folder.register(checkout.root(), folder.operator_settings().unwrap_or_default())?;
         // A partial clone has yet to fetch the base's files, and the submodules' commits may be other than HEAD's.
         if checkout.resolve(state.spec.base.as_str()).await.is_ok() {
             store.import(checkout, &state.spec.base).await?;
         }
 
         // A mission that never pushed is not made public by resuming it.
-        let checkpoints = checkpoints.filter(|_| mission.is_some() || resume_sources.base.is_some());
+        let checkpoints = checkpoints.filter(|_| mission.is_some() || sources.base.is_some());
         restore.holder = checkpoints
-            .filter(|_| resume_sources.may_push)
+            .filter(|_| sources.may_push)
             .map(|checkpoints| ClaimHolder::new(checkpoints, line, seen));
         // Offline, nothing tells whether HEAD has been pushed.
         if state.spec.source == Source::Ci
-            && !state.spec.is_review()
-            && resume_sources.shard.is_none()
+            && state.spec.kind() == MissionKind::Change
+            && sources.shard.is_none()
             && !is_offline
         {
-            restore.new_base = new_base(&store, checkpoints, checkout, &state, resume_sources.base).await?;
+            restore.new_base = new_base(&store, checkpoints, checkout, &state, sources.base).await?;
         }
         Ok(restore)
     }
 }
 
-impl Mission {
-    /// Claims a mission that has been gathered and taken up.
-    pub async fn arrive(&mut self, restore: Restore, environment: &Environment) -> Result<()> {
-        if self.state().has_ended() {
-            return Ok(());
-        }
-        self.new_base = restore.new_base;
-        restore.warning.map_or(Ok(()), |warning| self.recorder.warn(warning))?;
-        match restore.holder.filter(|_| self.settings().checkpoints) {
-            Some(holder) => self.hold(holder, environment).await,
-            None => Ok(()),
-        }
-    }
-}
-
-impl Abroad {
+impl RemoteCopy {
     async fn fetch(
         checkpoints: Option<RemoteCheckpoints<'_>>,
         line: &Line,
@@ -169,23 +152,23 @@ impl Abroad {
         let Some(checkpoints) = checkpoints else { return Ok(Self::default()) };
         let mission = checkpoints.look(&Line { shard: None, ..line.clone() }).await?;
         let seen = if line.shard.is_some() { checkpoints.look(line).await? } else { mission.clone() };
-        let mut abroad = Self { mission, seen, ..Self::default() };
-        if let Some(seen) = &abroad.seen {
-            abroad.checkpoint = checkpoints.fetch(line, seen).await?;
+        let mut remote_copy = Self { mission, seen, ..Self::default() };
+        if let Some(seen) = &remote_copy.seen {
+            remote_copy.checkpoint = checkpoints.fetch(line, seen).await?;
         }
-        if line.shard.is_none() && abroad.mission.is_some() {
+        if line.shard.is_none() && remote_copy.mission.is_some() {
             for line in checkpoints.shards(&line.id).await? {
                 let Some(seen) = checkpoints.look(&line).await? else { continue };
-                abroad
+                remote_copy
                     .shards
                     .extend(checkpoints.fetch(&line, &seen).await?.map(|checkpoint| (seen, checkpoint)));
             }
         }
-        Ok(abroad)
+        Ok(remote_copy)
     }
 
-    /// Makes the longest journal of `line` the folder's, and says what a lost job may have spent beyond it.
-    /// Where journals have parted, the remote's is the mission's: its writer held the claim.
+    /// Makes the longest journal of `line` the folder's, and says what a lost run may have spent beyond it.
+    /// Where journals have diverged, the remote's is the mission's: its writer held the claim.
     fn install_latest(
         &self,
         folder: &Folder,
@@ -216,13 +199,14 @@ impl Abroad {
         }
 
         let state = State::fold(latest).ok_or_else(|| journal::Error::Headless(folder.record().events()))?;
-        let outlived_its_job = state.stop.is_some()
+        let stopped_after_last_push = state.stop.is_some()
             && self.checkpoint.as_ref().is_some_and(|there| there.entries.len() < latest.len());
-        let lost = self.seen.as_ref().filter(|seen| !outlived_its_job && !seen.is_held_by(&folder.holders()));
+        let lost =
+            self.seen.as_ref().filter(|seen| !stopped_after_last_push && !seen.is_held_by(&folder.holders()));
         if let Some(lost) = lost.filter(|_| !state.has_ended()) {
             lost.check_free(line, &state)?;
         }
-        // Whoever names the shards' folders says that their jobs are over.
+        // Whoever names the shards' folders says that their runs are over.
         if bundles.is_empty() {
             let mut working = self.shards.iter().filter(|(_, checkpoint)| !checkpoint.is_joined_in(latest));
             working.try_for_each(|(seen, checkpoint)| seen.check_free(line, &checkpoint.state))?;
@@ -232,18 +216,18 @@ impl Abroad {
             checkpoint.install(&folder.record(), latest.len())?;
         }
         Ok(lost.map_or(Usd::ZERO, |lost| lost.unaccounted(&state))
-            + spent_apart(local.unwrap_or_default(), latest))
+            + spent_since_diverging(local.unwrap_or_default(), latest))
     }
 }
 
-/// What `dropped` spent after it parted from `kept`.
-fn spent_apart(dropped: &[Entry], kept: &[Entry]) -> Usd {
+/// What `dropped` spent after it diverged from `kept`.
+fn spent_since_diverging(dropped: &[Entry], kept: &[Entry]) -> Usd {
     let spent = |entries| State::fold(entries).map_or(Usd::ZERO, |state| state.spent);
     let common = dropped.iter().zip(kept).take_while(|(one, other)| one == other).count();
     spent(dropped).saturating_sub(spent(&dropped[..common]))
 }
 
-/// Each shard's work and what it may have spent beyond that. A job that wrote its bundle is fully accounted for.
+/// Each shard's work and what it may have spent beyond that. A run that wrote its bundle is fully accounted for.
 fn latest_shards(
     bundles: Vec<Checkpoint>,
     pushed: Vec<(RemoteStatus, Checkpoint)>,

@@ -3,17 +3,18 @@
 use crate::domain::event::{Problem, Stop, StopKind};
 use crate::domain::schedule;
 use crate::domain::session::{Agent, Cause};
+use crate::domain::spec::MissionKind;
 use crate::domain::state::{Progress, State};
 use crate::text::{one_line, some_of};
 
-pub(super) fn of(state: &State) -> Stop {
+pub fn of(state: &State) -> Stop {
     failed_work(state).or_else(|| failed_checks(state)).or_else(|| failed_review(state)).unwrap_or_else(
         || {
-            let message = match (state.spec.is_review(), state.changed_nothing()) {
-                (true, true) => "There is no change to review.",
-                (true, false) => "The change passed its checks.",
-                (false, true) => "The mission changed nothing.",
-                (false, false) => "The work is done.",
+            let message = match (state.spec.kind(), state.changed_nothing()) {
+                (MissionKind::Review, true) => "There is no change to review.",
+                (MissionKind::Review, false) => "The change passed its checks.",
+                (MissionKind::Change, true) => "The mission changed nothing.",
+                (MissionKind::Change, false) => "The work is done.",
             };
             Stop { kind: StopKind::Finished, message: message.to_owned() }
         },
@@ -62,8 +63,8 @@ fn failed_review(state: &State) -> Option<Stop> {
 }
 
 fn gave_up(state: &State, agent: &Agent, who: &str, problem: Problem) -> Option<Stop> {
-    let failed_attempt = state.failed_attempts(agent).last()?;
-    let problem = if failed_attempt.cause == Cause::Hook { Problem::HookBlocked } else { problem };
-    let verb = if failed_attempt.cause == Cause::Blocked { "is blocked" } else { "failed" };
-    Some(Stop::with_problem(problem, format!("{who} {verb}: {}", one_line(&failed_attempt.reason, 600))))
+    let attempt = state.failed_attempts(agent).last()?;
+    let problem = if attempt.cause == Cause::Hook { Problem::HookBlocked } else { problem };
+    let verb = if attempt.cause == Cause::Blocked { "is blocked" } else { "failed" };
+    Some(Stop::with_problem(problem, format!("{who} {verb}: {}", one_line(&attempt.reason, 600))))
 }

@@ -1,23 +1,36 @@
-//! Hands the result over: as a branch and, once approved, in the user's working copy.
+//! Delivers the result: as a branch and, once approved, in the user's working copy.
 
-use super::{Mission, Result, outcome};
+use super::{changed_paths, outcome};
 use crate::domain::Oid;
 use crate::domain::event::{Event, Problem, Stage, Stop, StopKind};
 use crate::domain::spec::{Delivery, Source};
 use crate::domain::test_report::TestOutcome;
-use crate::hooks::{Decision, HookScope, Refusal};
+use crate::hooks::{Decision, HookScope, Hooks, Refusal};
+use crate::mission::session::WorktreePool;
+use crate::mission::{Recorder, Result};
 use crate::settings::HookEvent;
-use crate::store::{self, Merge};
+use crate::store::{self, Checkout, Merge, Store};
 use crate::text::some_of;
+use crate::verify::Verifier;
 
-impl Mission {
-    pub(super) async fn deliver(&self) -> Result<()> {
+/// The only step that changes the user's checkout.
+pub struct Deliverer<'a> {
+    pub recorder: &'a Recorder,
+    pub store: &'a Store,
+    pub checkout: &'a Checkout,
+    pub verifier: &'a Verifier,
+    pub hooks: &'a Hooks,
+    pub pool: &'a WorktreePool,
+}
+
+impl Deliverer<'_> {
+    pub async fn run(&self) -> Result<()> {
         self.recorder.record(Event::Entered { stage: Stage::Deliver })?;
-        let mut stop = outcome::of(&self.state());
-        let spec = self.state().spec.clone();
-        if !spec.is_review() && !self.state().changed_nothing() {
-            let (_, head) = self.span();
-            self.checkout.set_branch(&self.store, &spec.id.branch(), &head).await?;
+        let mut stop = outcome::of(&self.recorder.state());
+        let spec = self.recorder.state().spec.clone();
+        if self.recorder.state().has_result() {
+            let (_, head) = self.recorder.base_and_head();
+            self.checkout.set_branch(self.store, &spec.id.branch(), &head).await?;
             let refusal = match (spec.delivery, spec.source) {
                 (Delivery::Unattended, _) if stop.kind == StopKind::Finished => self.approve().await?,
                 (_, Source::Ci | Source::Fork) => self.authorize(&head).await?,
@@ -30,16 +43,17 @@ impl Mission {
 
     /// Applies the result to the working copy, or says why not and changes nothing.
     pub async fn approve(&self) -> Result<Option<Stop>> {
-        if self.state().applied.is_some() {
+        if self.recorder.state().applied.is_some() {
             return Ok(None);
         }
         let refused = |problem, message| Ok(Some(Stop::with_problem(problem, message)));
-        let ((base, head), branch) = (self.span(), self.folder.id.branch());
+        let (base, head) = self.recorder.base_and_head();
+        let branch = self.recorder.state().spec.id.branch();
         if let Some(refusal) = self.authorize(&head).await? {
             return Ok(Some(refusal));
         }
 
-        let now = self.store.snapshot(&self.checkout).await?;
+        let now = self.store.snapshot(self.checkout).await?;
         let commit = match self.merge_edits(&base, &head, &now).await? {
             Merge::Clean(commit) => commit,
             Merge::Conflict(paths) => {
@@ -66,7 +80,7 @@ impl Mission {
                 return refused(Problem::TestsFailed, message);
             }
         }
-        match self.checkout.apply(&self.store, &now, &commit).await {
+        match self.checkout.apply(self.store, &now, &commit).await {
             Err(error @ (store::Error::Clash(_) | store::Error::OutsideSparseCheckout(_))) => {
                 return refused(Problem::Conflict, error.to_string());
             }
@@ -97,13 +111,14 @@ impl Mission {
 
     /// Runs hooks on a throw-away checkout of `commit`, so that nothing they write is delivered.
     async fn run_hooks(&self, event: HookEvent, commit: &Oid) -> Result<Option<Refusal>> {
-        let hooks = &self.services.hooks;
+        let hooks = self.hooks;
         if !hooks.has(event) {
             return Ok(None);
         }
-        let (pooled, paths) = (self.pool.spare().await?, self.changed_paths().await?);
+        let (pooled, paths) = (self.pool.acquire().await?, changed_paths(self.recorder, self.store).await?);
         pooled.check_out(commit).await?;
-        let scope = HookScope { workspace: &pooled.workspace, mission: self.folder.id.as_str(), agent: "" };
+        let id = self.recorder.state().spec.id.clone();
+        let scope = HookScope { workspace: &pooled.workspace, mission: id.as_str(), agent: "" };
         let decision = match event {
             HookEvent::AfterApply => hooks.after_apply(&scope, &paths).await,
             _ => hooks.before_authorize(&scope, &paths).await,
