@@ -15,6 +15,7 @@ mod evidence;
 mod hooks;
 mod knowledge;
 mod layers;
+mod manual;
 mod missions;
 mod model;
 mod plugins;
