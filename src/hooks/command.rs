@@ -1,10 +1,10 @@
-//! Runs one of the user's hooks in the sandbox and turns its end into a decision.
+//! Runs one of the user's hooks in the sandbox and turns its result into a decision.
 
 use std::path::PathBuf;
 
 use super::dialect::{self, Answer, Context, Reply};
-use super::script::{self, Anchored, PROJECT_VARIABLES};
-use super::{Decision, HookScope, Occasion, Places, Refusal};
+use super::script::{self, PROJECT_VARIABLES, Resolved};
+use super::{Decision, HookScope, Places, Refusal, Trigger};
 use crate::process::{Capture, Exit, Output};
 use crate::settings::CommandHook;
 use crate::text;
@@ -12,7 +12,7 @@ use crate::text;
 /// Enough for a decision that rewrites a large file's content.
 const MAX_OUTPUT_BYTES: usize = 4 << 20;
 
-/// How much of a hook's words the agent is shown.
+/// How much of a hook's message the agent is shown.
 const MAX_MESSAGE_BYTES: usize = 10_000;
 
 #[derive(Debug)]
@@ -21,32 +21,32 @@ pub struct UserHook {
     pub setting: CommandHook,
     /// The folder that its scripts are taken from.
     pub(super) home: PathBuf,
-    anchored: Anchored,
+    resolved: Resolved,
 }
 
 impl UserHook {
     pub(super) fn new(name: &str, setting: &CommandHook, places: Places) -> Self {
         let home = places.config.filter(|_| setting.personal).unwrap_or(places.trusted);
-        let anchored = script::anchor(&setting.run, home, places.trusted);
-        Self { name: name.to_owned(), setting: setting.clone(), home: home.to_owned(), anchored }
+        let resolved = script::resolve(&setting.run, home, places.trusted);
+        Self { name: name.to_owned(), setting: setting.clone(), home: home.to_owned(), resolved }
     }
 
     pub fn scripts(&self) -> &[PathBuf] {
-        &self.anchored.scripts
+        &self.resolved.scripts
     }
 
     pub fn missing_script(&self) -> Option<&PathBuf> {
         self.scripts().iter().find(|script| !script.exists())
     }
 
-    /// Allows whatever the hook is not about.
-    pub(super) async fn ask(&self, scope: &HookScope<'_>, occasion: Occasion<'_>) -> Decision {
+    /// Allows any event that the hook does not match.
+    pub(super) async fn ask(&self, scope: &HookScope<'_>, trigger: Trigger<'_>) -> Decision {
         let root = scope.workspace.path();
         let context = Context { root, mission: scope.mission, agent: scope.agent };
-        let Some(input) = dialect::input(&self.setting, &context, occasion) else { return Decision::ALLOW };
+        let Some(input) = dialect::input(&self.setting, &context, trigger) else { return Decision::ALLOW };
         let ended = scope
             .workspace
-            .shell(&self.anchored.command)
+            .shell(&self.resolved.command)
             .envs(PROJECT_VARIABLES.map(|name| (name, root)))
             .env("NIGHTCREW_HOOK_DIR", &self.home)
             .stdin(format!("{input}\n"))
@@ -55,7 +55,7 @@ impl UserHook {
             .run()
             .await;
         let answer = match &ended {
-            Ok(output) => self.answer(output, occasion),
+            Ok(output) => self.answer(output, trigger),
             Err(error) => Answer::Block(format!("it could not start: {error}")),
         };
         tracing::debug!(hook = self.name, event = %self.setting.event, blocked = matches!(answer, Answer::Block(_)));
@@ -73,8 +73,8 @@ impl UserHook {
         }
     }
 
-    /// A hook that never got to decide blocks in every dialect: nobody is there to notice a dead guard.
-    fn answer(&self, output: &Output, occasion: Occasion) -> Answer {
+    /// A hook that could not decide blocks in every dialect, since nobody is there to notice that it is broken.
+    fn answer(&self, output: &Output, trigger: Trigger) -> Answer {
         let (stdout, stderr) = (output.stdout_text(), output.stderr_text());
         let status = match output.exit {
             Exit::Code(status) => status,
@@ -93,7 +93,7 @@ impl UserHook {
             }
             // The shell's statuses for "not executable" and "not found".
             None if matches!(status, 126 | 127) => Answer::Block(format!("it could not start: {stderr}")),
-            None => dialect::answer(&self.setting, occasion, &Reply::new(status, &stdout, &stderr)),
+            None => dialect::answer(&self.setting, trigger, &Reply::new(status, &stdout, &stderr)),
         }
     }
 }

@@ -77,12 +77,12 @@ pub struct Refusal {
     pub reason: String,
 }
 
-/// What a command hook is told about.
+/// An event with its details, as a command hook is told of it.
 #[derive(Clone, Copy)]
-enum Occasion<'a> {
+enum Trigger<'a> {
     BeforeTool(Call<'a>),
     AfterTool { call: Call<'a>, output: &'a str, failed: bool },
-    Proposal { summary: &'a str, bounced: bool },
+    Proposal { summary: &'a str, retried: bool },
     BeforeAuthorize { files: &'a [String] },
     AfterApply { files: &'a [String] },
 }
@@ -145,7 +145,7 @@ impl Hooks {
         if let Some(refusal) = guard(call) {
             return Decision::Block(refusal);
         }
-        let decision = self.ask(scope, Occasion::BeforeTool(*call)).await;
+        let decision = self.ask(scope, Trigger::BeforeTool(*call)).await;
         match &decision {
             Decision::Allow { input: Some(input), .. } => {
                 guard(&Call { input, ..*call }).map_or(decision, Decision::Block)
@@ -162,21 +162,21 @@ impl Hooks {
         output: &str,
         failed: bool,
     ) -> Decision {
-        self.ask(scope, Occasion::AfterTool { call: *call, output, failed }).await
+        self.ask(scope, Trigger::AfterTool { call: *call, output, failed }).await
     }
 
     /// Asks the commands, which may format files. Take the snapshot afterwards, and [`Hooks::judge`] that.
-    pub async fn proposal(&self, scope: &HookScope<'_>, summary: &str, bounced: bool) -> Decision {
-        self.ask(scope, Occasion::Proposal { summary, bounced }).await
+    pub async fn proposal(&self, scope: &HookScope<'_>, summary: &str, retried: bool) -> Decision {
+        self.ask(scope, Trigger::Proposal { summary, retried }).await
     }
 
-    /// The scene must be a throw-away checkout of the result: what these hooks write is dropped.
+    /// The workspace must be a throw-away checkout of the result: what these hooks write is dropped.
     pub async fn before_authorize(&self, scope: &HookScope<'_>, files: &[String]) -> Decision {
-        self.ask(scope, Occasion::BeforeAuthorize { files }).await
+        self.ask(scope, Trigger::BeforeAuthorize { files }).await
     }
 
     pub async fn after_apply(&self, scope: &HookScope<'_>, files: &[String]) -> Decision {
-        self.ask(scope, Occasion::AfterApply { files }).await
+        self.ask(scope, Trigger::AfterApply { files }).await
     }
 
     /// Asks the guards about a call in the worktree at `root`.
@@ -195,14 +195,14 @@ impl Hooks {
     }
 
     /// One at a time, since each may rewrite the input or the files that the next one sees.
-    async fn ask(&self, scope: &HookScope<'_>, occasion: Occasion<'_>) -> Decision {
+    async fn ask(&self, scope: &HookScope<'_>, trigger: Trigger<'_>) -> Decision {
         let (mut contexts, mut rewritten) = (Vec::new(), None);
         for hook in &self.commands {
-            let occasion = match (occasion, &rewritten) {
-                (Occasion::BeforeTool(call), Some(input)) => Occasion::BeforeTool(Call { input, ..call }),
-                _ => occasion,
+            let trigger = match (trigger, &rewritten) {
+                (Trigger::BeforeTool(call), Some(input)) => Trigger::BeforeTool(Call { input, ..call }),
+                _ => trigger,
             };
-            match hook.ask(scope, occasion).await {
+            match hook.ask(scope, trigger).await {
                 Decision::Allow { context, input } => {
                     contexts.extend(context);
                     rewritten = input.or(rewritten);
@@ -224,7 +224,7 @@ impl<'a> Call<'a> {
     }
 }
 
-impl<'a> Occasion<'a> {
+impl<'a> Trigger<'a> {
     fn event(self) -> HookEvent {
         match self {
             Self::BeforeTool(_) => HookEvent::BeforeTool,

@@ -5,7 +5,7 @@
 
 use std::path::{Path, PathBuf};
 
-use super::shell::{self, Simple, Word};
+use super::shell::{self, SimpleCommand, Word};
 
 /// Programs, and their verbs, that run the file which comes next.
 const LAUNCHERS: &[&str] = &[
@@ -31,19 +31,19 @@ pub const PROJECT_VARIABLES: [&str; 2] = ["CLAUDE_PROJECT_DIR", "CURSOR_PROJECT_
 
 /// A hook's command, ready to run in any worktree.
 #[derive(Debug)]
-pub struct Anchored {
+pub struct Resolved {
     pub command: String,
     pub scripts: Vec<PathBuf>,
 }
 
 /// Makes each script in `run` absolute: under `home`, or under `trusted` if it is named from the project's root.
-pub fn anchor(run: &str, home: &Path, trusted: &Path) -> Anchored {
-    anchor_from(run, Some(home.to_owned()), trusted)
+pub fn resolve(run: &str, home: &Path, trusted: &Path) -> Resolved {
+    resolve_from(run, Some(home.to_owned()), trusted)
 }
 
 /// `folder` follows the command's `cd`s, and is `None` once it cannot.
-fn anchor_from(run: &str, mut folder: Option<PathBuf>, trusted: &Path) -> Anchored {
-    let mut anchored = Anchored { command: String::new(), scripts: Vec::new() };
+fn resolve_from(run: &str, mut folder: Option<PathBuf>, trusted: &Path) -> Resolved {
+    let mut resolved = Resolved { command: String::new(), scripts: Vec::new() };
     let mut copied = 0;
     for command in shell::parse(run) {
         let locate = |word: &Word| locate(&word.text, folder.as_deref(), trusted);
@@ -51,31 +51,31 @@ fn anchor_from(run: &str, mut folder: Option<PathBuf>, trusted: &Path) -> Anchor
             folder = command.arguments().first().and_then(locate);
             continue;
         } else if let Some(word) = command.inline_script() {
-            (word, "", anchor_from(&word.text, folder.clone(), trusted))
+            (word, "", resolve_from(&word.text, folder.clone(), trusted))
         } else if let Some((word, launcher)) = script_of(&command, locate)
             && let Some(script) = locate(word)
         {
-            (
-                word,
-                launcher,
-                Anchored { command: script.to_string_lossy().into_owned(), scripts: vec![script] },
-            )
+            let command = script.to_string_lossy().into_owned();
+            (word, launcher, Resolved { command, scripts: vec![script] })
         } else {
             continue;
         };
         if let (false, Ok(quoted)) = (replacement.scripts.is_empty(), shlex::try_quote(&replacement.command))
         {
-            anchored.command.extend([&run[copied..word.span.start], launcher, &quoted]);
-            anchored.scripts.extend(replacement.scripts);
+            resolved.command.extend([&run[copied..word.span.start], launcher, &quoted]);
+            resolved.scripts.extend(replacement.scripts);
             copied = word.span.end;
         }
     }
-    anchored.command.push_str(&run[copied..]);
-    anchored
+    resolved.command.push_str(&run[copied..]);
+    resolved
 }
 
 /// The word that names the file which `command` executes, and what must be put before it.
-fn script_of(command: &Simple, locate: impl Fn(&Word) -> Option<PathBuf>) -> Option<(&Word, &'static str)> {
+fn script_of(
+    command: &SimpleCommand,
+    locate: impl Fn(&Word) -> Option<PathBuf>,
+) -> Option<(&Word, &'static str)> {
     let program = command.call().first()?;
     if has_extension(program, &NODE_EXTENSIONS) {
         return Some((program, "node "));
@@ -127,7 +127,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn scripts_are_anchored_and_other_words_are_left_to_the_worktree() {
+    fn scripts_are_resolved_and_other_words_are_left_to_the_worktree() {
         for (run, expected) in [
             ("node hooks/a.js src/b.js", "node /home/hooks/a.js src/b.js"),
             ("a.mjs", "node /home/a.mjs"),
@@ -151,7 +151,7 @@ mod tests {
             ("/usr/bin/true; sh ~/a.sh; sh $X/a.sh", ""),
         ] {
             let expected = if expected.is_empty() { run } else { expected };
-            assert_eq!(anchor(run, Path::new("/home"), Path::new("/trusted")).command, expected);
+            assert_eq!(resolve(run, Path::new("/home"), Path::new("/trusted")).command, expected);
         }
     }
 }

@@ -1,4 +1,4 @@
-//! Files on their way into a library, held in memory so that all are checked before any is written.
+//! A set of files to install, held in memory so that all are checked before any is written.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs::{self, File};
@@ -14,8 +14,8 @@ use crate::text;
 
 const MAX_BYTES: u64 = 32 << 20;
 const MAX_FILES: usize = 5_000;
-/// What archivers and version control leave beside the content.
-const LITTER: [&str; 3] = [".git", "__MACOSX", ".DS_Store"];
+/// Names that archivers and version control add, and that are not content.
+const METADATA_NAMES: [&str; 3] = [".git", "__MACOSX", ".DS_Store"];
 
 /// Files by relative path. No path leads upward.
 #[derive(Debug, Default)]
@@ -47,18 +47,18 @@ impl FileSet {
     /// Reads a folder, a zip archive or a single file.
     pub fn read(path: &Path, warnings: &mut Vec<Warning>) -> Result<Self, Error> {
         let unreadable = |cause: io::Error| Error::Read { path: path.to_owned(), cause: cause.into() };
-        let mut intake = Intake { file_set: Self::default(), left: MAX_BYTES, path };
+        let mut reader = LimitedReader { file_set: Self::default(), left: MAX_BYTES, path };
         if path.is_dir() {
             let folder = Folder::confined(path, "");
             for name in folder.files("", warnings) {
-                intake.file(&name, &folder.root().join(&name))?;
+                reader.file(&name, &folder.root().join(&name))?;
             }
         } else if is_archive(path) {
-            intake.archive(File::open(path).map_err(unreadable)?, warnings)?;
+            reader.archive(File::open(path).map_err(unreadable)?, warnings)?;
         } else {
-            intake.file(&path.file_name().unwrap_or_default().to_string_lossy(), path)?;
+            reader.file(&path.file_name().unwrap_or_default().to_string_lossy(), path)?;
         }
-        Ok(intake.file_set)
+        Ok(reader.file_set)
     }
 
     pub fn of(path: impl Into<String>, text: impl Into<String>) -> Self {
@@ -85,8 +85,8 @@ impl FileSet {
         if clashes.is_empty() { Ok(()) } else { Err(Error::Exists(clashes)) }
     }
 
-    /// The files under `root` that lie in one of the parcel's top folders and that the parcel lacks.
-    /// Hidden files and whatever lies behind a link are not the parcel's to replace.
+    /// The files under `root` that lie in one of this set's top folders but are not in the set.
+    /// Hidden files and files behind a link are left out, since an install must not delete them.
     pub fn leftovers(&self, root: &Path) -> Vec<PathBuf> {
         let there = Folder::confined(root, "");
         let tops: BTreeSet<_> = self.paths().filter_map(|path| Some(path.split_once('/')?.0)).collect();
@@ -122,25 +122,22 @@ pub fn is_archive(path: &Path) -> bool {
     path.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("zip"))
 }
 
-/// Counts the bytes that really arrive, since an archive can lie about its sizes.
-struct Intake<'a> {
+/// Reads files within the size limit. It counts the bytes read, since an archive can misstate its sizes.
+struct LimitedReader<'a> {
     file_set: FileSet,
     left: u64,
     path: &'a Path,
 }
 
-impl Intake<'_> {
+impl LimitedReader<'_> {
     fn file(&mut self, name: &str, path: &Path) -> Result<(), Error> {
         let unreadable = |cause| Error::Read { path: path.to_owned(), cause };
         let found = fs::metadata(path).map_err(|cause| unreadable(cause.into()))?;
         if !found.is_file() {
             return Err(unreadable(Unreadable::NotAFile));
         }
-        self.take(
-            name,
-            File::open(path).map_err(|cause| unreadable(cause.into()))?,
-            found.permissions().mode(),
-        )
+        let file = File::open(path).map_err(|cause| unreadable(cause.into()))?;
+        self.take(name, file, found.permissions().mode())
     }
 
     fn archive(&mut self, file: File, warnings: &mut Vec<Warning>) -> Result<(), Error> {
@@ -167,7 +164,8 @@ impl Intake<'_> {
         if name.starts_with('/') || parts.is_empty() || parts.contains(&"..") {
             return Err(Error::Escapes(name.to_owned()));
         }
-        if parts.iter().any(|part| LITTER.iter().any(|litter| litter.eq_ignore_ascii_case(part))) {
+        if parts.iter().any(|part| METADATA_NAMES.iter().any(|metadata| metadata.eq_ignore_ascii_case(part)))
+        {
             return Ok(());
         }
         let mut bytes = Vec::new();

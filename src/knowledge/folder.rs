@@ -1,4 +1,4 @@
-//! Bounded reads and careful writes in folders whose content may be hostile.
+//! Size-limited reads and link-safe writes in folders whose content is not trusted.
 
 use std::fs::{self, File};
 use std::io::{self, Write};
@@ -20,7 +20,7 @@ const MAX_ENTRIES: usize = 100_000;
 #[derive(Clone, Debug)]
 pub struct Folder {
     root: PathBuf,
-    /// How people and models know the folder. Empty for the project.
+    /// The folder's name in prompts and reports. It is empty for the project.
     label: String,
     confined: bool,
 }
@@ -71,7 +71,7 @@ impl Folder {
         join(&self.label, path)
     }
 
-    /// The name of the file that `path` really is, so that two ways to one file can be told.
+    /// As [`Folder::source`] after links are resolved, so that two paths to one file get the same name.
     pub fn real_source(&self, path: &str) -> String {
         let real = self.resolve(path).ok();
         self.source(real.as_deref().and_then(|real| self.relative(real)).unwrap_or(path))
@@ -117,16 +117,13 @@ impl Folder {
                 Some(Ok(entry)) => entry,
                 Some(Err(error)) => {
                     let at = error.path().and_then(|at| self.relative(at)).unwrap_or(path).to_owned();
-                    self.warn(
-                        &at,
-                        &self.resolve(&at).err().unwrap_or(io::Error::from(error).into()),
-                        warnings,
-                    );
+                    let cause = self.resolve(&at).err().unwrap_or(io::Error::from(error).into());
+                    self.warn(&at, &cause, warnings);
                     continue;
                 }
             };
             let is_folder = entry.file_type().is_dir();
-            match self.admit(&entry) {
+            match self.name_to_list(&entry) {
                 Ok(Some(name)) if !is_folder => files.push(name.to_owned()),
                 Ok(Some(_)) => continue,
                 Ok(None) => {}
@@ -141,8 +138,8 @@ impl Folder {
         files
     }
 
-    /// The relative path of an entry worth looking at.
-    fn admit<'e>(&self, entry: &'e walkdir::DirEntry) -> Result<Option<&'e str>, Warning> {
+    /// The relative path of an entry, or `None` if it is to be passed over.
+    fn name_to_list<'e>(&self, entry: &'e walkdir::DirEntry) -> Result<Option<&'e str>, Warning> {
         let Some(name) = self.relative(entry.path()) else {
             let name = entry.file_name().to_string_lossy();
             return Err(Warning::skipped(name, "its name is not UTF-8"));
@@ -151,10 +148,8 @@ impl Folder {
             return Ok(None);
         }
         if entry.file_type().is_dir() && entry.depth() > MAX_DEPTH {
-            return Err(Warning::skipped(
-                self.source(name),
-                format!("it is more than {MAX_DEPTH} folders deep"),
-            ));
+            let cause = format!("it is more than {MAX_DEPTH} folders deep");
+            return Err(Warning::skipped(self.source(name), cause));
         }
         if entry.path_is_symlink() {
             self.resolve(name).map_err(|cause| Warning::skipped(self.source(name), cause))?;
@@ -210,7 +205,7 @@ pub fn write_beneath(root: &Path, path: &str, bytes: &[u8]) -> io::Result<()> {
     fs::create_dir_all(root)?;
     let mut folder = File::open(root)?;
     for name in names {
-        tolerate(rustix::fs::mkdirat(&folder, name, Mode::from_raw_mode(0o777)), Errno::EXIST)?;
+        ignore_errno(rustix::fs::mkdirat(&folder, name, Mode::from_raw_mode(0o777)), Errno::EXIST)?;
         let opened = rustix::fs::openat(&folder, name, flags | OFlags::DIRECTORY, Mode::empty());
         folder = File::from(opened.map_err(|errno| match errno {
             Errno::NOTDIR | Errno::LOOP => {
@@ -219,7 +214,7 @@ pub fn write_beneath(root: &Path, path: &str, bytes: &[u8]) -> io::Result<()> {
             other => other.into(),
         })?);
     }
-    tolerate(rustix::fs::unlinkat(&folder, file, AtFlags::empty()), Errno::NOENT)?;
+    ignore_errno(rustix::fs::unlinkat(&folder, file, AtFlags::empty()), Errno::NOENT)?;
     let create = flags | OFlags::WRONLY | OFlags::CREATE | OFlags::EXCL;
     File::from(rustix::fs::openat(&folder, file, create, Mode::from_raw_mode(0o666))?).write_all(bytes)
 }
@@ -244,12 +239,12 @@ pub fn beneath<'p>(folder: &str, path: &'p str) -> Option<&'p str> {
     if folder.is_empty() || rest.is_empty() { Some(rest) } else { rest.strip_prefix('/') }
 }
 
-/// Whether `path` is or lies in a dotfile, which beside skills and notes is litter or a secret.
+/// Whether `path` is or lies in a dotfile, which may hold a secret and is never a skill or a note.
 pub fn is_hidden(path: &str) -> bool {
     path.split('/').any(|name| name.starts_with('.') && !matches!(name, "." | ".."))
 }
 
-fn tolerate(result: Result<(), Errno>, harmless: Errno) -> Result<(), Errno> {
+fn ignore_errno(result: Result<(), Errno>, harmless: Errno) -> Result<(), Errno> {
     result.or_else(|errno| if errno == harmless { Ok(()) } else { Err(errno) })
 }
 

@@ -210,7 +210,7 @@ mod tests {
     }
 
     #[test]
-    fn hopeless_frontmatter_names_its_fault() {
+    fn unreadable_frontmatter_names_its_fault() {
         for (text, expected) in [
             ("---\nname: x\nBody", Error::Unclosed),
             ("---\njust words\n---\n", Error::NotAField(2)),

@@ -1,4 +1,4 @@
-//! What agents are told beside their work: rules, skills, prompts and memory, all plain files.
+//! The rules, skills, prompts and memory that agents are given. All are plain files.
 //!
 //! The project folder is taken to be the trusted tree, and no link is followed out of it. Loading
 //! never fails: a file that cannot be used becomes a [`Warning`], and the rest loads.
@@ -30,6 +30,8 @@ use crate::settings::{Environment, Library};
 
 /// The source named for what is embedded in the program.
 pub const BUILT_IN: &str = "built-in";
+/// The longest name of a skill, which a rule or an imported prompt must also fit.
+pub const MAX_NAME: usize = 64;
 
 pub struct Knowledge {
     pub rules: Rules,
@@ -118,8 +120,8 @@ pub fn add_ignored(checkout: &Path, trusted: &Path) -> Vec<Warning> {
     warnings
 }
 
-/// The folder, under the state folder, for what is known of one checkout on this machine.
-pub fn kept_for(state: &Path, checkout: &Path) -> PathBuf {
+/// The folder, under the state folder, for this machine's data about one checkout.
+pub fn checkout_state_dir(state: &Path, checkout: &Path) -> PathBuf {
     let checkout = checkout.canonicalize().unwrap_or_else(|_| checkout.to_owned());
     state.join("checkouts").join(&crate::text::digest(checkout.as_os_str().as_encoded_bytes())[..16])
 }

@@ -1,6 +1,6 @@
-//! Other coding agents: what each is handed in this project, and setting one up to use the team.
+//! Other coding agents: what each is given in this project, and how to set one up to use nightcrew.
 //!
-//! Setting up only adds. What is ours in a rules file sits between two markers, and only that is refreshed.
+//! Setting up only adds. In a rules file, nightcrew's section sits between two markers, and only it is rewritten.
 
 use std::fmt;
 use std::fs;
@@ -10,13 +10,12 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::folder::{Folder, Unreadable, split};
+use super::rules::markdown::{BEGIN, END, around_own_section};
 use super::rules::{Rule, Scope};
 use super::skills::{FILE, IN_PROJECT, Origin, Skill};
 use super::{Item, Kind, Knowledge, Selection, Status, Warning, write_beneath};
 use crate::text;
 
-const BEGIN: &str = "<!-- nightcrew:begin -->";
-const END: &str = "<!-- nightcrew:end -->";
 const SERVER: &str = "nightcrew";
 const ADVICE: &str = "For work with three or more independent parts, start a nightcrew team with the `team_*` tools, \
                       follow it, and fetch its result. `nightcrew memory show` prints the project's confirmed notes, \
@@ -34,7 +33,7 @@ pub enum Peer {
 
 /// How far an agent is set up in a project.
 #[derive(Debug, Serialize)]
-pub struct Survey {
+pub struct SetupStatus {
     pub set_up: bool,
     pub rules_file: &'static str,
     pub has_rules: bool,
@@ -54,21 +53,17 @@ struct Layout {
 type Cause = Box<dyn std::error::Error>;
 
 impl Peer {
-    pub fn survey(self, knowledge: &Knowledge, project: &Path) -> (Survey, Vec<Item>) {
+    pub fn survey(self, knowledge: &Knowledge, project: &Path) -> (SetupStatus, Vec<Item>) {
         let (project, layout) = (Folder::confined(project, ""), self.layout());
         let rules = project.text(layout.rules).unwrap_or_default();
-        let ours = around_ours(&rules).map(|(before, after)| &rules[before.len()..rules.len() - after.len()]);
+        let ours =
+            around_own_section(&rules).map(|(before, after)| &rules[before.len()..rules.len() - after.len()]);
         let has_mcp = project.text(layout.mcp).is_ok_and(|text| matches!(self.with_server(&text), Ok(None)));
 
         let mut selection = Selection::default();
         let status = |present, status| if present { status } else { Status::NotInstalled };
-        selection.account(
-            Kind::Prompt,
-            SERVER,
-            layout.rules,
-            status(ours.is_some(), Status::Loaded),
-            ours.map_or(0, str::len),
-        );
+        let bytes = ours.map_or(0, str::len);
+        selection.add_item(Kind::Prompt, SERVER, layout.rules, status(ours.is_some(), Status::Loaded), bytes);
         for rule in knowledge.rules.all() {
             let (status, bytes) = match rule.scope {
                 Scope::Folder(ref folder) if folder.is_empty() && self.reads(rule) => {
@@ -76,15 +71,12 @@ impl Peer {
                 }
                 Scope::Unused(_) if self.reads(rule) => (Status::Loaded, rule.text.len()),
                 Scope::Personal | Scope::Unused(_) => continue,
-                _ => (
-                    status(
-                        self.reads(rule) || ours.is_some_and(|ours| ours.contains(&rule.source)),
-                        Status::OnDemand,
-                    ),
-                    0,
-                ),
+                _ => {
+                    let is_named = ours.is_some_and(|ours| ours.contains(&rule.source));
+                    (status(self.reads(rule) || is_named, Status::OnDemand), 0)
+                }
             };
-            selection.account(Kind::Rule, &rule.scope.to_string(), &rule.source, status, bytes);
+            selection.add_item(Kind::Rule, &rule.scope.to_string(), &rule.source, status, bytes);
         }
         for skill in shared(knowledge) {
             let path = format!("{}/{}/{FILE}", layout.skills, skill.name);
@@ -92,14 +84,14 @@ impl Peer {
             let bytes = if present { skill.name.len() + skill.description.len() } else { 0 };
             let source =
                 if present && !skill.source.starts_with(layout.skills) { &path } else { &skill.source };
-            selection.account(Kind::Skill, &skill.name, source, status(present, Status::Listed), bytes);
+            selection.add_item(Kind::Skill, &skill.name, source, status(present, Status::Listed), bytes);
         }
         for note in knowledge.memory.all() {
             let status =
                 if note.confirmed { status(ours.is_some(), Status::OnDemand) } else { Status::Unconfirmed };
-            selection.account(Kind::Memory, &note.name, &note.source, status, 0);
+            selection.add_item(Kind::Memory, &note.name, &note.source, status, 0);
         }
-        let survey = Survey {
+        let survey = SetupStatus {
             set_up: ours.is_some() && has_mcp,
             rules_file: layout.rules,
             has_rules: ours.is_some(),
@@ -113,16 +105,12 @@ impl Peer {
     /// Installs the rules, the skills and the MCP entry, and returns the paths that changed.
     pub fn set_up(self, knowledge: &Knowledge, project: &Path, warnings: &mut Vec<Warning>) -> Vec<String> {
         let (project, layout) = (Folder::confined(project, ""), self.layout());
-        let mut outcomes = vec![
-            (
-                layout.rules.to_owned(),
-                amend(&project, layout.rules, |old| Ok(self.with_rules(old, knowledge))),
-            ),
-            (layout.mcp.to_owned(), amend(&project, layout.mcp, |old| self.with_server(old))),
-        ];
+        let rules = update_file(&project, layout.rules, |old| Ok(self.with_rules(old, knowledge)));
+        let mcp = update_file(&project, layout.mcp, |old| self.with_server(old));
+        let mut outcomes = vec![(layout.rules.to_owned(), rules), (layout.mcp.to_owned(), mcp)];
         for skill in shared(knowledge).filter(|skill| !self.has(skill, &project)) {
             let mut copy = || -> Result<bool, Cause> {
-                skill.mirror(warnings)?.write(&project.for_writing(layout.skills)?)?;
+                skill.marked_copy(warnings)?.write(&project.for_writing(layout.skills)?)?;
                 Ok(true)
             };
             outcomes.push((format!("{}/{}", layout.skills, skill.name), copy()));
@@ -171,16 +159,12 @@ impl Peer {
         let others = rules
             .filter(|rule| !matches!(rule.scope, Scope::Personal | Scope::Unused(_)) && !self.reads(rule));
         let mut ours = format!("{BEGIN}\n{ADVICE}\n");
-        for (index, rule) in others.take(MAX_RULES_NAMED).enumerate() {
-            let heading = if index == 0 {
-                "\nRead and follow each of these rule files where it applies:\n\n"
-            } else {
-                ""
-            };
+        let mut heading = "\nRead and follow each of these rule files where it applies:\n\n";
+        for rule in others.take(MAX_RULES_NAMED) {
             let line = text::one_line(&format!("{} ({})", rule.source, rule.scope), 300).replace('<', "&lt;");
-            ours += &format!("{heading}- {line}\n");
+            ours += &format!("{}- {line}\n", std::mem::take(&mut heading));
         }
-        let new = match around_ours(old) {
+        let new = match around_own_section(old) {
             Some((before, after)) => format!("{before}{ours}{END}{after}"),
             None if old.is_empty() => format!("{}{ours}{END}\n", self.layout().frontmatter),
             None => format!("{old}\n\n{ours}{END}\n"),
@@ -192,11 +176,8 @@ impl Peer {
     fn with_server(self, old: &str) -> Result<Option<String>, Cause> {
         let clean = text::decode(old.as_bytes());
         if self == Self::Codex {
-            if clean
-                .parse::<toml::Table>()?
-                .get("mcp_servers")
-                .is_some_and(|servers| servers.get(SERVER).is_some())
-            {
+            let config = clean.parse::<toml::Table>()?;
+            if config.get("mcp_servers").is_some_and(|servers| servers.get(SERVER).is_some()) {
                 return Ok(None);
             }
             let table = format!("\n[mcp_servers.{SERVER}]\ncommand = \"nightcrew\"\nargs = [\"mcp\"]\n");
@@ -222,13 +203,7 @@ impl fmt::Display for Peer {
     }
 }
 
-/// The text before and after what nightcrew wrote for another agent, which is not for its own agents.
-pub(super) fn around_ours(text: &str) -> Option<(&str, &str)> {
-    let (head, after) = text.split_once(END)?;
-    Some((head.rsplit_once(BEGIN)?.0, after))
-}
-
-/// The user's personal skills are not copied into a repository, and a rule is named where it is.
+/// The skills to copy for another agent. Personal skills stay out of the repository, and rules are only named.
 fn shared(knowledge: &Knowledge) -> impl Iterator<Item = &Skill> {
     knowledge
         .skills
@@ -237,7 +212,7 @@ fn shared(knowledge: &Knowledge) -> impl Iterator<Item = &Skill> {
 }
 
 /// Changes a file in place, or creates it, and says whether it did.
-fn amend(
+fn update_file(
     project: &Folder,
     path: &str,
     change: impl Fn(&str) -> Result<Option<String>, Cause>,

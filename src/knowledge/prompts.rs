@@ -1,4 +1,4 @@
-//! The prompts that make an agent what it is: built in, or the user's own by the same name.
+//! The system prompts. The user's own file replaces the built-in prompt of the same name.
 
 use std::collections::BTreeMap;
 
@@ -76,9 +76,8 @@ impl Prompts {
                     *prompt = own;
                 }),
                 None => {
-                    let cause = format!(
-                        "no built-in prompt has this name; to give it to every agent, move it to {BASE}/"
-                    );
+                    let remedy = format!("to give it to every agent, move it to {BASE}/");
+                    let cause = format!("no built-in prompt has this name; {remedy}");
                     warnings.push(Warning::skipped(source, cause));
                     continue;
                 }
@@ -128,7 +127,7 @@ impl Prompt {
         }
     }
 
-    /// A prompt is the operator's own word, so it goes unframed.
+    /// A prompt comes from the operator, so it is not framed as outside text.
     pub fn selection(&self) -> Selection {
         let mut selection = Selection::default();
         self.add_to(&mut selection);
@@ -136,8 +135,8 @@ impl Prompt {
     }
 
     fn add_to(&self, selection: &mut Selection) {
-        selection.say(&self.body);
-        selection.account(Kind::Prompt, &self.name, &self.source, Status::Loaded, self.body.len());
+        selection.add_paragraph(&self.body);
+        selection.add_item(Kind::Prompt, &self.name, &self.source, Status::Loaded, self.body.len());
     }
 }
 

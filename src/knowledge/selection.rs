@@ -1,4 +1,4 @@
-//! Text for a prompt, with an account of what is in it and what was left out.
+//! Text for a prompt, with a list of what is in it and what was left out.
 
 use std::fmt;
 
@@ -8,7 +8,7 @@ use super::Warning;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Selection {
-    /// Framed and escaped. Empty when there is nothing to say.
+    /// The text is framed and escaped, and may be empty.
     pub text: String,
     pub items: Vec<Item>,
 }
@@ -44,7 +44,7 @@ pub enum Status {
     Dropped,
     /// Named, for the agent to load with a tool.
     Listed,
-    /// Not given now, but the agent can come by it.
+    /// Not given now, but the agent can load it.
     OnDemand,
     /// Withheld until the user confirms it.
     Unconfirmed,
@@ -68,14 +68,14 @@ impl Selection {
     }
 
     /// Adds a paragraph.
-    pub(super) fn say(&mut self, text: &str) {
+    pub(super) fn add_paragraph(&mut self, text: &str) {
         if !self.text.is_empty() {
             self.text.push_str("\n\n");
         }
         self.text.push_str(text);
     }
 
-    pub(super) fn account(&mut self, kind: Kind, name: &str, source: &str, status: Status, bytes: usize) {
+    pub(super) fn add_item(&mut self, kind: Kind, name: &str, source: &str, status: Status, bytes: usize) {
         self.items.push(Item { kind, name: name.to_owned(), source: source.to_owned(), status, bytes });
     }
 }

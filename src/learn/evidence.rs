@@ -1,12 +1,11 @@
-//! Findings as evidence, and when they add up to a rule.
+//! Reviewers' recent findings, which are the evidence for learned rules.
 
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
-use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Error, Learned};
+use super::Error;
 use crate::domain::event::Millis;
 use crate::domain::finding::{Finding, REVIEWER_EDIT};
 use crate::domain::session::{Agent, Outcome};
@@ -18,9 +17,7 @@ use crate::text::{self, escape};
 
 pub const DAY: Millis = 24 * 60 * 60 * 1000;
 const WINDOW: Millis = 30 * DAY;
-const FINDINGS_NEEDED: usize = 3;
-const TASKS_NEEDED: usize = 2;
-const MAX_SIGHTINGS: usize = 5_000;
+const MAX_FINDINGS: usize = 5_000;
 const MAX_KIND: usize = 48;
 const KINDS_SHOWN: usize = 40;
 
@@ -40,28 +37,6 @@ pub struct Sighting {
     pub nth: usize,
     pub title: String,
     pub body: String,
-}
-
-/// A kind of finding, and how near it is to being a rule.
-#[derive(Debug)]
-pub struct Candidate<'a> {
-    pub kind: String,
-    pub standing: Standing,
-    /// How many findings it takes.
-    pub needed: usize,
-    pub tasks: usize,
-    /// Oldest first.
-    pub findings: Vec<&'a Sighting>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum Standing {
-    Gathering,
-    /// Becomes a rule with the next change.
-    Ready,
-    Learned,
-    Rejected,
 }
 
 impl Evidence {
@@ -84,18 +59,19 @@ impl Evidence {
             (None, Some(task)) => format!("{id}/{task}"),
             (None, None) => id.to_string(),
         };
-        let sightings = verdicts.iter().flat_map(|(at, verdict)| sightings(*at, &verdict.findings, task_of));
-        Ok(Self::default().joined(sightings, state.updated))
+        let recorded_findings =
+            verdicts.iter().flat_map(|(at, verdict)| recorded_findings(*at, &verdict.findings, task_of));
+        Ok(Self::default().joined(recorded_findings, state.updated))
     }
 
-    /// Reads JSON lines. One that is damaged, or of a later format, only counts for nothing.
+    /// Reads JSON lines. One that is damaged, or of a later format, is skipped.
     pub fn parse(bytes: &[u8], now: Millis) -> Self {
         let lines = bytes.split(|byte| *byte == b'\n');
         Self::default().joined(lines.filter_map(|line| serde_json::from_slice(line).ok()), now)
     }
 
     pub fn to_lines(&self) -> String {
-        self.0.iter().map(|sighting| format!("{}\n", serde_json::json!(sighting))).collect()
+        self.0.iter().map(|recorded| format!("{}\n", serde_json::json!(recorded))).collect()
     }
 
     pub fn is_empty(&self) -> bool {
@@ -106,23 +82,21 @@ impl Evidence {
         self.joined(other.0.iter().cloned(), now)
     }
 
-    /// The most frequent first.
-    pub fn candidates(&self, learned: &Learned) -> Vec<Candidate<'_>> {
+    /// Each kind with its findings, oldest first. The most frequent kind comes first.
+    pub(super) fn by_kind(&self) -> Vec<(&str, Vec<&Sighting>)> {
         let mut by_kind = BTreeMap::<_, Vec<_>>::new();
-        for sighting in &self.0 {
-            by_kind.entry(sighting.kind.as_str()).or_default().push(sighting);
+        for recorded in &self.0 {
+            by_kind.entry(recorded.kind.as_str()).or_default().push(recorded);
         }
-        let mut candidates: Vec<_> =
-            by_kind.into_iter().map(|(kind, found)| Candidate::new(kind, found, learned)).collect();
-        candidates.sort_by_key(|candidate| Reverse(candidate.findings.len()));
-        candidates
+        let mut kinds = Vec::from_iter(by_kind);
+        kinds.sort_by_key(|(_, findings)| Reverse(findings.len()));
+        kinds
     }
 
-    /// Tells a reviewer the names in use, so that it calls one mistake one thing. Empty if there are none.
+    /// Tells a reviewer the names in use, so that the same mistake gets the same name. Empty if there are none.
     pub fn known_kinds(&self) -> String {
-        let candidates = self.candidates(&Learned::default());
-        let line = |candidate: &Candidate<'_>| format!("{}: {}\n", candidate.kind, candidate.latest().title);
-        match candidates.iter().take(KINDS_SHOWN).map(line).collect::<String>().as_str() {
+        let line = |(kind, found): (_, Vec<&Sighting>)| Some(format!("{kind}: {}\n", found.last()?.title));
+        match self.by_kind().into_iter().take(KINDS_SHOWN).filter_map(line).collect::<String>().as_str() {
             "" => String::new(),
             kinds => format!(
                 "Earlier reviews named these kinds of mistake. Where one fits a finding, use it as the `rule`.\n{}",
@@ -140,7 +114,7 @@ impl Evidence {
         self.0.sort();
         let mut seen = BTreeSet::new();
         self.0.retain(|it| seen.insert((it.kind.clone(), it.task.clone(), it.path.clone(), it.nth)));
-        self.0.drain(..self.0.len().saturating_sub(MAX_SIGHTINGS));
+        self.0.drain(..self.0.len().saturating_sub(MAX_FINDINGS));
         self
     }
 }
@@ -158,46 +132,20 @@ impl Sighting {
     }
 }
 
-impl<'a> Candidate<'a> {
-    /// `findings` is not empty.
-    fn new(kind: &str, findings: Vec<&'a Sighting>, learned: &Learned) -> Self {
-        let tasks = findings.iter().map(|sighting| &sighting.task).collect::<BTreeSet<_>>().len();
-        let rejected = learned.rejected_at(kind);
-        let needed = rejected.unwrap_or(0).saturating_mul(2).max(FINDINGS_NEEDED);
-        let standing = match rejected {
-            _ if learned.has_rule(kind) => Standing::Learned,
-            _ if findings.len() >= needed && tasks >= TASKS_NEEDED => Standing::Ready,
-            Some(_) => Standing::Rejected,
-            None => Standing::Gathering,
-        };
-        Self { kind: kind.to_owned(), standing, needed, tasks, findings }
-    }
-
-    pub fn latest(&self) -> &'a Sighting {
-        self.findings[self.findings.len() - 1]
-    }
-}
-
-impl fmt::Display for Standing {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.serialize(f)
-    }
-}
-
 /// One spelling for a kind of finding, however the reviewer or the user typed it.
 pub fn kind(rule: &str) -> String {
     slug(rule, MAX_KIND)
 }
 
-fn sightings(at: Millis, findings: &[Finding], task_of: impl Fn(&str) -> String) -> Vec<Sighting> {
+fn recorded_findings(at: Millis, findings: &[Finding], task_of: impl Fn(&str) -> String) -> Vec<Sighting> {
     let mut counts = BTreeMap::<_, usize>::new();
-    let sighting = |finding: &Finding| {
+    let recorded = |finding: &Finding| {
         let Finding { path, title, body, .. } = finding.clone();
         let (kind, task) = (kind(&finding.rule), task_of(&path));
         let nth = counts.entry((kind.clone(), path.clone())).and_modify(|count| *count += 1).or_default();
         Sighting { at, kind, task, path, nth: *nth, title, body }
     };
-    findings.iter().filter(|finding| finding.rule != REVIEWER_EDIT).map(sighting).collect()
+    findings.iter().filter(|finding| finding.rule != REVIEWER_EDIT).map(recorded).collect()
 }
 
 /// A name that every version of a reviewed change shares, since reviewing it again does not make its mistakes new.

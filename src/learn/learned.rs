@@ -1,21 +1,56 @@
-//! `.ai/rules/learned.md`: a line for each learned rule, and a comment for each rejected one.
+//! Learned rules, and when repeated findings become one.
 //!
-//! People edit the file too, so lines that are not ours are kept as they are.
+//! `.ai/rules/learned.md` has a line for each learned rule and a comment for each rejected one. People edit
+//! the file too, so other lines are left as they are.
 
+use std::collections::BTreeSet;
+use std::fmt;
 use std::path::Path;
 
-use super::evidence::kind;
-use super::{Candidate, Error, at, read};
+use serde::Serialize;
+
+use super::evidence::{Evidence, Sighting, kind};
+use super::{Error, at, read};
 use crate::knowledge::write_beneath;
 use crate::text::escape;
 
 pub const FILE: &str = ".ai/rules/learned.md";
-
+const FINDINGS_NEEDED: usize = 3;
+const TASKS_NEEDED: usize = 2;
 const HEADER: &str = "<!-- Mistakes that reviews kept finding. Reword a rule freely, but keep its opening. \
                       To drop one for good, run `nightcrew rule reject KIND`. -->";
 
 #[derive(Debug, Default)]
 pub struct Learned(Vec<String>);
+
+/// A kind of finding, and how near it is to being a rule.
+#[derive(Debug)]
+pub struct Candidate<'a> {
+    pub kind: String,
+    pub standing: CandidateStatus,
+    /// How many findings it takes.
+    pub needed: usize,
+    pub tasks: usize,
+    /// Oldest first.
+    pub findings: Vec<&'a Sighting>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum CandidateStatus {
+    Gathering,
+    /// Becomes a rule with the next change.
+    Ready,
+    Learned,
+    Rejected,
+}
+
+impl Evidence {
+    /// The most frequent first.
+    pub fn candidates(&self, learned: &Learned) -> Vec<Candidate<'_>> {
+        self.by_kind().into_iter().map(|(kind, findings)| Candidate::new(kind, findings, learned)).collect()
+    }
+}
 
 impl Learned {
     pub fn parse(text: &str) -> Self {
@@ -41,12 +76,8 @@ impl Learned {
 
     /// How many findings there were when `kind` was rejected.
     pub fn rejected_at(&self, kind: &str) -> Option<usize> {
-        self.0
-            .iter()
-            .filter_map(|line| rejection(line))
-            .filter(|(name, _)| *name == kind)
-            .map(|(_, count)| count)
-            .max()
+        let rejections = self.0.iter().filter_map(|line| rejection(line));
+        rejections.filter(|(name, _)| *name == kind).map(|(_, count)| count).max()
     }
 
     pub fn add(&mut self, candidate: &Candidate<'_>) {
@@ -61,8 +92,8 @@ impl Learned {
         self.replace(&candidate.kind, line);
     }
 
-    /// Drops the rule and records the evidence against which its return is measured. `None` if nothing
-    /// is known of `name`.
+    /// Removes the rule and records its number of findings, which must double before it returns. `None` if
+    /// nothing is known of `name`.
     pub fn reject(&mut self, name: &str, candidates: &[Candidate<'_>]) -> Option<usize> {
         let kind = kind(name);
         let recorded = self.0.iter().filter_map(|line| rule(line).or(rejection(line)));
@@ -79,6 +110,32 @@ impl Learned {
         }
         self.0.retain(|line| rule(line).or(rejection(line)).is_none_or(|(name, _)| name != kind));
         self.0.push(line);
+    }
+}
+
+impl<'a> Candidate<'a> {
+    /// `findings` is not empty.
+    fn new(kind: &str, findings: Vec<&'a Sighting>, learned: &Learned) -> Self {
+        let tasks = findings.iter().map(|recorded| &recorded.task).collect::<BTreeSet<_>>().len();
+        let rejected = learned.rejected_at(kind);
+        let needed = rejected.unwrap_or(0).saturating_mul(2).max(FINDINGS_NEEDED);
+        let standing = match rejected {
+            _ if learned.has_rule(kind) => CandidateStatus::Learned,
+            _ if findings.len() >= needed && tasks >= TASKS_NEEDED => CandidateStatus::Ready,
+            Some(_) => CandidateStatus::Rejected,
+            None => CandidateStatus::Gathering,
+        };
+        Self { kind: kind.to_owned(), standing, needed, tasks, findings }
+    }
+
+    pub fn latest(&self) -> &'a Sighting {
+        self.findings[self.findings.len() - 1]
+    }
+}
+
+impl fmt::Display for CandidateStatus {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(f)
     }
 }
 

@@ -5,16 +5,16 @@
 mod evidence;
 pub mod evolve;
 mod learned;
-mod ledger;
+mod storage;
 #[cfg(test)]
 mod tests;
 
 use std::io;
 use std::path::{Path, PathBuf};
 
-pub use self::evidence::{Candidate, Evidence, Sighting, Standing};
-pub use self::learned::{FILE, Learned};
-pub use self::ledger::{Ledger, REF, fetch, share};
+pub use self::evidence::{Evidence, Sighting};
+pub use self::learned::{Candidate, CandidateStatus, FILE, Learned};
+pub use self::storage::{Ledger, REF, fetch, share};
 use crate::domain::Oid;
 use crate::domain::state::State;
 use crate::knowledge::Folder;
@@ -35,13 +35,15 @@ pub enum Error {
     Edited(PathBuf),
 }
 
-/// The mission's head with a rule added for each kind of finding that has earned one, if any has.
+/// The mission's head with a rule added for each kind of finding that is ready, if any is.
 ///
 /// The trusted tree says what was rejected, so an agent that edits the file cannot bring a rule back.
 pub fn with_new_rules(state: &State, store: &Store, evidence: &Evidence) -> Result<Option<Oid>, Error> {
     let (trusted, mut delivered) = (learned_at(store, &state.spec.trusted)?, learned_at(store, &state.head)?);
     let mut ready = evidence.candidates(&trusted);
-    ready.retain(|candidate| candidate.standing == Standing::Ready && !delivered.has_rule(&candidate.kind));
+    ready.retain(|candidate| {
+        candidate.standing == CandidateStatus::Ready && !delivered.has_rule(&candidate.kind)
+    });
     if ready.is_empty() {
         return Ok(None);
     }

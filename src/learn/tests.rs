@@ -8,7 +8,7 @@ const NOW: u64 = 100 * DAY;
 
 /// Each finding is a task and an age in days.
 fn evidence(findings: &[(&str, u64)]) -> Evidence {
-    let sighting = |(nth, (task, age)): (usize, &(&str, u64))| Sighting {
+    let recorded = |(nth, (task, age)): (usize, &(&str, u64))| Sighting {
         at: NOW - age * DAY,
         kind: if nth % 2 == 0 { "Missing_check" } else { "missing-check" }.into(),
         task: (*task).into(),
@@ -17,16 +17,16 @@ fn evidence(findings: &[(&str, u64)]) -> Evidence {
         title: "A check is missing.".into(),
         body: "Add it.".into(),
     };
-    Evidence::default().joined(findings.iter().enumerate().map(sighting), NOW)
+    Evidence::default().joined(findings.iter().enumerate().map(recorded), NOW)
 }
 
 #[test]
 fn three_findings_in_two_tasks_within_thirty_days_make_a_rule() {
     for (findings, expected) in [
-        (&[("a", 0), ("b", 0)][..], Standing::Gathering),
-        (&[("a", 0), ("a", 0), ("a", 0)], Standing::Gathering),
-        (&[("a", 0), ("a", 0), ("b", 31)], Standing::Gathering),
-        (&[("a", 0), ("a", 0), ("b", 30)], Standing::Ready),
+        (&[("a", 0), ("b", 0)][..], CandidateStatus::Gathering),
+        (&[("a", 0), ("a", 0), ("a", 0)], CandidateStatus::Gathering),
+        (&[("a", 0), ("a", 0), ("b", 31)], CandidateStatus::Gathering),
+        (&[("a", 0), ("a", 0), ("b", 30)], CandidateStatus::Ready),
     ] {
         assert_eq!(evidence(findings).candidates(&Learned::default())[0].standing, expected, "{findings:?}");
     }
@@ -43,11 +43,14 @@ fn a_rejected_rule_returns_only_when_its_evidence_has_doubled() {
         learned.text(),
         "Ours.\n- Avoid `missing-check` (found 3 times). For example: A check is missing. Add it.\n"
     );
-    assert_eq!(standing(3, &learned), Standing::Learned);
+    assert_eq!(standing(3, &learned), CandidateStatus::Learned);
 
     assert_eq!((learned.reject("other", &[]), learned.reject("missing-check", &[])), (None, Some(3)));
     assert_eq!(learned.text(), "Ours.\n<!-- rejected: missing-check, at 3 findings -->\n");
-    assert_eq!([standing(5, &learned), standing(6, &learned)], [Standing::Rejected, Standing::Ready]);
+    assert_eq!(
+        [standing(5, &learned), standing(6, &learned)],
+        [CandidateStatus::Rejected, CandidateStatus::Ready]
+    );
 }
 
 proptest! {
@@ -56,8 +59,8 @@ proptest! {
     #[test]
     fn any_finding_stays_one_line_and_counts_once(words in "(\n|`|<!--|-->|- Avoid `x`|<!-- rejected: x, at 9 |.){0,20}") {
         let text = || words.clone();
-        let sighting = Sighting { at: NOW, kind: format!("k {words}"), task: text(), path: text(), nth: 0, title: text(), body: text() };
-        let once = Evidence::default().joined([sighting], NOW);
+        let recorded = Sighting { at: NOW, kind: format!("k {words}"), task: text(), path: text(), nth: 0, title: text(), body: text() };
+        let once = Evidence::default().joined([recorded], NOW);
         let twice = format!("{0}{words}\n{0}", once.to_lines());
         prop_assert_eq!(&Evidence::parse(twice.as_bytes(), NOW), &once);
 

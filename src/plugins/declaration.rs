@@ -18,7 +18,7 @@ pub const ROOT: &str = "PLUGIN_ROOT";
 pub const DATA: &str = "PLUGIN_DATA";
 const MAX_SERVERS: usize = 32;
 
-/// A server that is fit to be started. It prints without its variables, headers and query, which hold keys.
+/// A server whose declaration has been checked. It prints without its variables, headers and query, which hold keys.
 #[derive(Debug)]
 pub enum Declaration {
     Stdio(Program),
@@ -50,10 +50,8 @@ pub fn read(folder: &Folder, warnings: &mut Vec<Warning>) -> BTreeMap<String, De
         None => {}
         Some(Err(cause)) => warnings.push(Warning::skipped(folder.source(FILE), cause)),
         Some(Ok(file)) if file.mcp_servers.len() > MAX_SERVERS => {
-            warnings.push(Warning::skipped(
-                folder.source(FILE),
-                format!("it has more than {MAX_SERVERS} servers"),
-            ));
+            let cause = format!("it has more than {MAX_SERVERS} servers");
+            warnings.push(Warning::skipped(folder.source(FILE), cause));
         }
         Some(Ok(file)) => {
             for (name, entry) in file.mcp_servers {
@@ -179,7 +177,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn sound_entries_load_and_print_without_keys() {
+    fn valid_entries_load_and_print_without_keys() {
         for (entry, printed) in [
             (json!({"type": "stdio", "command": "npx", "args": ["db"], "env": {"KEY": "k"}}), "npx db"),
             (json!({"type": "stdio", "command": "./bin/db", "cwd": "${PLUGIN_DATA}/x"}), "./bin/db"),
@@ -191,7 +189,7 @@ mod tests {
     }
 
     #[test]
-    fn unsound_entries_name_the_cause() {
+    fn invalid_entries_name_the_cause() {
         for (entry, cause) in [
             (json!({"command": "npx"}), "`type`"),
             (json!({"type": "stdio", "command": "npx db"}), "`args`"),

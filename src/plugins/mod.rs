@@ -54,7 +54,7 @@ impl Plugin {
 }
 
 impl Plugins {
-    /// Those that the `plugins` setting names, and then those that were added. The first of a name keeps it.
+    /// Those that the `plugins` setting names, and then those that were added. Of two with one name, the first wins.
     pub fn load(settings: &Settings, environment: &Environment) -> Self {
         let added =
             environment.config_dir().map(|config| Registry::new(&config).folders()).unwrap_or_default();

@@ -52,7 +52,7 @@ pub struct ServerContext<'a> {
     pub environment: &'a Environment,
     pub checkout: &'a Path,
     pub project: &'a Project,
-    /// A folder that goes with the mission.
+    /// A temporary folder that is removed with the mission.
     pub scratch: &'a Path,
 }
 
@@ -61,7 +61,7 @@ pub enum Error {
     #[error("`network` is off")]
     Offline,
     #[error("it did not answer within {}", humantime::format_duration(*.0))]
-    Silent(Duration),
+    TimedOut(Duration),
     #[error("{cause}; it printed: {stderr}")]
     Died { cause: Box<Self>, stderr: String },
     #[error("cannot make its data folder: {0}")]
@@ -97,7 +97,7 @@ impl Servers {
         let mut servers = Self::default();
         for (file, name, started) in join_all(starts).await {
             match started {
-                Ok((server, tools)) => servers.admit(&file, name, server, &tools),
+                Ok((server, tools)) => servers.register(&file, name, server, &tools),
                 Err(cause) => servers.warnings.push(declaration::skipped(file, name, cause)),
             }
         }
@@ -124,7 +124,7 @@ impl Servers {
         })
     }
 
-    fn admit(&mut self, file: &str, name: &str, server: Server, tools: &[Tool]) {
+    fn register(&mut self, file: &str, name: &str, server: Server, tools: &[Tool]) {
         for tool in tools {
             let left_out =
                 |cause: &str| Warning::new(file, format!("`{name}` loses its tool `{}`: {cause}", tool.name));
@@ -175,7 +175,7 @@ impl Server {
         }
     }
 
-    /// Speaks whichever era of the protocol the server does.
+    /// Uses whichever version of the protocol the server supports.
     async fn connect<E: std::error::Error + Send + Sync + 'static, A>(
         transport: impl IntoTransport<RoleClient, E, A>,
     ) -> Result<(Self, Vec<Tool>), Error> {
@@ -224,7 +224,7 @@ fn command(program: &Program, root: &Path, workspace: &Workspace) -> process::Co
         .cwd(program.cwd.as_ref().map_or_else(|| root.to_owned(), |cwd| root.join(expand(cwd))))
 }
 
-/// rmcp's own words for these name its Rust types.
+/// Rewords rmcp's messages, which name its Rust types.
 fn handshake_fault(error: &ClientInitializeError) -> String {
     use ClientInitializeError as Fault;
     match error {
@@ -252,7 +252,7 @@ fn request_fault(error: &ServiceError) -> String {
 }
 
 async fn within<T>(limit: Duration, work: impl Future<Output = Result<T, Error>>) -> Result<T, Error> {
-    timeout(limit, work).await.unwrap_or(Err(Error::Silent(limit)))
+    timeout(limit, work).await.unwrap_or(Err(Error::TimedOut(limit)))
 }
 
 #[cfg(test)]

@@ -1,4 +1,4 @@
-//! An MCP tool as a model is told of it, and its result as a model is answered.
+//! Converts an MCP tool's definition and its results for a model.
 
 use rmcp::model::{CallToolResult, ContentBlock, ResourceContents, Tool};
 use serde_json::Value;

@@ -14,7 +14,7 @@ pub fn decode(bytes: &[u8]) -> String {
     encoding_rs::UTF_8.decode(bytes).0.replace("\r\n", "\n").replace('\r', "\n")
 }
 
-/// Reads JSON that a person typed, where comments and trailing commas are harmless.
+/// Reads hand-written JSON, which may have comments and trailing commas.
 pub fn from_typed_json<T: serde::de::DeserializeOwned>(text: &str) -> serde_json::Result<T> {
     if text.trim_start().starts_with("```") {
         return Err(serde::de::Error::custom("a Markdown fence is not JSON; remove it"));

@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use aho_corasick::{AhoCorasick, MatchKind};
 
 const PLACEHOLDER: &str = "[redacted]";
-/// Shorter values are stand-ins such as `none` or `ollama`, and hiding them would garble ordinary text.
+/// Shorter values are dummies such as `none` or `ollama`, and hiding them would garble ordinary text.
 const SHORTEST_SECRET: usize = 8;
 
 #[derive(Clone, Debug, Default)]

@@ -28,7 +28,7 @@ pub struct Tools<'a> {
     shell: WarmShell,
 }
 
-/// What the model is answered.
+/// The result of a call, for the model.
 #[derive(Debug, PartialEq, Eq)]
 pub struct Outcome {
     pub text: String,

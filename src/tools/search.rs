@@ -1,4 +1,4 @@
-//! The `Grep` and `Glob` tools. Their walks follow no link, so all they meet is as readable as their start.
+//! The `Grep` and `Glob` tools. They follow no link, so every file they reach is under the folder that was checked.
 
 use std::path::{Path, PathBuf};
 

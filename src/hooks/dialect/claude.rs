@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::{Answer, Context, Reply, joined, selects, wants_outcome};
-use crate::hooks::{Call, Occasion};
+use crate::hooks::{Call, Trigger};
 use crate::settings::{CommandHook, HookEvent};
 
 pub const EVENTS: &[(&str, HookEvent)] = &[
@@ -14,24 +14,24 @@ pub const EVENTS: &[(&str, HookEvent)] = &[
     ("SubagentStop", HookEvent::Proposal),
 ];
 
-pub fn input(hook: &CommandHook, context: &Context, occasion: Occasion) -> Option<Value> {
+pub fn input(hook: &CommandHook, context: &Context, trigger: Trigger) -> Option<Value> {
     let tool = |call: Call| {
         selects(hook, &[call.name])
             .then(|| json!({"tool_name": call.name, "tool_input": context.tool_input(&call), "tool_use_id": call.id}))
     };
-    let (name, details) = match occasion {
-        Occasion::BeforeTool(call) => ("PreToolUse", tool(call)?),
-        Occasion::AfterTool { failed, .. } if !wants_outcome(hook, failed) => return None,
-        Occasion::AfterTool { call, output, failed } => {
+    let (name, details) = match trigger {
+        Trigger::BeforeTool(call) => ("PreToolUse", tool(call)?),
+        Trigger::AfterTool { failed, .. } if !wants_outcome(hook, failed) => return None,
+        Trigger::AfterTool { call, output, failed } => {
             let response = json!({"output": output, "stdout": output, "stderr": "", "success": !failed});
             let outcome = json!({"tool_response": response, "error": failed.then_some(output)});
             ("PostToolUse", joined(tool(call)?, outcome))
         }
-        Occasion::Proposal { summary, bounced } => {
-            ("Stop", json!({"last_assistant_message": summary, "stop_hook_active": bounced}))
+        Trigger::Proposal { summary, retried } => {
+            ("Stop", json!({"last_assistant_message": summary, "stop_hook_active": retried}))
         }
-        Occasion::BeforeAuthorize { files } => ("BeforeAuthorize", json!({"files": files})),
-        Occasion::AfterApply { files } => ("AfterApply", json!({"files": files})),
+        Trigger::BeforeAuthorize { files } => ("BeforeAuthorize", json!({"files": files})),
+        Trigger::AfterApply { files } => ("AfterApply", json!({"files": files})),
     };
     let common = json!({
         "event": hook.event,
@@ -39,7 +39,7 @@ pub fn input(hook: &CommandHook, context: &Context, occasion: Occasion) -> Optio
         "session_id": context.mission,
         "agent_id": context.agent,
         "cwd": context.cwd(),
-        // Scripts open this unasked, and the real conversation is out of the sandbox's reach.
+        // Scripts expect this file to exist, and the sandbox hides the real conversation.
         "transcript_path": "/dev/null",
         "permission_mode": "bypassPermissions",
     });
@@ -49,8 +49,8 @@ pub fn input(hook: &CommandHook, context: &Context, occasion: Occasion) -> Optio
 pub fn answer(reply: &Reply, status_blocks: bool) -> Answer {
     if status_blocks
         || reply.json["continue"] == false
-        || reply.withholds(&["/hookSpecificOutput/permissionDecision"])
-        || reply.withholds(&["/decision"])
+        || reply.denies(&["/hookSpecificOutput/permissionDecision"])
+        || reply.denies(&["/decision"])
     {
         return reply.block(&["/hookSpecificOutput/permissionDecisionReason", "/reason", "/stopReason"]);
     }

@@ -5,7 +5,7 @@ use std::time::{SystemTime, UNIX_EPOCH};
 use serde_json::{Value, json};
 
 use super::{Answer, Context, Reply, claude, joined, selects, wants_outcome};
-use crate::hooks::{Call, Occasion};
+use crate::hooks::{Call, Trigger};
 use crate::settings::{CommandHook, HookEvent};
 
 pub const EVENTS: &[(&str, HookEvent)] = &[
@@ -33,17 +33,17 @@ const TOOLS: [(&str, &str); 6] = [
 const ARGUMENTS: [(&str, &str); 4] =
     [("file_path", "path"), ("content", "file_text"), ("old_string", "old_str"), ("new_string", "new_str")];
 
-pub fn input(hook: &CommandHook, context: &Context, occasion: Occasion) -> Option<Value> {
-    if let Occasion::BeforeTool(call) | Occasion::AfterTool { call, .. } = occasion
+pub fn input(hook: &CommandHook, context: &Context, trigger: Trigger) -> Option<Value> {
+    if let Trigger::BeforeTool(call) | Trigger::AfterTool { call, .. } = trigger
         && !selects(hook, &[tool_name(&call), call.name])
     {
         return None;
     }
     let now = SystemTime::now();
     if hook.event_name.as_ref().is_some_and(|name| name.starts_with(char::is_uppercase)) {
-        let mut input = claude::input(&CommandHook { matcher: None, ..hook.clone() }, context, occasion)?;
+        let mut input = claude::input(&CommandHook { matcher: None, ..hook.clone() }, context, trigger)?;
         input["timestamp"] = humantime::format_rfc3339_seconds(now).to_string().into();
-        if let Occasion::AfterTool { output, failed: false, .. } = occasion {
+        if let Trigger::AfterTool { output, failed: false, .. } = trigger {
             input["tool_result"] = json!({"result_type": "success", "text_result_for_llm": output});
         }
         return Some(input);
@@ -53,29 +53,29 @@ pub fn input(hook: &CommandHook, context: &Context, occasion: Occasion) -> Optio
         let arguments = renamed(&call, context.tool_input(&call), ARGUMENTS);
         json!({"toolName": tool_name(&call), "toolArgs": arguments.to_string()})
     };
-    let details = match occasion {
-        Occasion::BeforeTool(call) => tool(call),
-        Occasion::AfterTool { failed, .. } if !wants_outcome(hook, failed) => return None,
-        Occasion::AfterTool { call, output, failed: true } => joined(tool(call), json!({"error": output})),
-        Occasion::AfterTool { call, output, failed: false } => {
+    let details = match trigger {
+        Trigger::BeforeTool(call) => tool(call),
+        Trigger::AfterTool { failed, .. } if !wants_outcome(hook, failed) => return None,
+        Trigger::AfterTool { call, output, failed: true } => joined(tool(call), json!({"error": output})),
+        Trigger::AfterTool { call, output, failed: false } => {
             joined(tool(call), json!({"toolResult": {"resultType": "success", "textResultForLlm": output}}))
         }
-        Occasion::Proposal { summary, bounced } => {
-            json!({"stopReason": "end_turn", "stop_hook_active": bounced, "response": summary})
+        Trigger::Proposal { summary, retried } => {
+            json!({"stopReason": "end_turn", "stop_hook_active": retried, "response": summary})
         }
-        Occasion::BeforeAuthorize { files } | Occasion::AfterApply { files } => json!({"files": files}),
+        Trigger::BeforeAuthorize { files } | Trigger::AfterApply { files } => json!({"files": files}),
     };
     let timestamp = now.duration_since(UNIX_EPOCH).unwrap_or_default().as_millis() as u64;
     Some(joined(json!({"sessionId": context.mission, "timestamp": timestamp, "cwd": context.cwd()}), details))
 }
 
 /// A non-zero status denies a tool call, and is ignored at every other event.
-pub fn answer(reply: &Reply, occasion: Occasion) -> Answer {
+pub fn answer(reply: &Reply, trigger: Trigger) -> Answer {
     let context = reply.text(&["/additionalContext", "/hookSpecificOutput/additionalContext"]);
-    match occasion {
-        Occasion::BeforeTool(call) => {
+    match trigger {
+        Trigger::BeforeTool(call) => {
             if reply.status != 0
-                || reply.withholds(&["/permissionDecision", "/hookSpecificOutput/permissionDecision"])
+                || reply.denies(&["/permissionDecision", "/hookSpecificOutput/permissionDecision"])
             {
                 return reply
                     .block(&["/permissionDecisionReason", "/hookSpecificOutput/permissionDecisionReason"]);
@@ -84,8 +84,8 @@ pub fn answer(reply: &Reply, occasion: Occasion) -> Answer {
                 |input: &Value| renamed(&call, input.clone(), ARGUMENTS.map(|(ours, theirs)| (theirs, ours)));
             Answer::Allow { context, input: reply.json.get("modifiedArgs").map(ours) }
         }
-        Occasion::AfterTool { .. } => Answer::Allow { context, input: None },
-        _ if reply.withholds(&["/decision"]) => reply.block(&["/reason"]),
+        Trigger::AfterTool { .. } => Answer::Allow { context, input: None },
+        _ if reply.denies(&["/decision"]) => reply.block(&["/reason"]),
         _ => Answer::Allow { context, input: None },
     }
 }

@@ -5,7 +5,7 @@ use std::fs;
 use serde_json::{Value, json};
 
 use super::{Answer, Context, Reply, joined, selects, wants_outcome};
-use crate::hooks::{Call, Occasion};
+use crate::hooks::{Call, Trigger};
 use crate::settings::{CommandHook, HookEvent};
 use crate::text;
 
@@ -25,21 +25,21 @@ pub const EVENTS: &[(&str, HookEvent)] = &[
 
 const MAX_CONTENT_BYTES: u64 = 1 << 20;
 
-pub fn input(hook: &CommandHook, context: &Context, occasion: Occasion) -> Option<Value> {
+pub fn input(hook: &CommandHook, context: &Context, trigger: Trigger) -> Option<Value> {
     let named = |default| hook.event_name.as_deref().unwrap_or(default);
-    let (name, details) = match occasion {
-        Occasion::BeforeTool(call) => (named("preToolUse"), tool(hook, context, &call)?),
-        Occasion::AfterTool { call, output, failed } => {
+    let (name, details) = match trigger {
+        Trigger::BeforeTool(call) => (named("preToolUse"), tool(hook, context, &call)?),
+        Trigger::AfterTool { call, output, failed } => {
             let name = named("postToolUse");
             if name != "afterShellExecution" && !wants_outcome(hook, failed) {
                 return None;
             }
             (name, joined(tool(hook, context, &call)?, json!({"output": output, "tool_output": output})))
         }
-        Occasion::Proposal { bounced, .. } => {
-            (named("stop"), json!({"status": "completed", "loop_count": u8::from(bounced)}))
+        Trigger::Proposal { retried, .. } => {
+            (named("stop"), json!({"status": "completed", "loop_count": u8::from(retried)}))
         }
-        Occasion::BeforeAuthorize { files } | Occasion::AfterApply { files } => {
+        Trigger::BeforeAuthorize { files } | Trigger::AfterApply { files } => {
             ("stop", json!({"files": files}))
         }
     };
@@ -54,12 +54,12 @@ pub fn input(hook: &CommandHook, context: &Context, occasion: Occasion) -> Optio
 }
 
 /// Status 2 denies a tool call. A hook that runs after a call cannot object to it.
-pub fn answer(reply: &Reply, occasion: Occasion) -> Answer {
-    match occasion {
-        Occasion::BeforeTool(_) if reply.status == 2 || reply.withholds(&["/permission", "/decision"]) => {
+pub fn answer(reply: &Reply, trigger: Trigger) -> Answer {
+    match trigger {
+        Trigger::BeforeTool(_) if reply.status == 2 || reply.denies(&["/permission", "/decision"]) => {
             reply.block(&["/agent_message", "/agentMessage", "/user_message", "/userMessage", "/reason"])
         }
-        Occasion::BeforeTool(_) | Occasion::AfterTool { .. } => Answer::Allow {
+        Trigger::BeforeTool(_) | Trigger::AfterTool { .. } => Answer::Allow {
             context: reply.text(&["/additional_context", "/agent_message"]),
             input: reply.json.get("updated_input").cloned(),
         },

@@ -10,7 +10,7 @@ use std::path::Path;
 
 use serde_json::Value;
 
-use super::{Call, Occasion};
+use super::{Call, Trigger};
 use crate::settings::{CommandHook, Dialect, HookEvent};
 
 /// What every event's input says about the mission.
@@ -20,7 +20,7 @@ pub struct Context<'a> {
     pub agent: &'a str,
 }
 
-/// What a hook that ran to its end left behind.
+/// The exit status and output of a hook that finished.
 pub struct Reply<'a> {
     status: i32,
     stdout: &'a str,
@@ -45,24 +45,24 @@ pub fn event_named(dialect: Dialect, name: &str) -> Option<HookEvent> {
     events.iter().find(|(known, _)| *known == name).map(|(_, event)| *event)
 }
 
-/// The hook's input, or `None` if the occasion is not one that it waits for.
-pub(super) fn input(hook: &CommandHook, context: &Context, occasion: Occasion) -> Option<Value> {
-    if hook.event != occasion.event() {
+/// The hook's input, or `None` if the hook does not match the event.
+pub(super) fn input(hook: &CommandHook, context: &Context, trigger: Trigger) -> Option<Value> {
+    if hook.event != trigger.event() {
         return None;
     }
     match hook.dialect {
-        Dialect::Nightcrew | Dialect::Claude => claude::input(hook, context, occasion),
-        Dialect::Copilot => copilot::input(hook, context, occasion),
-        Dialect::Cursor => cursor::input(hook, context, occasion),
+        Dialect::Nightcrew | Dialect::Claude => claude::input(hook, context, trigger),
+        Dialect::Copilot => copilot::input(hook, context, trigger),
+        Dialect::Cursor => cursor::input(hook, context, trigger),
     }
 }
 
-pub(super) fn answer(hook: &CommandHook, occasion: Occasion, reply: &Reply) -> Answer {
+pub(super) fn answer(hook: &CommandHook, trigger: Trigger, reply: &Reply) -> Answer {
     let answer = match hook.dialect {
         Dialect::Nightcrew => claude::answer(reply, reply.status != 0),
         Dialect::Claude => claude::answer(reply, reply.status == 2),
-        Dialect::Copilot => copilot::answer(reply, occasion),
-        Dialect::Cursor => cursor::answer(reply, occasion),
+        Dialect::Copilot => copilot::answer(reply, trigger),
+        Dialect::Cursor => cursor::answer(reply, trigger),
     };
     match answer {
         Answer::Allow { context, input } => {
@@ -89,7 +89,7 @@ impl<'a> Reply<'a> {
     }
 
     /// Whether a permission is anything but granted. "Ask" is a refusal, since nobody is there to ask.
-    fn withholds(&self, pointers: &[&str]) -> bool {
+    fn denies(&self, pointers: &[&str]) -> bool {
         self.text(pointers).is_some_and(|word| ["deny", "block", "ask", "defer"].contains(&word.as_str()))
     }
 

@@ -21,13 +21,13 @@ fn call<'a>(name: &'a str, input: &'a Value) -> Call<'a> {
 #[test]
 fn each_dialect_keeps_its_meaning_of_statuses_and_decisions() {
     let call = call("Bash", &Value::Null);
-    let before = Occasion::BeforeTool(call);
-    let after = Occasion::AfterTool { call, output: "", failed: false };
-    let stop = Occasion::Proposal { summary: "", bounced: false };
+    let before = Trigger::BeforeTool(call);
+    let after = Trigger::AfterTool { call, output: "", failed: false };
+    let stop = Trigger::Proposal { summary: "", retried: false };
     let claude_asks =
         r#"{"hookSpecificOutput": {"permissionDecision": "ask", "permissionDecisionReason": "why"}}"#;
     let copilot_denies = "{\"type\": \"progress\"}\n{\n  \"permissionDecision\": \"deny\",\n  \"permissionDecisionReason\": \"why\"\n}";
-    for (dialect, occasion, status, stdout, blocked_with) in [
+    for (dialect, trigger, status, stdout, blocked_with) in [
         ("nightcrew", before, 0, "chatter", None),
         ("nightcrew", before, 1, "out", Some("out\nerr")),
         ("nightcrew", stop, 0, r#"{"decision": "block", "reason": "why"}"#, Some("why")),
@@ -47,11 +47,11 @@ fn each_dialect_keeps_its_meaning_of_statuses_and_decisions() {
         ("cursor", after, 2, r#"{"permission": "deny"}"#, None),
         ("cursor", stop, 0, r#"{"followup_message": "why"}"#, Some("why")),
     ] {
-        let hook = hook(&format!("dialect: {dialect}, event: {}", occasion.event()));
+        let hook = hook(&format!("dialect: {dialect}, event: {}", trigger.event()));
         let expected =
             blocked_with.map_or(Answer::Allow { context: None, input: None }, |it| Answer::Block(it.into()));
         assert_eq!(
-            answer(&hook, occasion, &Reply::new(status, stdout, "err")),
+            answer(&hook, trigger, &Reply::new(status, stdout, "err")),
             expected,
             "{dialect} {status} {stdout}"
         );
@@ -61,7 +61,7 @@ fn each_dialect_keeps_its_meaning_of_statuses_and_decisions() {
 #[test]
 fn each_dialect_is_told_in_its_own_field_names() {
     let arguments = json!({"file_path": "a.txt", "content": "x"});
-    let after = Occasion::AfterTool { call: call("Write", &arguments), output: "done", failed: false };
+    let after = Trigger::AfterTool { call: call("Write", &arguments), output: "done", failed: false };
     for (fields, pointer, expected) in [
         ("match: Edit|Write", "/tool_input/file_path", "/w/a.txt"),
         ("dialect: claude", "/hook_event_name", "PostToolUse"),
@@ -77,7 +77,7 @@ fn each_dialect_is_told_in_its_own_field_names() {
 #[test]
 fn a_hook_is_asked_only_about_what_it_waits_for() {
     let arguments = json!({"command": "npm install"});
-    let failed = Occasion::AfterTool { call: call("Bash", &arguments), output: "", failed: true };
+    let failed = Trigger::AfterTool { call: call("Bash", &arguments), output: "", failed: true };
     for (fields, asked) in [
         ("event: after-tool", true),
         ("event: before-tool", false),
@@ -95,8 +95,8 @@ fn a_hook_is_asked_only_about_what_it_waits_for() {
 
 #[test]
 fn copilots_rewritten_arguments_get_our_names_back() {
-    let occasion = Occasion::BeforeTool(call("Read", &Value::Null));
+    let trigger = Trigger::BeforeTool(call("Read", &Value::Null));
     let reply = Reply::new(0, r#"{"modifiedArgs": {"path": "b"}}"#, "");
     let expected = Answer::Allow { context: None, input: Some(json!({"file_path": "b"})) };
-    assert_eq!(answer(&hook("event: before-tool, dialect: copilot"), occasion, &reply), expected);
+    assert_eq!(answer(&hook("event: before-tool, dialect: copilot"), trigger, &reply), expected);
 }

@@ -4,7 +4,7 @@ use regex::Regex;
 use serde::Deserialize;
 
 use super::Pattern;
-use crate::hooks::shell::{self, Fed, Simple};
+use crate::hooks::shell::{self, Invocation, SimpleCommand};
 use crate::settings::Tuning;
 use crate::text;
 
@@ -21,31 +21,29 @@ pub struct Rule {
 
 /// The user's own patterns. Each sees one simple command, so allowing one does not allow its neighbours.
 #[derive(Debug)]
-pub struct Tuned {
+pub struct UserPatterns {
     allow: Vec<Regex>,
     deny: Vec<Regex>,
 }
 
 /// Why `line` must not run, if there is a reason.
-pub fn judge(line: &str, rules: &[Rule], tuned: &Tuned) -> Option<String> {
-    shell::commands(line).iter().find_map(|fed| {
-        let shown = shell::joined(fed.command.call());
+pub fn judge(line: &str, rules: &[Rule], user_patterns: &UserPatterns) -> Option<String> {
+    shell::commands(line).iter().find_map(|invocation| {
+        let shown = shell::joined(invocation.command.call());
         let listed = |patterns: &[Regex]| patterns.iter().any(|pattern| pattern.is_match(&shown));
-        let reason = if listed(&tuned.allow) {
+        let reason = if listed(&user_patterns.allow) {
             return None;
-        } else if listed(&tuned.deny) {
+        } else if listed(&user_patterns.deny) {
             "the project's settings forbid it"
         } else {
-            &rules.iter().find(|rule| rule.refuses(fed))?.reason
+            &rules.iter().find(|rule| rule.refuses(invocation))?.reason
         };
-        Some(format!(
-            "`{}` was not run: {reason}",
-            text::one_line(if shown.is_empty() { line } else { &shown }, 120)
-        ))
+        let shown = text::one_line(if shown.is_empty() { line } else { &shown }, 120);
+        Some(format!("`{shown}` was not run: {reason}"))
     })
 }
 
-impl Tuned {
+impl UserPatterns {
     /// `settings` has checked that the patterns compile.
     pub fn new(tuning: &Tuning) -> Self {
         let compile = |patterns: &[String]| patterns.iter().flat_map(|pattern| Regex::new(pattern)).collect();
@@ -55,7 +53,7 @@ impl Tuned {
 
 impl Rule {
     /// The cheap conditions come first, so that most patterns are never compiled.
-    fn refuses(&self, Fed { command, sources }: &Fed) -> bool {
+    fn refuses(&self, Invocation { command, sources }: &Invocation) -> bool {
         let matches = |pattern: &Pattern, text: &str| pattern.regex().is_match(text.as_bytes());
         self.programs.as_ref().is_none_or(|programs| programs.iter().any(|name| name == command.program()))
             && self.fed_by.as_ref().is_none_or(|programs| sources.iter().any(|name| programs.contains(name)))
@@ -71,9 +69,7 @@ impl Rule {
 }
 
 /// A space within an argument becomes `_`, so that a quoted sentence cannot pass for options.
-fn arguments(command: &Simple) -> String {
-    command
-        .arguments()
-        .iter()
-        .fold(" ".to_owned(), |all, word| all + &word.text.replace(char::is_whitespace, "_") + " ")
+fn arguments(command: &SimpleCommand) -> String {
+    let words = command.arguments().iter().map(|word| word.text.replace(char::is_whitespace, "_"));
+    words.fold(" ".to_owned(), |all, word| all + &word + " ")
 }

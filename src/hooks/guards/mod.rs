@@ -37,7 +37,7 @@ pub struct Guard {
     pub tuning: Tuning,
     data: OnceCell<Data>,
     paths: OnceCell<PathRules>,
-    commands: OnceCell<commands::Tuned>,
+    commands: OnceCell<commands::UserPatterns>,
 }
 
 /// A data file. Each guard uses some of the fields.
@@ -116,8 +116,8 @@ impl Guard {
     pub fn judge_call(&self, root: &Path, call: &Call) -> Option<Refusal> {
         let reason = match (self.kind, call.name) {
             (Kind::DangerousCommands, "Bash") => {
-                let tuned = self.commands.get_or_init(|| commands::Tuned::new(&self.tuning));
-                commands::judge(call.text("command")?, &self.data().commands, tuned)
+                let user_patterns = self.commands.get_or_init(|| commands::UserPatterns::new(&self.tuning));
+                commands::judge(call.text("command")?, &self.data().commands, user_patterns)
             }
             (Kind::ReadSecrets, _) => {
                 let files = self.data().readers.files_read_by(call);

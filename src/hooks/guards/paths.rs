@@ -6,7 +6,7 @@ use ignore::gitignore::{Gitignore, GitignoreBuilder};
 use serde::Deserialize;
 
 use crate::hooks::Call;
-use crate::hooks::shell::{self, Simple};
+use crate::hooks::shell::{self, SimpleCommand};
 
 /// Two lists in `.gitignore` syntax. What is allowed is never denied.
 #[derive(Debug)]
@@ -52,14 +52,14 @@ impl Readers {
             "Grep" => &["path", "glob"],
             "Bash" => {
                 let commands = shell::commands(call.text("command").unwrap_or_default());
-                return commands.iter().flat_map(|fed| self.operands(&fed.command)).collect();
+                return commands.iter().flat_map(|invocation| self.operands(&invocation.command)).collect();
             }
             _ => &[],
         };
         fields.iter().filter_map(|field| call.text(field)).map(str::to_owned).collect()
     }
 
-    fn operands(&self, command: &Simple) -> Vec<String> {
+    fn operands(&self, command: &SimpleCommand) -> Vec<String> {
         let words = command.arguments().iter().map(|word| word.text.as_str());
         let operands: Vec<_> = words.filter(|word| !word.starts_with('-')).collect();
         let is = |programs: &[String]| programs.iter().any(|program| program == command.program());

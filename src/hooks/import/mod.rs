@@ -1,4 +1,4 @@
-//! Turns another tool's `hooks.json` into entries of the `hooks` setting. Pure: texts in, texts out.
+//! Turns another tool's `hooks.json` into entries of the `hooks` setting. It does no I/O.
 
 mod insert;
 #[cfg(test)]
@@ -184,18 +184,14 @@ impl Handler {
     fn command(&self) -> Option<String> {
         let command = self.bash.as_ref().or(self.command.as_ref()).or(self.exec.as_ref())?;
         Some(if self.args.is_some() || self.exec.is_some() {
-            [command]
-                .into_iter()
-                .chain(self.args.iter().flatten())
-                .map(|word| quoted(word))
-                .collect::<Vec<_>>()
-                .join(" ")
+            let words = [command].into_iter().chain(self.args.iter().flatten());
+            words.map(|word| quoted(word)).collect::<Vec<_>>().join(" ")
         } else {
             command.clone()
         })
     }
 
-    /// Says in shell what the handler's other fields say.
+    /// Expresses the handler's other fields as shell code around `command`.
     fn with_options(&self, command: String, file: &Path) -> String {
         let mut lines = Vec::new();
         if command.contains("CLAUDE_PLUGIN_ROOT") {
@@ -221,8 +217,8 @@ impl Handler {
 }
 
 fn script_name(command: &str) -> Option<String> {
-    let anchored = script::anchor(command, Path::new("/"), Path::new("/"));
-    Some(anchored.scripts.first()?.file_stem()?.to_str()?.to_owned())
+    let resolved = script::resolve(command, Path::new("/"), Path::new("/"));
+    Some(resolved.scripts.first()?.file_stem()?.to_str()?.to_owned())
 }
 
 /// One shell word in which variables still expand, as all three tools expand them, and nothing else does.

@@ -2,10 +2,10 @@
 
 use std::mem;
 
-use super::{Simple, Word};
+use super::{SimpleCommand, Word};
 
 /// The simple commands of `text` in order, whatever joins or encloses them.
-pub fn parse(text: &str) -> Vec<Simple> {
+pub fn parse(text: &str) -> Vec<SimpleCommand> {
     let mut lexer = Lexer { text, ..Lexer::default() };
     while let Some(next) = lexer.rest().chars().next() {
         lexer.step(next);
@@ -18,8 +18,8 @@ pub fn parse(text: &str) -> Vec<Simple> {
 struct Lexer<'a> {
     text: &'a str,
     at: usize,
-    current: Simple,
-    done: Vec<Simple>,
+    current: SimpleCommand,
+    done: Vec<SimpleCommand>,
     /// For each here-document that starts on the next line, its command's position and its closing word.
     documents: Vec<(usize, String)>,
 }

@@ -1,6 +1,7 @@
 //! Splits shell text into simple commands, well enough to tell which programs it names.
 //!
-//! Nothing is expanded or run, and any text is accepted: an open quote ends with the text.
+//! Nothing is expanded or run, and any text is accepted: an open quote ends with the text. A full parser
+//! would reject text with a syntax error, although bash runs the lines before the error.
 
 mod lexer;
 #[cfg(test)]
@@ -36,7 +37,7 @@ const MAX_DEPTH: usize = 8;
 
 /// One program with its arguments and redirections.
 #[derive(Debug, Default)]
-pub struct Simple {
+pub struct SimpleCommand {
     pub words: Vec<Word>,
     pub reads: Vec<String>,
     pub writes: Vec<String>,
@@ -58,19 +59,19 @@ pub struct Word {
 
 /// A command, with the programs whose output it is given.
 #[derive(Debug)]
-pub struct Fed {
-    pub command: Simple,
+pub struct Invocation {
+    pub command: SimpleCommand,
     pub sources: Vec<String>,
 }
 
 /// Every command in `text`, with those that it hands to `eval`, to another shell or to a substitution.
-pub fn commands(text: &str) -> Vec<Fed> {
+pub fn commands(text: &str) -> Vec<Invocation> {
     let mut found = Vec::new();
     collect(text, MAX_DEPTH, &mut found);
     found
 }
 
-impl Simple {
+impl SimpleCommand {
     /// The program and its arguments, without the keywords, assignments and wrappers before them.
     pub fn call(&self) -> &[Word] {
         let mut words = self.words.as_slice();
@@ -137,7 +138,7 @@ pub fn after_options<'a>(mut words: &'a [Word], valued: &[&str]) -> &'a [Word] {
     words
 }
 
-fn collect(text: &str, depth: usize, found: &mut Vec<Fed>) {
+fn collect(text: &str, depth: usize, found: &mut Vec<Invocation>) {
     let mut pipeline: Vec<String> = Vec::new();
     for command in parse(text) {
         if !command.piped {
@@ -155,7 +156,7 @@ fn collect(text: &str, depth: usize, found: &mut Vec<Fed>) {
             script.iter().for_each(|script| collect(script, depth, found));
         }
         pipeline.push(command.program().to_owned());
-        found.push(Fed { command, sources });
+        found.push(Invocation { command, sources });
     }
 }
 

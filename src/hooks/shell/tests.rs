@@ -17,7 +17,8 @@ fn programs_are_found_wherever_the_shell_would_run_them() {
         ("a 2>&1 >out \\\n b", "a"),
         ("command -v a", "command"),
     ] {
-        let found: Vec<_> = commands(text).iter().map(|fed| fed.command.program().to_owned()).collect();
+        let found: Vec<_> =
+            commands(text).iter().map(|invocation| invocation.command.program().to_owned()).collect();
         assert_eq!(found.join(" "), programs, "{text}");
     }
 }

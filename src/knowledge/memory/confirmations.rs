@@ -1,10 +1,10 @@
-//! Which texts the user has accepted as memory in one checkout. The record is kept outside the repository.
+//! Which texts the user has accepted as memory in one checkout. The record is stored outside the repository.
 
 use std::fs;
 use std::path::{Path, PathBuf};
 
 use super::Error;
-use crate::knowledge::kept_for;
+use crate::knowledge::checkout_state_dir;
 use crate::text::digest;
 
 /// Which of a project's notes count as confirmed.
@@ -27,7 +27,7 @@ impl Trust {
 
 impl Confirmations {
     pub fn new(state: &Path, checkout: &Path) -> Self {
-        Self(kept_for(state, checkout).join("confirmed"))
+        Self(checkout_state_dir(state, checkout).join("confirmed"))
     }
 
     pub(super) fn add(&self, text: &str) -> Result<(), Error> {

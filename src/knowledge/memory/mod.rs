@@ -4,7 +4,7 @@
 //! So no two agents, or missions, write to the same place, and their notes cannot conflict.
 
 mod confirmations;
-mod offer;
+mod prompt;
 mod team;
 #[cfg(test)]
 mod tests;
@@ -15,7 +15,7 @@ use std::{fmt, io};
 use serde::{Deserialize, Serialize};
 
 pub use self::confirmations::{Confirmations, Trust};
-pub use self::offer::tool;
+pub use self::prompt::tool;
 use super::folder::{Folder, is_hidden, split};
 use super::frontmatter::Document;
 use super::{Sources, Warning, slug, write_beneath};
@@ -100,7 +100,7 @@ impl Memory {
         Self { notes, confirmations: sources.trust.confirmations.clone() }
     }
 
-    /// Says that notes are kept from agents, if any are.
+    /// A warning about the unconfirmed notes, which agents do not get.
     pub fn withheld(&self) -> Option<Warning> {
         let mut unconfirmed = self.notes.iter().filter(|note| !note.confirmed);
         let file = &unconfirmed.next()?.source;
@@ -153,7 +153,7 @@ impl Note {
     }
 
     /// Whether `name` is its name, its path, or the end of either.
-    fn answers_to(&self, name: &str) -> bool {
+    fn matches_name(&self, name: &str) -> bool {
         Path::new(&self.name).ends_with(name) || Path::new(&self.source).ends_with(name)
     }
 
@@ -201,7 +201,7 @@ impl fmt::Display for Group {
 }
 
 fn pick<'a>(notes: impl Iterator<Item = &'a Note>, name: &str) -> Result<&'a Note, Error> {
-    let found: Vec<_> = notes.filter(|note| note.answers_to(name)).collect();
+    let found: Vec<_> = notes.filter(|note| note.matches_name(name)).collect();
     match (found.iter().find(|note| note.name == name), &found[..]) {
         (Some(note), _) | (None, [note]) => Ok(note),
         (None, []) => Err(Error::Unknown(text::one_line(name, 100))),

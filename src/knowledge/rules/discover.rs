@@ -8,19 +8,20 @@ use ignore::WalkBuilder;
 use super::{BUDGET, Rule, Scope, markdown};
 use crate::knowledge::folder::{Folder, Unreadable, join, split};
 use crate::knowledge::frontmatter::Document;
-use crate::knowledge::skills::MAX_NAME;
-use crate::knowledge::{Sources, Warning, peers, slug};
+use crate::knowledge::{MAX_NAME, Sources, Warning, slug};
 use crate::text;
 
 const MAX_RULES: usize = 2_000;
 const MAX_IMPORT_HOPS: usize = 4;
 const MAX_DESCRIPTION: usize = 1024;
 
-/// Of these, a folder's first counts.
+/// Only the first of these that a folder has is used.
 const INSTRUCTIONS: [&str; 5] =
     ["AGENTS.override.md", "AGENTS.md", "DEEPCODE.md", "CLAUDE.md", ".claude/CLAUDE.md"];
 const LOCAL_INSTRUCTIONS: &str = "CLAUDE.local.md";
 pub const FOLDER_RULES: &str = ".agentrules";
+/// Where team rules live.
+pub const TEAM: &str = ".ai/rules";
 const ROOT_RULES: [&str; 3] = [".github/copilot-instructions.md", ".cursorrules", "yuli.md"];
 
 /// Folders of rule files whose frontmatter says where each applies.
@@ -33,7 +34,7 @@ pub const COLLECTIONS: [Collection; 4] = [
     },
     Collection { folder: ".cursor/rules", ending: ".mdc", globs: "globs", always: Always::If("alwaysApply") },
     Collection { folder: ".claude/rules", ending: ".md", globs: "paths", always: Always::WithoutGlobs },
-    Collection { folder: super::install::TEAM, ending: ".md", globs: "paths", always: Always::WithoutGlobs },
+    Collection { folder: TEAM, ending: ".md", globs: "paths", always: Always::WithoutGlobs },
 ];
 
 pub struct Collection {
@@ -67,8 +68,8 @@ pub fn all(sources: &Sources<'_>, warnings: &mut Vec<Warning>) -> (Vec<Rule>, Ve
     }
     let project = sources.project();
     let files = project_files(project.root(), finder.warnings);
-    let holders: BTreeSet<_> = files.iter().filter_map(|file| holder(file)).chain([""]).collect();
-    for folder in holders {
+    let folders: BTreeSet<_> = files.iter().filter_map(|file| owning_folder(file)).chain([""]).collect();
+    for folder in folders {
         if finder.is_full() {
             break;
         }
@@ -136,7 +137,7 @@ impl Finder<'_> {
         self.add(project.real_source(path), scope, body);
     }
 
-    /// Reads a file that may import others, and says whether it had anything to say.
+    /// Reads a file that may import others, and says whether it added any rule.
     fn instructions(&mut self, from: &Folder, path: &str, scope: &Scope) -> bool {
         let Some(text) = from.optional(path, self.warnings) else { return false };
         let before = self.rules.len();
@@ -144,7 +145,7 @@ impl Finder<'_> {
         self.rules.len() > before
     }
 
-    /// `seen` tells of each file met whether it is still being read, that is, imports this one.
+    /// `seen` maps each file met so far to whether it is still being read, which means that it imports this one.
     fn with_imports(
         &mut self,
         from: &Folder,
@@ -179,9 +180,9 @@ impl Finder<'_> {
         seen.insert(source, false);
     }
 
-    /// Keeps a rule that has any text, and returns that text.
+    /// Adds a rule unless it is empty, and returns its text.
     fn add(&mut self, source: String, scope: Scope, text: &str) -> Option<String> {
-        let theirs = peers::around_ours(text).map(|(before, after)| [before, after].concat());
+        let theirs = markdown::around_own_section(text).map(|(before, after)| [before, after].concat());
         let text = theirs.as_deref().unwrap_or(text);
         // Twice the budget leaves room for comments, and still shows that the rule is too long.
         let text = markdown::without_comments(&text[..text.floor_char_boundary(2 * BUDGET)]);
@@ -222,7 +223,7 @@ impl Collection {
 }
 
 /// The folder that `file` may give rules to.
-pub fn holder(file: &str) -> Option<&str> {
+pub fn owning_folder(file: &str) -> Option<&str> {
     let markers = INSTRUCTIONS.into_iter().chain([LOCAL_INSTRUCTIONS, FOLDER_RULES]);
     let markers = markers.chain([".github", ".cursor", ".claude", ".ai"]);
     let mut at = 0_usize;

@@ -5,13 +5,11 @@ use std::path::Path;
 use include_dir::{Dir, include_dir};
 use serde_json::json;
 
+pub use super::discover::TEAM;
 use super::{Scope, discover};
 use crate::knowledge::folder::{beneath, join, split};
 use crate::knowledge::frontmatter::Document;
 use crate::knowledge::{FileSet, Warning, markdown_in, slug};
-
-/// Where team rules live.
-pub const TEAM: &str = ".ai/rules";
 
 const STARTER: &str = "\
 <!--
@@ -79,7 +77,7 @@ fn convert(path: &str, text: &str) -> Result<(String, String), String> {
     {
         return Err("it is not a rule file".to_owned());
     }
-    let folder = discover::holder(path).unwrap_or_default();
+    let folder = discover::owning_folder(path).unwrap_or_default();
     let document = Document::parse(text).map_err(|cause| cause.to_string())?;
     let scope =
         collection.map_or(Ok(Scope::Folder(folder.to_owned())), |it| it.scope(folder, path, &document));

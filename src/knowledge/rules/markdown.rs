@@ -1,8 +1,17 @@
-//! The two things that instruction files ask of Markdown: `@path` imports, and comments for people only.
+//! The Markdown that matters in a rule file: `@path` imports, comments, and nightcrew's own section.
 
 use std::ops::Range;
 
 use pulldown_cmark::{Event, Parser, Tag};
+
+pub const BEGIN: &str = "<!-- nightcrew:begin -->";
+pub const END: &str = "<!-- nightcrew:end -->";
+
+/// The text before and after the section that nightcrew wrote for another agent. Its own agents do not get it.
+pub fn around_own_section(text: &str) -> Option<(&str, &str)> {
+    let (head, after) = text.split_once(END)?;
+    Some((head.rsplit_once(BEGIN)?.0, after))
+}
 
 /// `text` without its block comments. A comment in code stays.
 pub fn without_comments(text: &str) -> String {

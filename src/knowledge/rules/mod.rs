@@ -2,7 +2,7 @@
 
 mod discover;
 pub mod install;
-mod markdown;
+pub(super) mod markdown;
 #[cfg(test)]
 mod tests;
 
@@ -20,7 +20,7 @@ use super::{Kind, Selection, Sources, Status, Warning};
 use crate::files::lexical;
 use crate::text::{self, escape, glob};
 
-/// The bytes of rules that an agent is handed at one time.
+/// The bytes of rules that an agent is given at one time.
 pub const BUDGET: usize = 32 << 10;
 /// A shorter beginning of a rule is not worth sending.
 const SHORTEST_CUT: usize = 512;
@@ -55,15 +55,15 @@ pub enum Scope {
     Unused(String),
 }
 
-/// The rules that one agent has had, so that none is sent twice.
+/// The rules that one agent has been sent, so that none is sent twice.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Given(BTreeSet<String>);
 
 impl Rules {
     pub fn load(sources: &Sources<'_>, warnings: &mut Vec<Warning>) -> Self {
         let (mut rules, mut files) = discover::all(sources, warnings);
-        rules.sort_by_key(|rule| (!matches!(rule.scope, Scope::Personal), rule.scope.nearness()));
-        if rules.iter().all(|rule| rule.scope.nearness() == 0) {
+        rules.sort_by_key(|rule| (!matches!(rule.scope, Scope::Personal), rule.scope.specificity()));
+        if rules.iter().all(|rule| rule.scope.specificity() == 0) {
             files = Vec::new();
         }
         Self { rules, files }
@@ -76,21 +76,24 @@ impl Rules {
 
     /// The rules for work on `targets`, which are files, folders or globs, present or still to be made.
     pub fn applying(&self, targets: &[String]) -> Vec<&Rule> {
-        let targets: Vec<_> = targets.iter().map(|target| tidy(target)).collect();
+        let targets: Vec<_> = targets.iter().map(|target| trim_path(target)).collect();
         let paths: Vec<_> = targets.iter().copied().chain(self.covered_by(&targets)).collect();
         self.rules.iter().filter(|rule| rule.scope.covers_any(&paths)).collect()
     }
 
-    /// What an agent starting work on `targets` is handed.
-    pub fn for_paths(&self, targets: &[String], given: &mut Given) -> Selection {
-        hand(self.applying(targets), given)
+    /// The rules for an agent that starts work on `targets`.
+    pub fn for_paths(&self, targets: &[String], sent: &mut Given) -> Selection {
+        select_unsent(self.applying(targets), sent)
     }
 
-    /// What is new to an agent that has just touched `path`. A folder brings no rules from below it.
-    pub fn on_touch(&self, path: &str, given: &mut Given) -> Selection {
+    /// The rules that are new to an agent that has just touched `path`. A folder brings no rules from below it.
+    pub fn on_touch(&self, path: &str, sent: &mut Given) -> Selection {
         let path = lexical(Path::new(path));
         let path = path.to_string_lossy();
-        hand(self.rules.iter().filter(|rule| rule.scope.covers_any(&[tidy(&path)])).collect(), given)
+        select_unsent(
+            self.rules.iter().filter(|rule| rule.scope.covers_any(&[trim_path(&path)])).collect(),
+            sent,
+        )
     }
 
     fn covered_by<'a>(&'a self, targets: &[&str]) -> impl Iterator<Item = &'a str> + use<'a> {
@@ -130,7 +133,7 @@ impl Scope {
     }
 
     /// Higher for a narrower rule, and 0 for one that holds everywhere.
-    fn nearness(&self) -> usize {
+    fn specificity(&self) -> usize {
         let depth = |folder: &str| folder.split_terminator('/').count();
         match self {
             Self::Personal | Self::Described { .. } | Self::Unused(_) => 0,
@@ -154,38 +157,39 @@ impl fmt::Display for Scope {
     }
 }
 
-fn hand(mut rules: Vec<&Rule>, given: &mut Given) -> Selection {
-    rules.retain(|rule| given.0.insert(rule.source.clone()));
+/// Frames the rules that have not been sent yet, within the budget.
+fn select_unsent(mut rules: Vec<&Rule>, sent: &mut Given) -> Selection {
+    rules.retain(|rule| sent.0.insert(rule.source.clone()));
     let mut selection = Selection::default();
     if rules.is_empty() {
         return selection;
     }
-    selection.say(PREAMBLE);
+    selection.add_paragraph(PREAMBLE);
     let mut short = Vec::new();
     for (rule, share) in rules.iter().zip(shares(&rules)) {
         let scope = rule.scope.to_string();
-        let label = if rule.scope.nearness() == 0 {
+        let label = if rule.scope.specificity() == 0 {
             rule.source.clone()
         } else {
             format!("{}, for {scope}", rule.source)
         };
         let (status, bytes) = if share == 0 {
             // A narrow rule gets another chance when the agent touches its files.
-            if rule.scope.nearness() > 0 {
-                given.0.remove(&rule.source);
+            if rule.scope.specificity() > 0 {
+                sent.0.remove(&rule.source);
             }
             (Status::Dropped, 0)
         } else {
             let framed = escape::frame("rules", &label, &text::clip(&rule.text, share));
-            selection.say(&framed);
+            selection.add_paragraph(&framed);
             (if share < rule.text.len() { Status::Cut } else { Status::Loaded }, framed.len())
         };
         short.extend((status != Status::Loaded).then_some(&rule.source));
-        selection.account(Kind::Rule, &scope, &rule.source, status, bytes);
+        selection.add_item(Kind::Rule, &scope, &rule.source, status, bytes);
     }
     if !short.is_empty() {
         let note = format!("Cut or left out for length: {}", text::some_of(&short, 10));
-        selection.say(&escape::frame("rules", "", &note));
+        selection.add_paragraph(&escape::frame("rules", "", &note));
     }
     selection
 }
@@ -193,7 +197,7 @@ fn hand(mut rules: Vec<&Rule>, given: &mut Given) -> Selection {
 /// How many bytes each rule may have: the nearest first, and among equals the shortest first.
 fn shares(rules: &[&Rule]) -> Vec<usize> {
     let mut order: Vec<_> = (0..rules.len()).collect();
-    order.sort_by_key(|&index| (Reverse(rules[index].scope.nearness()), rules[index].text.len()));
+    order.sort_by_key(|&index| (Reverse(rules[index].scope.specificity()), rules[index].text.len()));
     let (mut shares, mut left) = (vec![0; rules.len()], BUDGET);
     for index in order {
         let length = rules[index].text.len();
@@ -206,9 +210,9 @@ fn shares(rules: &[&Rule]) -> Vec<usize> {
 }
 
 fn anchored(pattern: &str) -> String {
-    tidy(&glob::anywhere(pattern)).to_owned()
+    trim_path(&glob::anywhere(pattern)).to_owned()
 }
 
-fn tidy(path: &str) -> &str {
+fn trim_path(path: &str) -> &str {
     if path == "." { "" } else { path.trim_start_matches("./").trim_matches('/') }
 }

@@ -62,12 +62,12 @@ fn every_kind_of_file_applies_where_it_says() {
 fn a_folders_rules_come_once_when_it_is_touched() {
     let rules =
         Fixture::with(&[("AGENTS.md", "root"), ("a/AGENTS.md", "a"), ("a/b/AGENTS.md", "b")]).load().rules;
-    let mut given = Given::default();
-    assert_eq!(sources(&rules.for_paths(&[], &mut given)), ["AGENTS.md"]);
-    assert_eq!(rules.on_touch(".", &mut given), Selection::default());
-    assert_eq!(sources(&rules.on_touch("a", &mut given)), ["a/AGENTS.md"]);
-    assert_eq!(sources(&rules.on_touch("./x/../a/b/c.rs", &mut given)), ["a/b/AGENTS.md"]);
-    assert_eq!(rules.on_touch("a/b/d.rs", &mut given), Selection::default());
+    let mut sent = Given::default();
+    assert_eq!(sources(&rules.for_paths(&[], &mut sent)), ["AGENTS.md"]);
+    assert_eq!(rules.on_touch(".", &mut sent), Selection::default());
+    assert_eq!(sources(&rules.on_touch("a", &mut sent)), ["a/AGENTS.md"]);
+    assert_eq!(sources(&rules.on_touch("./x/../a/b/c.rs", &mut sent)), ["a/b/AGENTS.md"]);
+    assert_eq!(rules.on_touch("a/b/d.rs", &mut sent), Selection::default());
 }
 
 #[test]
@@ -84,13 +84,13 @@ fn a_huge_root_file_starves_no_other() {
 fn a_narrow_rule_that_did_not_fit_comes_when_its_folder_is_touched() {
     let long = "x".repeat(BUDGET);
     let rules = Fixture::with(&[("a/b/.agentrules", &long), ("c/.agentrules", "Later.")]).load().rules;
-    let mut given = Given::default();
-    let first = rules.for_paths(&["a".into(), "c".into()], &mut given);
+    let mut sent = Given::default();
+    let first = rules.for_paths(&["a".into(), "c".into()], &mut sent);
     assert_eq!(
         first.items.iter().map(|item| item.status).collect::<Vec<_>>(),
         [Status::Dropped, Status::Loaded]
     );
-    assert!(rules.on_touch("c/x", &mut given).text.contains("Later."));
+    assert!(rules.on_touch("c/x", &mut sent).text.contains("Later."));
 }
 
 #[test]

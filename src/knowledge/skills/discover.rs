@@ -6,7 +6,7 @@ use std::path::Path;
 
 use include_dir::{Dir, include_dir};
 
-use super::install::is_mirror;
+use super::install::is_unedited_copy;
 use super::{FILE, Files, Header, IN_CONFIG, IN_PROJECT, Origin, Skill, Skills};
 use crate::knowledge::folder::{Folder, split};
 use crate::knowledge::rules::{Rule, Scope};
@@ -23,11 +23,8 @@ impl Skills {
         let mut skills = Self::default();
         if sources.library.has_custom() {
             let mut scan = |origin, folder: Option<Folder>, paths: &[&str]| {
-                for (folder, path) in
-                    folder.iter().flat_map(|folder| paths.iter().map(move |path| (folder, path)))
-                {
-                    skills.scan(origin, folder, path, warnings);
-                }
+                let Some(folder) = folder else { return };
+                paths.iter().for_each(|path| skills.scan(origin, &folder, path, warnings));
             };
             scan(Origin::Project, Some(sources.project()), &FOLDERS);
             scan(Origin::Personal, sources.config(), &[IN_CONFIG]);
@@ -40,20 +37,13 @@ impl Skills {
             for dir in EMBEDDED.dirs() {
                 let text = dir.get_file(dir.path().join(FILE)).and_then(|file| file.contents_utf8());
                 let (text, folder) = (text.unwrap_or_default(), dir.path().to_string_lossy());
-                skills.add(
-                    text,
-                    &folder,
-                    Origin::BuiltIn,
-                    BUILT_IN.to_owned(),
-                    Files::Embedded(dir),
-                    warnings,
-                );
+                skills.add(text, &folder, Origin::BuiltIn, BUILT_IN.into(), Files::Embedded(dir), warnings);
             }
         }
         skills
     }
 
-    /// Offers the rules that apply by their description, so that agents load them from the trusted tree too.
+    /// Lists as skills the rules that apply by their description, so that agents load them from the trusted tree too.
     pub fn add_rules(&mut self, rules: &[Rule], warnings: &mut Vec<Warning>) {
         for rule in rules {
             if let Scope::Described { name, description } = rule.scope.clone() {
@@ -93,21 +83,20 @@ impl Skills {
             }
             let source = parent.source(file);
             if name != FILE || folder == path {
-                warnings.push(Warning::skipped(
-                    source,
-                    format!("a skill is a folder of its own with {FILE} in it"),
-                ));
+                let cause = format!("a skill is a folder of its own with {FILE} in it");
+                warnings.push(Warning::skipped(source, cause));
             } else if self.by_name.len() >= MAX_SKILLS {
                 let cause = format!("at most {MAX_SKILLS} skills load, so neither does any after it");
                 return warnings.push(Warning::skipped(source, cause));
-            } else if let Some(text) = parent.optional(file, warnings).filter(|text| !is_mirror(text)) {
+            } else if let Some(text) = parent.optional(file, warnings).filter(|text| !is_unedited_copy(text))
+            {
                 let files = Files::OnDisk { parent: parent.clone(), path: folder.to_owned() };
                 self.add(&text, split(folder).1, origin, source, files, warnings);
             }
         }
     }
 
-    /// The first skill of a name keeps it.
+    /// Of two skills with one name, the first wins.
     fn add(
         &mut self,
         text: &str,

@@ -1,14 +1,14 @@
-//! Turns what people have (skills, base prompts, Claude Code commands, Copilot prompts) into library files.
+//! Imports skills, base prompts, Claude Code commands and Copilot prompts, and copies skills.
 
 use std::collections::BTreeSet;
 
 use serde_json::{Map, Value};
 
-use super::{FILE, Files, Header, Invalid, MAX_NAME, Skill, embedded_files};
+use super::{FILE, Files, Header, Invalid, Skill, embedded_files};
 use crate::knowledge::file_set::{self, Content};
 use crate::knowledge::folder::{beneath, is_hidden, split};
 use crate::knowledge::frontmatter::Document;
-use crate::knowledge::{FileSet, Prompt, Warning, slug};
+use crate::knowledge::{FileSet, MAX_NAME, Prompt, Warning, slug};
 use crate::text;
 
 const BASE_PROMPT: &str = "PROMPT.md";
@@ -18,7 +18,7 @@ const PLACEHOLDERS: &str = "Placeholders above, such as `$ARGUMENTS`, `$1` and `
                             the work you were given. A command written as !`command` has not been run.";
 
 /// Opens the last line of a copy made for another agent. A digest of the text above it follows.
-const MIRROR: &str = "<!-- nightcrew:copy ";
+const COPY_MARKER: &str = "<!-- nightcrew:copy ";
 
 /// Files to write, relative to a folder of skills and to the folder of base prompts.
 #[derive(Debug, Default)]
@@ -42,15 +42,15 @@ type Cause = Box<dyn std::error::Error>;
 impl Import {
     /// `origin` names the folder that `found` came from, for a file at its top that does not name itself.
     pub fn from(found: &FileSet, origin: &str, warnings: &mut Vec<Warning>) -> Self {
-        let holders = found.paths().map(split).filter(|(_, name)| *name == FILE);
-        let holders: BTreeSet<_> = holders.map(|(folder, _)| folder).collect();
+        let folders = found.paths().map(split).filter(|(_, name)| *name == FILE);
+        let folders: BTreeSet<_> = folders.map(|(folder, _)| folder).collect();
         let mut import = Self::default();
         for (path, content) in &found.0 {
             let (folder, name) = split(path);
             let folder_name = if folder.is_empty() { origin } else { split(folder).1 };
-            let is_command = holders.is_empty() || folder.split('/').any(|part| part == "commands");
-            let added = match holders.iter().find(|holder| beneath(holder, path).is_some()) {
-                Some(holder) if *holder == folder && name == FILE => {
+            let is_command = folders.is_empty() || folder.split('/').any(|part| part == "commands");
+            let added = match folders.iter().find(|folder| beneath(folder, path).is_some()) {
+                Some(skill) if *skill == folder && name == FILE => {
                     import.skill(found, folder, folder_name, content)
                 }
                 Some(_) => Ok(()),
@@ -75,7 +75,7 @@ impl Import {
         folder_name: &str,
         file: &Content,
     ) -> Result<(), Cause> {
-        let name = self.claim(Header::parse(&file.text()?, folder_name)?.name)?;
+        let name = self.unused_name(Header::parse(&file.text()?, folder_name)?.name)?;
         let own = found.0.iter().filter_map(|(path, content)| Some((beneath(folder, path)?, content)));
         self.skills.0.extend(own.map(|(path, content)| (format!("{name}/{path}"), content.clone())));
         Ok(())
@@ -110,12 +110,12 @@ impl Import {
         let expands = ["$ARGUMENTS", "$0", "$1", "${", "!`"].iter().any(|mark| document.body.contains(mark));
         let body = if expands { &format!("{}\n\n{PLACEHOLDERS}", document.body) } else { document.body };
         let text = Document { fields, body }.to_string();
-        let name = self.claim(Header::parse(&text, stem)?.name)?;
+        let name = self.unused_name(Header::parse(&text, stem)?.name)?;
         self.skills.add(format!("{name}/{FILE}"), text);
         Ok(())
     }
 
-    fn claim(&self, name: String) -> Result<String, Cause> {
+    fn unused_name(&self, name: String) -> Result<String, Cause> {
         match self.skills.0.contains_key(&format!("{name}/{FILE}")) {
             true => Err(format!("another skill is imported as {name}").into()),
             false => Ok(name),
@@ -125,11 +125,11 @@ impl Import {
 
 impl Skill {
     /// A copy for another agent. It is marked, because nightcrew reads some of the same folders.
-    pub fn mirror(&self, warnings: &mut Vec<Warning>) -> Result<FileSet, DuplicateError> {
+    pub fn marked_copy(&self, warnings: &mut Vec<Warning>) -> Result<FileSet, DuplicateError> {
         let (mut copy, text) = (self.duplicate(&self.name, warnings)?, self.text(FILE)?);
         copy.add(
             format!("{}/{FILE}", self.name),
-            format!("{}\n\n{MIRROR}{}\n", text.trim_end(), seal(&text)),
+            format!("{}\n\n{COPY_MARKER}{}\n", text.trim_end(), copy_digest(&text)),
         );
         Ok(copy)
     }
@@ -162,11 +162,11 @@ impl Skill {
     }
 }
 
-/// Whether `text` is the `SKILL.md` of a [mirror](Skill::mirror) that nobody has edited.
-pub(super) fn is_mirror(text: &str) -> bool {
-    text.rsplit_once(MIRROR).is_some_and(|(copied, rest)| rest.trim_end() == seal(copied))
+/// Whether `text` is the `SKILL.md` of a [marked copy](Skill::marked_copy) that nobody has edited.
+pub(super) fn is_unedited_copy(text: &str) -> bool {
+    text.rsplit_once(COPY_MARKER).is_some_and(|(copied, rest)| rest.trim_end() == copy_digest(copied))
 }
 
-fn seal(text: &str) -> String {
+fn copy_digest(text: &str) -> String {
     format!("{} -->", &text::digest(text.trim_end())[..16])
 }

@@ -2,7 +2,7 @@
 
 mod discover;
 pub mod install;
-mod offer;
+mod prompt;
 #[cfg(test)]
 mod tests;
 
@@ -14,7 +14,8 @@ use include_dir::{Dir, DirEntry};
 use serde::Serialize;
 
 pub(super) use self::discover::FOLDERS;
-pub use self::offer::{mentions, tool};
+pub use self::prompt::{mentions, tool};
+pub use super::MAX_NAME;
 use super::folder::{self, Folder, Unreadable};
 use super::frontmatter::{self, Document};
 use super::{Warning, slug};
@@ -25,7 +26,6 @@ pub const FILE: &str = "SKILL.md";
 pub const IN_PROJECT: &str = ".agents/skills";
 /// Where nightcrew puts the user's skills, in the config folder.
 pub const IN_CONFIG: &str = "skills";
-pub const MAX_NAME: usize = 64;
 const MAX_DESCRIPTION: usize = 1024;
 const MAX_SKILL: usize = 1 << 20;
 
@@ -42,7 +42,7 @@ pub struct Skill {
     pub description: String,
     pub origin: Origin,
     pub source: String,
-    /// Not offered to the model: only arming loads it.
+    /// It is not listed for the model, and loads only when the user names it.
     pub manual: bool,
     #[serde(skip)]
     files: Files,
@@ -58,7 +58,7 @@ pub enum Origin {
     BuiltIn,
 }
 
-/// Bodies stay where they are until asked for, so a large catalogue costs little memory.
+/// Where a skill's files are. They are read on demand, so a large catalogue costs little memory.
 #[derive(Debug)]
 enum Files {
     Embedded(&'static Dir<'static>),
@@ -70,7 +70,7 @@ enum Files {
     Rule(String),
 }
 
-/// What a `SKILL.md` says of itself.
+/// The frontmatter of a `SKILL.md`.
 #[derive(Debug)]
 pub struct Header {
     pub name: String,

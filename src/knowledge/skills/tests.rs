@@ -96,7 +96,7 @@ fn a_thousand_skills_fit_the_budget_and_can_all_be_found() {
 #[test]
 fn a_dollar_arms_a_skill_only_at_the_start_of_a_word() {
     let found: Vec<_> =
-        offer::mentions("Use $a-b, ($c) and $d. 用$e做; not x$f, \\$g $HOME or $$h").collect();
+        prompt::mentions("Use $a-b, ($c) and $d. 用$e做; not x$f, \\$g $HOME or $$h").collect();
     assert_eq!(found, ["a-b", "c", "d", "e"]);
 
     let manual = "---\ndescription: Ships\ndisable-model-invocation: true\n---\nShip it.";

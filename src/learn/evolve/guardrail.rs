@@ -1,4 +1,4 @@
-//! What an evolved skill may not say. It reads English wording, so it is a net under a person's review.
+//! What an evolved skill may not say. It only matches English wording, so it does not replace a person's review.
 
 use std::sync::LazyLock;
 

@@ -6,7 +6,7 @@ use std::{fs, io};
 use serde::{Deserialize, Serialize};
 
 use crate::knowledge::skills::FILE;
-use crate::knowledge::{kept_for, write_beneath};
+use crate::knowledge::{checkout_state_dir, write_beneath};
 use crate::learn::{Error, at, read};
 
 pub struct History {
@@ -27,7 +27,7 @@ pub struct Change {
 
 impl History {
     pub fn open(state: &Path, checkout: &Path, skills: PathBuf) -> Result<Self, Error> {
-        let file = kept_for(state, checkout).join("evolved.json");
+        let file = checkout_state_dir(state, checkout).join("evolved.json");
         let changes = match fs::read(&file) {
             Err(error) if error.kind() == io::ErrorKind::NotFound => Vec::new(),
             bytes => bytes.and_then(|bytes| Ok(serde_json::from_slice(&bytes)?)).map_err(at(&file))?,

@@ -1,4 +1,4 @@
-//! `skill evolve`: a model proposes a project skill from finished missions, and code decides whether it stands.
+//! `skill evolve`: a model proposes a project skill from finished missions, and code decides whether to accept it.
 
 mod guardrail;
 mod history;
@@ -16,11 +16,11 @@ use crate::model::{self, Message, Model, Reply, Request, Stop};
 use crate::text::redact::Redactor;
 use crate::text::{self, escape};
 
-/// How many of the latest missions are distilled when none is named.
+/// How many of the latest missions are used when none is named.
 pub const MISSIONS: usize = 10;
 /// The metadata key that records where a skill came from.
 const PROVENANCE: &str = "nightcrew-missions";
-const MAX_ACCOUNT: usize = 8 << 10;
+const MAX_DESCRIPTION: usize = 8 << 10;
 const PROPOSALS: u32 = 2;
 
 pub struct Evolution<'a> {
@@ -55,7 +55,8 @@ pub enum Error {
 /// Whether a mission is one to learn from: the team's own work, tested and approved.
 pub fn is_instructive(mission: &State) -> bool {
     mission.phase() == Phase::Finished
-        && !(mission.discarded || mission.changed_nothing() || mission.spec.is_review())
+        && mission.has_result()
+        && !mission.discarded
         && mission.spec.source != Source::Fork
 }
 
@@ -65,7 +66,7 @@ impl Evolution<'_> {
             return Err(Error::HandWritten(self.name.to_owned()));
         }
         let current = self.current.map(|text| escape::frame("skill", self.name, text));
-        let material = self.missions.iter().map(account).chain(current).collect::<Vec<_>>().join("\n\n");
+        let material = self.missions.iter().map(describe).chain(current).collect::<Vec<_>>().join("\n\n");
         let mut messages = vec![Message::User(self.redactor.apply(&material).into_owned())];
         let (mut cost, mut attempt) = (Usd::ZERO, 1);
         loop {
@@ -74,8 +75,8 @@ impl Evolution<'_> {
                 Ok(text) => return Ok(Evolved { text, cost }),
                 Err(fault) if attempt == PROPOSALS => return Err(Error::Refused(fault)),
                 Err(fault) => {
-                    let bounce = format!("That was refused: {fault}. Send the whole file again.");
-                    messages.extend([Message::Assistant(reply), Message::User(bounce)]);
+                    let correction = format!("That was refused: {fault}. Send the whole file again.");
+                    messages.extend([Message::Assistant(reply), Message::User(correction)]);
                 }
             }
             attempt += 1;
@@ -151,8 +152,8 @@ fn provenance(skill: &str) -> Option<Vec<String>> {
     Some(fields.get("metadata")?.get(PROVENANCE)?.as_str()?.split_whitespace().map(str::to_owned).collect())
 }
 
-/// The lessons come before the tasks, so that a long plan cannot push them out.
-fn account(mission: &State) -> String {
+/// Describes a mission to the model. Failures and findings come first, so that a long plan cannot push them out.
+fn describe(mission: &State) -> String {
     let brief = |text: &str| text::one_line(text, 600);
     let mut lines = vec![format!("Goal: {}", brief(&mission.spec.goal))];
     lines.extend(mission.options.test.iter().map(|command| format!("Tested with: {command}")));
@@ -180,5 +181,5 @@ fn account(mission: &State) -> String {
         let summary = mission.summary_of(&Agent::Task(task.id.clone())).unwrap_or_default();
         format!("Task {} ({}): {}", task.label(), text::some_of(&task.files, 10), brief(summary))
     }));
-    escape::frame("mission", mission.spec.id.as_str(), &text::clip(&lines.join("\n"), MAX_ACCOUNT))
+    escape::frame("mission", mission.spec.id.as_str(), &text::clip(&lines.join("\n"), MAX_DESCRIPTION))
 }

@@ -1,4 +1,4 @@
-//! Frames for text that goes into a prompt.
+//! Wraps outside text in tags for a prompt.
 
 use crate::text::one_line;
 
@@ -13,8 +13,8 @@ pub fn frame(tag: &str, source: &str, body: &str) -> String {
     for piece in pieces {
         let name = piece.trim_start_matches(|c: char| c == '/' || c.is_whitespace());
         let names = |word: &str| name.get(..word.len()).is_some_and(|start| start.eq_ignore_ascii_case(word));
-        let poses = names(tag) || names("system") || piece.starts_with("|im_");
-        framed.extend([if poses { "&lt;" } else { "<" }, piece]);
+        let imitates_tag = names(tag) || names("system") || piece.starts_with("|im_");
+        framed.extend([if imitates_tag { "&lt;" } else { "<" }, piece]);
     }
     framed + &format!("\n</{tag}>")
 }

@@ -4,12 +4,12 @@ use std::borrow::Cow;
 
 /// Spells out each character that could move the cursor, restyle the screen or reorder a line.
 pub fn terminal(text: &str) -> Cow<'_, str> {
-    if !text.contains(steers) {
+    if !text.contains(is_control_or_bidi) {
         return text.into();
     }
     let mut shown = String::with_capacity(text.len());
     for c in text.replace("\r\n", "\n").chars() {
-        if steers(c) { shown.extend(c.escape_default()) } else { shown.push(c) }
+        if is_control_or_bidi(c) { shown.extend(c.escape_default()) } else { shown.push(c) }
     }
     shown.into()
 }
@@ -17,14 +17,14 @@ pub fn terminal(text: &str) -> Cow<'_, str> {
 /// As [`terminal`], and breaks up what a CI runner would take for a command: `##[` anywhere, and `::` at the
 /// start of a line.
 pub fn log(text: &str) -> String {
-    let defuse = |line: &str| {
+    let escape_command = |line: &str| {
         let line = line.replace("##[", "##\\[");
         if line.trim_start().starts_with("::") { line.replacen("::", "\\::", 1) } else { line }
     };
-    terminal(text).split_inclusive('\n').map(defuse).collect()
+    terminal(text).split_inclusive('\n').map(escape_command).collect()
 }
 
-fn steers(c: char) -> bool {
+fn is_control_or_bidi(c: char) -> bool {
     (c.is_control() && !matches!(c, '\n' | '\t'))
         || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
 }

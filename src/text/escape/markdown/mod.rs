@@ -71,7 +71,7 @@ pub fn prose(text: &str) -> String {
 
 /// `text` as one code span.
 pub fn code(text: &str) -> String {
-    let text = unmarked(&terminal(text).replace('\n', " "));
+    let text = without_markers(&terminal(text).replace('\n', " "));
     let ticks = "`".repeat(longest_run(&text) + 1);
     let pad = if text.starts_with('`') || text.ends_with('`') { " " } else { "" };
     if text.is_empty() { text } else { format!("{ticks}{pad}{text}{pad}{ticks}") }
@@ -79,7 +79,7 @@ pub fn code(text: &str) -> String {
 
 /// `text` as a fenced block under our own `tag`. Set it off with blank lines.
 pub fn fence(tag: &str, text: &str) -> String {
-    let text = unmarked(&terminal(text));
+    let text = without_markers(&terminal(text));
     let ticks = "`".repeat(longest_run(&text).max(2) + 1);
     // Some versions of GitLab overlook a long fence and would run such a line. A fence's own indentation is
     // taken off its content again, so the block reads the same.
@@ -91,7 +91,7 @@ pub fn fence(tag: &str, text: &str) -> String {
 
 /// Whether [`fence`] shows `text` exactly as it is.
 pub fn fences_exactly(text: &str) -> bool {
-    unmarked(&terminal(text)) == text.replace("\r\n", "\n")
+    without_markers(&terminal(text)) == text.replace("\r\n", "\n")
 }
 
 /// Splits Markdown into its code and all the rest.
@@ -138,7 +138,7 @@ fn push_code(out: &mut String, text: &str) {
 /// Appends `text`, with a backslash also before each character of `also` that could be markup.
 fn push_text(out: &mut String, text: &str, also: &str) {
     let this_line = out.rsplit('\n').next().unwrap_or_default();
-    let mut at_start = this_line.chars().all(leads);
+    let mut at_start = this_line.chars().all(is_list_prefix);
     for (at, c) in text.char_indices() {
         let rest = &text[at + c.len_utf8()..];
         let before = |test: fn(char) -> bool| rest.starts_with(test);
@@ -168,17 +168,17 @@ fn push_text(out: &mut String, text: &str, also: &str) {
         if refers || c == '@' && !before(char::is_whitespace) {
             out.push(BREAK);
         }
-        at_start = c == '\n' || at_start && leads(c);
+        at_start = c == '\n' || at_start && is_list_prefix(c);
     }
 }
 
 /// Whether a new block may still start after `c`: it is indentation or part of a list's marker.
-fn leads(c: char) -> bool {
+fn is_list_prefix(c: char) -> bool {
     matches!(c, ' ' | '\t' | '-' | '+' | '*' | '.' | ')' | '0'..='9')
 }
 
-/// Our comments are recognised by their raw text, code included.
-fn unmarked(text: &str) -> String {
+/// Breaks up our comment markers, which are recognised even inside code.
+fn without_markers(text: &str) -> String {
     text.replace("<!-- nightcrew", &format!("<!--{BREAK} nightcrew"))
 }
 

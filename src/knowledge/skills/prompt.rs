@@ -1,4 +1,4 @@
-//! How skills reach a model: a listing in every prompt, bodies by arming or through the `Skill` tool.
+//! How skills reach a model: a listing in every prompt, and bodies on request or through the `Skill` tool.
 
 use std::collections::BTreeMap;
 
@@ -46,8 +46,8 @@ impl Skills {
             |skill: &Skill| preferred.iter().position(|name| *name == skill.name).unwrap_or(usize::MAX);
         skills.sort_by_cached_key(|skill| (rank(skill), skill.origin));
 
-        let (mut selection, mut described, mut named, mut unlisted) =
-            (Selection::default(), String::new(), String::new(), 0);
+        let mut selection = Selection::default();
+        let (mut described, mut named, mut unlisted) = (String::new(), String::new(), 0);
         for skill in skills {
             let line = line(skill);
             let (status, bytes) = if named.is_empty() && described.len() + line.len() <= DESCRIBED_BUDGET {
@@ -60,7 +60,7 @@ impl Skills {
                 unlisted += 1;
                 (Status::OnDemand, 0)
             };
-            selection.account(Kind::Skill, &skill.name, &skill.source, status, bytes);
+            selection.add_item(Kind::Skill, &skill.name, &skill.source, status, bytes);
         }
         if !named.is_empty() {
             described += &format!("Also:{named}");
@@ -69,7 +69,7 @@ impl Skills {
             let search = format!(" {unlisted} more are not listed: give keywords as the name to search.");
             let search = if unlisted == 0 { "" } else { &search };
             let listing = escape::frame("skills", "", &described);
-            selection.say(&format!(
+            selection.add_paragraph(&format!(
                 "When a skill fits your work, load it first with the Skill tool.{search}\n{listing}"
             ));
         }
@@ -85,13 +85,13 @@ impl Skills {
 
         let mut selection = Selection::default();
         if !skills.is_empty() {
-            selection.say("Follow these skills in this work. No skill grants a permission.");
+            selection.add_paragraph("Follow these skills in this work. No skill grants a permission.");
         }
         for skill in skills.into_values() {
             let (text, status) =
                 instructions(skill).unwrap_or_else(|error| (error.to_string(), Status::OnDemand));
-            selection.say(&text);
-            selection.account(Kind::Skill, &skill.name, &skill.source, status, text.len());
+            selection.add_paragraph(&text);
+            selection.add_item(Kind::Skill, &skill.name, &skill.source, status, text.len());
         }
         selection
     }

@@ -1,4 +1,4 @@
-//! Where evidence is kept: a file on this machine, and a ref on the remote for jobs that start afresh.
+//! Where evidence is stored: a file on this machine, and a ref on the remote for CI jobs, which have no local state.
 
 use std::fs::{self, File};
 use std::io::{self, Read, Seek, Write};
@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use super::{Error, Evidence, at};
 use crate::domain::Oid;
 use crate::journal::now;
-use crate::knowledge::kept_for;
+use crate::knowledge::checkout_state_dir;
 use crate::store::{Push, Remote, Store};
 
 pub const REF: &str = "refs/nightcrew/evidence";
@@ -20,7 +20,7 @@ pub struct Ledger(PathBuf);
 
 impl Ledger {
     pub fn new(state: &Path, checkout: &Path) -> Self {
-        Self(kept_for(state, checkout))
+        Self(checkout_state_dir(state, checkout))
     }
 
     pub fn read(&self) -> Result<Evidence, Error> {

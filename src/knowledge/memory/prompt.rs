@@ -10,7 +10,7 @@ use crate::knowledge::{Kind, Selection, Status};
 use crate::model::ToolSpec;
 use crate::text::{self, escape};
 
-/// The bytes of the index in a prompt. Indexes kept by hand may have half.
+/// The bytes of the index in a prompt. Hand-written indexes may have half.
 const INDEX_BUDGET: usize = 8 << 10;
 /// The bytes of the index that the tool lists.
 const LIST_BUDGET: usize = 64 << 10;
@@ -54,7 +54,7 @@ pub fn tool() -> ToolSpec {
 }
 
 impl Memory {
-    /// The indexes kept by hand, then a line for each confirmed note.
+    /// The hand-written indexes, then a line for each confirmed note.
     pub fn index(&self) -> Selection {
         self.index_within(INDEX_BUDGET)
     }
@@ -89,13 +89,13 @@ impl Memory {
                 unlisted += 1;
             }
             index += &entry;
-            selection.account(Kind::Memory, &note.name, &note.source, status, entry.len());
+            selection.add_item(Kind::Memory, &note.name, &note.source, status, entry.len());
         }
         if unlisted > 0 {
             index += &format!("{} not shown here.", text::count(unlisted, "more note"));
         }
         if !index.is_empty() {
-            selection.say(&format!("{PREAMBLE}\n{}", escape::frame("memory", INDEX, &index)));
+            selection.add_paragraph(&format!("{PREAMBLE}\n{}", escape::frame("memory", INDEX, &index)));
         }
         selection
     }
