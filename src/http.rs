@@ -38,7 +38,7 @@ pub fn is_loopback(url: &Url) -> bool {
     }
 }
 
-/// How long a server asks to be left alone, in seconds or until a date.
+/// The wait that `Retry-After` asks for, in seconds or until a date.
 pub fn retry_after(headers: &HeaderMap, now: SystemTime) -> Option<Duration> {
     let text = headers.get(RETRY_AFTER)?.to_str().ok()?.trim();
     match text.parse() {

@@ -1,9 +1,9 @@
-//! Which findings are new, which were made before, and where in a diff each can stand. Pure.
+//! Which findings are new, which were made before, and which lines of a diff each can be posted on. Pure.
 
 use std::cmp::Reverse;
 
 use crate::domain::finding::Finding;
-use crate::forge::Remark;
+use crate::forge::LineComment;
 use crate::knowledge::slug;
 use crate::text::diff::Diff;
 use crate::text::digest;
@@ -18,15 +18,15 @@ pub fn fingerprint(finding: &Finding, line: &str) -> String {
     parts.iter().map(|part| digest(format!("{}\0{part}", finding.path))[..PART].to_owned()).collect()
 }
 
-/// For each of `now`, the index in `earlier` of the same finding. No earlier one stands for two.
+/// For each of `now`, the index in `earlier` of the same finding. Each earlier one is matched at most once.
 pub fn pair(now: &[String], earlier: &[&str]) -> Vec<Option<usize>> {
-    let likeness = |one: &str, other: &str| {
+    let similarity = |one: &str, other: &str| {
         one.as_bytes().chunks(PART).zip(other.as_bytes().chunks(PART)).filter(|(a, b)| a == b).count()
     };
     let mut alike: Vec<_> = (0..now.len())
         .flat_map(|new| (0..earlier.len()).map(move |old| (new, old)))
-        .map(|(new, old)| (Reverse(likeness(&now[new], earlier[old])), new, old))
-        .filter(|(Reverse(likeness), ..)| *likeness >= 2)
+        .map(|(new, old)| (Reverse(similarity(&now[new], earlier[old])), new, old))
+        .filter(|(Reverse(similarity), ..)| *similarity >= 2)
         .collect();
     alike.sort_unstable();
     let mut paired = vec![None; now.len()];
@@ -38,13 +38,13 @@ pub fn pair(now: &[String], earlier: &[&str]) -> Vec<Option<usize>> {
     paired
 }
 
-/// A remark, as yet without a body, on the finding's lines or else on its first. `None` if the diff shows neither.
-pub fn anchor(finding: &Finding, diff: &Diff) -> Option<Remark> {
+/// A comment without a body, on the finding's lines or else on its first. `None` if the diff shows neither.
+pub fn anchor(finding: &Finding, diff: &Diff) -> Option<LineComment> {
     let file = diff.file(&finding.path)?;
     let covered =
         |lines: std::ops::RangeInclusive<u32>| Some((file.hunk_covering(lines.clone())?, *lines.end()));
     let (hunk, line) = covered(finding.lines()).or_else(|| covered(finding.line..=finding.line))?;
-    Some(Remark {
+    Some(LineComment {
         path: file.path.clone(),
         old_path: file.base_path().unwrap_or(&file.path).to_owned(),
         first_line: finding.line,
@@ -87,15 +87,15 @@ mod tests {
     }
 
     #[test]
-    fn a_remark_stands_only_on_lines_that_the_diff_shows() {
+    fn a_comment_is_placed_only_on_lines_that_the_diff_shows() {
         let diff = Diff::parse(
             "diff --git a/old b/new\nrename from old\nrename to new\n--- a/old\n+++ b/new\n\
              @@ -10,2 +10,3 @@\n a\n+b\n c\n@@ -40,1 +41,1 @@\n-d\n+e\n",
         );
         let place = |path, lines| {
-            let remark = anchor(&finding(path, lines, "r", "t"), &diff)?;
-            assert_eq!(remark.old_path, "old");
-            Some((remark.first_line, remark.line, remark.old_line))
+            let line_comment = anchor(&finding(path, lines, "r", "t"), &diff)?;
+            assert_eq!(line_comment.old_path, "old");
+            Some((line_comment.first_line, line_comment.line, line_comment.old_line))
         };
         assert_eq!(place("new", (11, 11)), Some((11, 11, None)));
         assert_eq!(place("new", (10, 12)), Some((10, 12, Some(11))));

@@ -10,7 +10,7 @@ use crate::settings::Environment;
 use crate::{files, text};
 
 /// GitHub itself sends no more than 25 MB.
-const LARGEST_PAYLOAD: u64 = 32 << 20;
+const MAX_PAYLOAD_BYTES: u64 = 32 << 20;
 /// GitHub ends a job on its own runners after this long, and does not tell a job of a shorter limit.
 const HOSTED_LIMIT: Duration = Duration::from_secs(6 * 3600);
 
@@ -72,8 +72,8 @@ impl Job {
     /// The text of the event's file. GitLab has none.
     pub fn payload(&self) -> Result<String, Error> {
         let Some(path) = self.var("GITHUB_EVENT_PATH") else { return Ok(String::new()) };
-        let bytes =
-            files::read_at_most(path, LARGEST_PAYLOAD).map_err(|error| Error::Payload(error.to_string()))?;
+        let bytes = files::read_at_most(path, MAX_PAYLOAD_BYTES)
+            .map_err(|error| Error::Payload(error.to_string()))?;
         Ok(text::decode(&bytes))
     }
 
@@ -118,9 +118,9 @@ impl Job {
     /// How long a mission may run and still leave time to save and publish, where the CI tells its limit.
     pub fn default_deadline(&self, now: SystemTime) -> Option<Duration> {
         let hosted = (self.var("RUNNER_ENVIRONMENT") == Some("github-hosted")).then_some(HOSTED_LIMIT);
-        let told =
+        let stated =
             self.var("CI_JOB_TIMEOUT").and_then(|seconds| seconds.parse().ok()).map(Duration::from_secs);
-        let limit = told.or(hosted)?;
+        let limit = stated.or(hosted)?;
         let started = self.var("CI_JOB_STARTED_AT").and_then(|time| humantime::parse_rfc3339(time).ok());
         let used = started.and_then(|started| now.duration_since(started).ok()).unwrap_or_default();
         let margin = (limit / 20).max(Duration::from_secs(30));

@@ -13,13 +13,13 @@ const CLOSE: &str = " -->";
 pub enum Marker {
     /// The summary of a pull request's review.
     Review,
-    /// Where the latest mission that was started in this thread stands.
+    /// The status of the latest mission that was started in this thread.
     Mission(Name),
     /// The answer to the comment with this id, which asked for something that cannot be done.
     Answer(u64),
     /// A pull request's description, with the digest of the change.
     Proposal(String),
-    /// A finding that stands, with its fingerprint and the head on which it was made.
+    /// An open finding, with its fingerprint and the head on which it was made.
     Finding(String, Oid),
     /// A finding that a later review no longer made.
     Fixed,

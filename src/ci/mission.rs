@@ -1,4 +1,4 @@
-//! Publishes a mission: the checks before it spends, its result, and the comment that says where it stands.
+//! Publishes a mission: the checks before it spends, its result, and the comment that gives its status.
 
 use super::marker::Marker;
 use super::proposal::Branch;
@@ -34,7 +34,7 @@ impl RepoClient<'_> {
     pub async fn check_resume(&self, target: &Target, state: &State) -> Result<(), Error> {
         let mut belongs = self.contains(&self.tip(&target.onto).await?, &state.spec.base).await?;
         if let Ok(forge) = self.forge()
-            && let Some(open) = self.open_proposal(target).await?
+            && let Some(open) = self.open_pull_of(target).await?
         {
             belongs &= forge.pull(open.number).await?.base_branch == target.onto;
         }
@@ -55,30 +55,30 @@ impl RepoClient<'_> {
             self.probe_push(&target.onto, &target.start).await?;
         } else {
             self.probe_push(&target.name.branch(), &target.start).await?;
-            self.probe_proposal(target).await?;
+            self.probe_pull_request(target).await?;
         }
         Ok(())
     }
 
     pub async fn begin_mission(&self, target: &Target) -> Result<(), Error> {
-        self.tell(target, &wording::working(self.job)).await
+        self.post_status(target, &wording::working(self.job)).await
     }
 
-    /// Returns what it said.
+    /// Returns the text that it posted.
     pub async fn confirm_cancel(&self, target: &Target) -> Result<String, Error> {
         let text = "The mission is cancelled. A job that is still running it stops at its next checkpoint.";
-        self.tell(target, text).await.map(|()| text.into())
+        self.post_status(target, text).await.map(|()| text.into())
     }
 
-    /// Takes back the word that the mission is running.
+    /// Replaces the comment that says that the mission is running.
     pub async fn abandon_mission(&self, target: &Target) -> Result<(), Error> {
-        self.tell(target, &wording::failed(self.job)).await
+        self.post_status(target, &wording::failed(self.job)).await
     }
 
-    /// Says in the mission's thread, if it has one, where the mission stands.
-    async fn tell(&self, target: &Target, text: &str) -> Result<(), Error> {
+    /// Posts the mission's status in its thread, if it has one.
+    async fn post_status(&self, target: &Target, text: &str) -> Result<(), Error> {
         match target.thread {
-            Some(thread) => self.pin(thread, &Marker::Mission(target.name.clone()), text).await,
+            Some(thread) => self.upsert_comment(thread, &Marker::Mission(target.name.clone()), text).await,
             None => Ok(()),
         }
     }
@@ -95,11 +95,13 @@ impl RepoClient<'_> {
         let is_described = published.pull.is_some() && published.branch == Some(target.name.branch());
         published.note += &wording::how_to_resume(self.job, target, state, published.pull);
         let text = wording::status(self.job, state, &published.note, is_described);
-        self.tell(target, &text).await?;
+        self.post_status(target, &text).await?;
         // The description has the report, so a comment there is needed only while there is a pause to explain.
         if let Some(pull) = published.pull.filter(|pull| Some(*pull) != target.thread) {
-            self.amend(pull, &marker, |old| (old.is_some() || !state.has_ended()).then(|| text.clone()))
-                .await?;
+            self.update_comment(pull, &marker, |old| {
+                (old.is_some() || !state.has_ended()).then(|| text.clone())
+            })
+            .await?;
         }
         Ok(published)
     }
@@ -110,9 +112,9 @@ impl RepoClient<'_> {
             Some(StopKind::Cancelled | StopKind::WithProblems(Problem::HookBlocked)) => {
                 return Ok(Published::nothing("Nothing was pushed."));
             }
-            // Half a change is proposed only where a pause would otherwise be told to nobody.
+            // An unfinished change gets a pull request only if there is no other place to report the pause.
             None | Some(StopKind::Paused(_)) => {
-                let open = self.open_proposal(target).await?.map(|pull| pull.number);
+                let open = self.open_pull_of(target).await?.map(|pull| pull.number);
                 if open.or(target.thread).is_some() {
                     return Ok(Published { pull: open, ..Published::nothing("Nothing was pushed yet.") });
                 }

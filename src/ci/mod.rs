@@ -61,12 +61,12 @@ pub enum Error {
     Store(#[from] store::Error),
 }
 
-/// What publishing came to.
+/// The outcome of publishing.
 #[derive(Debug, Default)]
 pub struct Published {
     pub branch: Option<String>,
     pub pull: Option<u64>,
-    /// The indices of the findings that stand on their lines.
+    /// The indices of the findings that were posted on their lines.
     pub inline: Vec<usize>,
     /// One sentence for the log, also when nothing was pushed.
     pub note: String,

@@ -6,7 +6,7 @@ use crate::knowledge::slug;
 use crate::text::digest;
 
 const BRANCH_PREFIX: &str = "nightcrew/";
-const LONGEST: usize = 60;
+const MAX_LENGTH: usize = 60;
 
 /// Words of letters and digits, joined by `-`: safe in a ref name and in a comment marker.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -16,12 +16,12 @@ impl Name {
     /// A name that a person chose. One that is too long, or has no letters, is told apart by a digest.
     pub fn new(text: &str) -> Self {
         let slug = slug(text, usize::MAX);
-        if (1..=LONGEST).contains(&slug.len()) { Self(slug) } else { Self::of_goal(text) }
+        if (1..=MAX_LENGTH).contains(&slug.len()) { Self(slug) } else { Self::of_goal(text) }
     }
 
     /// The same goal gets the same name, and two goals that start alike do not.
     pub fn of_goal(goal: &str) -> Self {
-        Self(slug(&format!("{} {}", slug(goal, 40), &digest(goal.trim())[..6]), LONGEST))
+        Self(slug(&format!("{} {}", slug(goal, 40), &digest(goal.trim())[..6]), MAX_LENGTH))
     }
 
     /// This mission's name where it is meant for `branch`, which is not the default one.

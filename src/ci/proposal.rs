@@ -1,10 +1,10 @@
-//! One pull request for each mission name, kept without ever getting in a person's way.
+//! Opens or updates the one pull request of a mission name, and never overwrites a person's commits.
 
 use super::marker::Marker;
 use super::{Error, Name, Published, RepoClient, Target, wording};
 use crate::domain::Oid;
 use crate::domain::state::{Phase, State};
-use crate::forge::{self, Fault, Proposal, Proposed, Standing};
+use crate::forge::{self, ErrorKind, PullContent, PullState, PullSummary};
 use crate::text::diff::{Diff, LineKind};
 use crate::text::digest;
 
@@ -22,30 +22,40 @@ impl RepoClient<'_> {
         let onto = self.tip(&target.onto).await?;
         let fork_point = self.merge_base(&onto, &tip).await?;
         let is_ours = self.store.is_truly_all_ours(&self.remote, &fork_point, &tip).await?
-            && !self.has_requested_work(target, &fork_point, &tip).await?;
+            && !self.has_requested_commits(target, &fork_point, &tip).await?;
         Ok(if is_ours { Branch::Ours(tip) } else { Branch::Taken })
     }
 
     /// Whether a person has had us add to the open pull request. That is their push, though the commits are ours.
-    async fn has_requested_work(&self, target: &Target, fork_point: &Oid, tip: &Oid) -> Result<bool, Error> {
+    async fn has_requested_commits(
+        &self,
+        target: &Target,
+        fork_point: &Oid,
+        tip: &Oid,
+    ) -> Result<bool, Error> {
         let Ok(forge) = self.forge() else { return Ok(false) };
-        let Some(pull) = self.open_proposal(target).await? else { return Ok(false) };
+        let Some(pull) = self.open_pull_of(target).await? else { return Ok(false) };
         let requested = Some(Marker::Mission(Name::of_pull(pull.number)));
         Ok(forge.comments(pull.number).await?.iter().any(|comment| Marker::of(comment) == requested)
             && Marker::find(&pull.body) != Some(Marker::Proposal(self.change_digest(fork_point, tip).await?)))
     }
 
-    pub(super) async fn open_proposal(&self, target: &Target) -> Result<Option<Proposed>, Error> {
-        Ok(open(self.forge()?.proposed_from(&target.name.branch()).await?))
+    pub(super) async fn open_pull_of(&self, target: &Target) -> Result<Option<PullSummary>, Error> {
+        Ok(open(self.forge()?.pulls_from(&target.name.branch()).await?))
     }
 
     /// Asks for a pull request from a branch to itself. Every forge checks the right before it declines that.
-    pub(super) async fn probe_proposal(&self, target: &Target) -> Result<(), Error> {
+    pub(super) async fn probe_pull_request(&self, target: &Target) -> Result<(), Error> {
         let forge = self.forge()?;
-        let nothing =
-            Proposal { branch: &target.onto, base: &target.onto, title: "nightcrew", body: "", draft: false };
-        match forge::once(async || forge.propose(&nothing).await).await {
-            Err(error) if error.fault != Fault::Invalid => Err(error.into()),
+        let empty = PullContent {
+            branch: &target.onto,
+            base: &target.onto,
+            title: "nightcrew",
+            body: "",
+            draft: false,
+        };
+        match forge::create_once(async || forge.open_pull(&empty).await).await {
+            Err(error) if error.kind != ErrorKind::Invalid => Err(error.into()),
             _ => Ok(()),
         }
     }
@@ -59,12 +69,11 @@ impl RepoClient<'_> {
     ) -> Result<Published, Error> {
         let (forge, branch) = (self.forge()?, target.name.branch());
         let marker = Marker::Proposal(self.change_digest(since, &state.head).await?);
-        let earlier = forge.proposed_from(&branch).await?;
-        let is_turned_down = |pull: &&Proposed| {
-            pull.standing == Standing::Closed && Marker::find(&pull.body).as_ref() == Some(&marker)
+        let earlier = forge.pulls_from(&branch).await?;
+        let is_rejected = |pull: &&PullSummary| {
+            pull.state == PullState::Closed && Marker::find(&pull.body).as_ref() == Some(&marker)
         };
-        if let Some(closed) = earlier.iter().find(is_turned_down).filter(|_| open(earlier.clone()).is_none())
-        {
+        if let Some(closed) = earlier.iter().find(is_rejected).filter(|_| open(earlier.clone()).is_none()) {
             return Ok(Published::nothing(format!(
                 "The same change was closed in {}, so it stays closed.",
                 closed.url
@@ -83,10 +92,10 @@ impl RepoClient<'_> {
             marker.on(&wording::description(self.job, &target.name, state)),
         );
         let draft = state.phase() != Phase::Finished;
-        let proposal = Proposal { branch: &branch, base: &target.onto, title: &title, body: &body, draft };
-        let pull = forge::once(async || match open(forge.proposed_from(&branch).await?) {
-            Some(pull) => forge.revise(&pull, &proposal).await.map(|()| pull),
-            None => forge.propose(&proposal).await,
+        let proposal = PullContent { branch: &branch, base: &target.onto, title: &title, body: &body, draft };
+        let pull = forge::create_once(async || match open(forge.pulls_from(&branch).await?) {
+            Some(pull) => forge.update_pull(&pull, &proposal).await.map(|()| pull),
+            None => forge.open_pull(&proposal).await,
         })
         .await?;
         let note = format!("The change is in {}{}.", if draft { "the draft " } else { "" }, pull.url);
@@ -114,6 +123,6 @@ impl RepoClient<'_> {
     }
 }
 
-fn open(pulls: Vec<Proposed>) -> Option<Proposed> {
-    pulls.into_iter().find(|pull| pull.standing == Standing::Open)
+fn open(pulls: Vec<PullSummary>) -> Option<PullSummary> {
+    pulls.into_iter().find(|pull| pull.state == PullState::Open)
 }

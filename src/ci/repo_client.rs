@@ -1,10 +1,10 @@
-//! A job's two lines to the repository, the forge's API and git, and the small steps taken over them.
+//! A job's access to its repository, through the forge's API and through git.
 
 use super::event::{FORK_NOTICE, Place, Request};
 use super::marker::Marker;
 use super::{Error, Job};
 use crate::domain::Oid;
-use crate::forge::{self, Fault, Forge, Kind};
+use crate::forge::{self, ErrorKind, Forge, Kind};
 use crate::store::{self, Checkout, Push, Remote, Store};
 
 pub struct RepoClient<'a> {
@@ -52,7 +52,7 @@ impl<'a> RepoClient<'a> {
             // Gitea gives no secrets to the job for a comment on a fork's pull request.
             (Err(error), Place::PullNumber(number))
                 if self.job.kind() == Kind::Gitea
-                    && error.fault == Fault::Forbidden
+                    && error.kind == ErrorKind::Forbidden
                     && forge.pull(*number).await.is_ok_and(|pull| pull.fork) =>
             {
                 Ok(Some(FORK_NOTICE.into()))
@@ -62,12 +62,12 @@ impl<'a> RepoClient<'a> {
     }
 
     /// Posts our comment with this marker, or edits it in place.
-    pub(super) async fn pin(&self, thread: u64, marker: &Marker, text: &str) -> Result<(), Error> {
-        self.amend(thread, marker, |_| Some(text.to_owned())).await
+    pub(super) async fn upsert_comment(&self, thread: u64, marker: &Marker, text: &str) -> Result<(), Error> {
+        self.update_comment(thread, marker, |_| Some(text.to_owned())).await
     }
 
-    /// As [`Self::pin`], with text that depends on what the comment says now. `None` leaves things as they are.
-    pub(super) async fn amend(
+    /// As [`Self::upsert_comment`], with text that depends on what the comment says now. `None` leaves things as they are.
+    pub(super) async fn update_comment(
         &self,
         thread: u64,
         marker: &Marker,
@@ -84,13 +84,15 @@ impl<'a> RepoClient<'a> {
                 (None, _) => Ok(()),
             }
         };
-        Ok(forge::once(attempt).await?)
+        Ok(forge::create_once(attempt).await?)
     }
 
     /// Tells the person who made `request`, if one did, why it is not carried out.
     pub async fn answer(&self, request: &Request, why: &str) -> Result<(), Error> {
         match request.thread().filter(|_| request.sender.is_some()) {
-            Some(thread) => self.pin(thread, &Marker::Answer(request.comment.unwrap_or_default()), why).await,
+            Some(thread) => {
+                self.upsert_comment(thread, &Marker::Answer(request.comment.unwrap_or_default()), why).await
+            }
             None => Ok(()),
         }
     }

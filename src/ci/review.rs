@@ -7,14 +7,14 @@ use crate::domain::Oid;
 use crate::domain::finding::Finding;
 use crate::domain::spec::Assignment;
 use crate::domain::state::State;
-use crate::forge::{self, Fault, Forge, Pull, Remark, Thread};
+use crate::forge::{self, ErrorKind, Forge, LineComment, Pull, Thread};
 use crate::text::diff::Diff;
 
-/// More on one push would bury the change. The gravest go inline, and the rest into the summary.
-const MOST_REMARKS: usize = 30;
+/// More on one push would be too many to read. The most severe go inline, and the rest into the summary.
+const MAX_LINE_COMMENTS: usize = 30;
 
 /// A finding that an earlier review left on a line.
-struct Earlier {
+struct PostedFinding {
     thread: Thread,
     fingerprint: String,
     head: Oid,
@@ -23,15 +23,16 @@ struct Earlier {
 impl RepoClient<'_> {
     /// Says above the summary that a review is under way, which also proves the right to post.
     pub async fn begin_review(&self, pull: &Pull) -> Result<(), Error> {
-        self.flag_review(pull, &wording::working(self.job)).await
+        self.set_review_banner(pull, &wording::working(self.job)).await
     }
 
     pub async fn abandon_review(&self, pull: &Pull) -> Result<(), Error> {
-        self.flag_review(pull, &wording::failed(self.job)).await
+        self.set_review_banner(pull, &wording::failed(self.job)).await
     }
 
-    async fn flag_review(&self, pull: &Pull, line: &str) -> Result<(), Error> {
-        self.amend(pull.number, &Marker::Review, |summary| Some(wording::flagged(line, summary))).await
+    async fn set_review_banner(&self, pull: &Pull, line: &str) -> Result<(), Error> {
+        self.update_comment(pull.number, &Marker::Review, |summary| Some(wording::with_banner(line, summary)))
+            .await
     }
 
     /// `trusted` is the tip of the pull request's base.
@@ -44,9 +45,9 @@ impl RepoClient<'_> {
         let Assignment::Review { head } = &state.spec.assignment else {
             return Err(Error::Unfit("this event asks for a review, and the result is a mission's".into()));
         };
-        // What the last review found stands until another has a verdict.
+        // The last summary stays until another has a verdict.
         if state.verdict.is_none() && !state.has_ended() {
-            self.flag_review(pull, &wording::unreviewed(self.job, head, state)).await?;
+            self.set_review_banner(pull, &wording::unreviewed(self.job, head, state)).await?;
             let note = format!("The review of {} did not finish.", pull.url);
             return Ok(Published { pull: Some(pull.number), ..Published::nothing(note) });
         }
@@ -56,13 +57,17 @@ impl RepoClient<'_> {
             }
             _ => Vec::new(),
         };
-        self.pin(pull.number, &Marker::Review, &wording::review(self.job, pull, head, state, &inline))
-            .await?;
+        self.upsert_comment(
+            pull.number,
+            &Marker::Review,
+            &wording::review(self.job, pull, head, state, &inline),
+        )
+        .await?;
         let note = format!("The review is in {}.", pull.url);
         Ok(Published { branch: None, pull: Some(pull.number), inline, note })
     }
 
-    /// Returns the indices of the findings that now stand on a line, whichever review put them there.
+    /// Returns the indices of the findings that now have a line comment, whichever review put them there.
     async fn post_findings(
         &self,
         pull: &Pull,
@@ -70,21 +75,22 @@ impl RepoClient<'_> {
         findings: &[Finding],
     ) -> Result<Vec<usize>, Error> {
         let forge = self.forge()?;
-        let prints: Vec<_> =
+        let fingerprints: Vec<_> =
             findings.iter().map(|it| fingerprint(it, &self.line_of(it, &pull.head))).collect();
-        let standing = async || -> forge::Result<_> {
+        let posted = async || -> forge::Result<_> {
             let earlier = earlier(forge, pull.number).await?;
-            let paired = pair(&prints, &earlier.iter().map(|it| it.fingerprint.as_str()).collect::<Vec<_>>());
+            let paired =
+                pair(&fingerprints, &earlier.iter().map(|it| it.fingerprint.as_str()).collect::<Vec<_>>());
             Ok((earlier, paired))
         };
-        let (earlier, paired) = standing().await?;
+        let (earlier, paired) = posted().await?;
 
         // On the very commit where it was made, a finding that is missing now was overlooked, not fixed.
         for (index, old) in earlier.iter().enumerate() {
             if old.head != pull.head && !paired.contains(&Some(index)) {
                 let body =
                     Marker::Fixed.on(&wording::fixed(&pull.head, Marker::strip(&old.thread.first.body)));
-                forge.settle(pull.number, &old.thread, &body).await?;
+                forge.close_thread(pull.number, &old.thread, &body).await?;
             }
         }
 
@@ -93,34 +99,38 @@ impl RepoClient<'_> {
         let (mut inline, mut new): (Vec<_>, Vec<_>) =
             (0..findings.len()).partition(|it| paired[*it].is_some());
         new.sort_by_key(|index| findings[*index].severity);
-        let remark = |index: usize| {
+        let line_comment = |index: usize| {
             let (finding, place) = (&findings[index], anchor(&findings[index], &diff)?);
             let text = wording::finding(self.job.kind(), finding, &place);
             Some((
                 index,
-                Remark { body: Marker::Finding(prints[index].clone(), pull.head.clone()).on(&text), ..place },
+                LineComment {
+                    body: Marker::Finding(fingerprints[index].clone(), pull.head.clone()).on(&text),
+                    ..place
+                },
             ))
         };
-        let remarks: Vec<_> = new.into_iter().filter_map(remark).take(MOST_REMARKS).collect();
+        let line_comments: Vec<_> =
+            new.into_iter().filter_map(line_comment).take(MAX_LINE_COMMENTS).collect();
 
         // Whether the forge took them all.
-        let post = async |remarks: &[(usize, Remark)]| {
+        let post = async |line_comments: &[(usize, LineComment)]| {
             let attempt = async || {
-                let paired = standing().await?.1;
-                let missing = remarks.iter().filter(|(index, _)| paired[*index].is_none());
-                match missing.map(|(_, remark)| remark).collect::<Vec<_>>() {
+                let paired = posted().await?.1;
+                let missing = line_comments.iter().filter(|(index, _)| paired[*index].is_none());
+                match missing.map(|(_, line_comment)| line_comment).collect::<Vec<_>>() {
                     missing if missing.is_empty() => Ok(()),
-                    missing => forge.remark(pull.number, &pull.head, &missing).await,
+                    missing => forge.start_threads(pull.number, &pull.head, &missing).await,
                 }
             };
-            match forge::once(attempt).await {
-                Err(error) if error.fault == Fault::Invalid => Ok(false),
-                posted => posted.map(|()| true),
+            match forge::create_once(attempt).await {
+                Err(error) if error.kind == ErrorKind::Invalid => Ok(false),
+                outcome => outcome.map(|()| true),
             }
         };
         // The forge's diff may differ from ours, and one bad line fails a whole review without being named.
-        let together = remarks.is_empty() || post(&remarks).await?;
-        for one in remarks.chunks(1) {
+        let together = line_comments.is_empty() || post(&line_comments).await?;
+        for one in line_comments.chunks(1) {
             if together || post(one).await? {
                 inline.push(one[0].0);
             }
@@ -136,9 +146,9 @@ impl RepoClient<'_> {
     }
 }
 
-async fn earlier(forge: &dyn Forge, number: u64) -> forge::Result<Vec<Earlier>> {
+async fn earlier(forge: &dyn Forge, number: u64) -> forge::Result<Vec<PostedFinding>> {
     let ours = |thread: Thread| match Marker::of(&thread.first)? {
-        Marker::Finding(fingerprint, head) => Some(Earlier { thread, fingerprint, head }),
+        Marker::Finding(fingerprint, head) => Some(PostedFinding { thread, fingerprint, head }),
         _ => None,
     };
     Ok(forge.threads(number).await?.into_iter().filter_map(ours).collect())

@@ -1,4 +1,4 @@
-//! Speaks to the CI's runner: annotations, log groups, outputs and the step summary.
+//! Output for the CI's runner: annotations, log groups, outputs and the step summary.
 //!
 //! Commands go to stderr, in order with the progress that they enclose. GitLab has none, and gets plain lines.
 
@@ -17,7 +17,7 @@ use crate::text::{clip, escape};
 const SUMMARY_BYTES: usize = 1_000_000;
 const ANNOTATION_BYTES: usize = 4_000;
 /// GitHub shows ten of a level for a step. One is kept for how the job ended.
-const MOST_ANNOTATIONS: usize = 9;
+const MAX_ANNOTATIONS: usize = 9;
 
 #[derive(Clone, Copy)]
 pub struct Runner<'a>(pub &'a Job);
@@ -35,9 +35,9 @@ pub struct Group(Option<u128>);
 impl Runner<'_> {
     pub fn announce(self, level: Level, text: &str) {
         if self.takes_commands() {
-            say(&command(level, &[("title", "nightcrew")], text));
+            write_line(&command(level, &[("title", "nightcrew")], text));
         } else {
-            say(&escape::log(&format!("{}: {text}", level.word())));
+            write_line(&escape::log(&format!("{}: {text}", level.word())));
         }
     }
 
@@ -48,11 +48,11 @@ impl Runner<'_> {
         }
     }
 
-    /// Marks the gravest findings in the job's own page, for when they are not posted.
+    /// Marks the most severe findings in the job's own page, for when they are not posted.
     pub fn annotate<'a>(self, findings: impl Iterator<Item = &'a Finding>) {
         let mut findings: Vec<_> = findings.filter(|_| self.takes_commands()).collect();
         findings.sort_by_key(|finding| finding.severity);
-        for finding in findings.into_iter().take(MOST_ANNOTATIONS) {
+        for finding in findings.into_iter().take(MAX_ANNOTATIONS) {
             let level = match finding.severity {
                 Severity::Blocker | Severity::Major => Level::Error,
                 Severity::Minor => Level::Warning,
@@ -61,14 +61,14 @@ impl Runner<'_> {
             let (line, end) = (finding.line.to_string(), finding.lines().end().to_string());
             let place =
                 [("file", &*finding.path), ("line", &line), ("endLine", &end), ("title", &finding.title)];
-            say(&command(level, &place, &finding.body));
+            write_line(&command(level, &place, &finding.body));
         }
     }
 
     pub fn group(self, title: &'static str) -> Group {
         let secret = self.takes_commands().then(|| fastrand::u128(..));
         if let Some(secret) = secret {
-            say(&format!("::group::{title}\n::stop-commands::{secret:x}"));
+            write_line(&format!("::group::{title}\n::stop-commands::{secret:x}"));
         }
         Group(secret)
     }
@@ -104,7 +104,7 @@ impl Runner<'_> {
 impl Drop for Group {
     fn drop(&mut self) {
         if let Some(secret) = self.0 {
-            say(&format!("::{secret:x}::\n::endgroup::"));
+            write_line(&format!("::{secret:x}::\n::endgroup::"));
         }
     }
 }
@@ -137,7 +137,7 @@ fn command(level: Level, properties: &[(&str, &str)], message: &str) -> String {
     )
 }
 
-fn say(lines: &str) {
+fn write_line(lines: &str) {
     // With stderr gone there is nowhere left to complain.
     let _ = writeln!(io::stderr(), "{lines}");
 }

@@ -1,10 +1,10 @@
-//! Where a request stands in the repository, and where a mission's result may go.
+//! The commits that a request refers to, and where a mission's result may go.
 
 use super::event::{Ask, Place, Request};
 use super::marker::Marker;
 use super::{Error, Name, RepoClient};
 use crate::domain::Oid;
-use crate::forge::{Pull, Standing};
+use crate::forge::{Pull, PullState};
 
 /// A request's place, with its commits fetched.
 pub struct CiRevisions {
@@ -85,7 +85,7 @@ impl RepoClient<'_> {
     }
 
     async fn revisions_of(&self, pull: Pull) -> Result<CiRevisions, Error> {
-        if pull.standing != Standing::Open {
+        if pull.state != PullState::Open {
             return Err(Error::Declined("This pull request is not open.".into()));
         }
         let trusted = self.tip(&pull.base_branch).await?;

@@ -5,34 +5,34 @@ use crate::domain::Oid;
 use crate::domain::event::{Pause, StopKind};
 use crate::domain::finding::Finding;
 use crate::domain::state::State;
-use crate::forge::{Kind, Pull, Remark};
+use crate::forge::{Kind, LineComment, Pull};
 use crate::report::{self, Layout};
 use crate::text::one_line;
 
 /// Kept free for a marker, and for a line that is put above the text later.
 const MARGIN: usize = 1_000;
-/// Starts a line above the summary, which stands until the next summary replaces both.
-const FLAG: &str = "> **nightcrew** ";
+/// Starts a line above the summary, which stays until the next summary replaces both.
+const BANNER: &str = "> **nightcrew** ";
 
 pub fn working(job: &Job) -> String {
-    format!("{FLAG}is working on this.{}", link(job))
+    format!("{BANNER}is working on this.{}", link(job))
 }
 
 pub fn failed(job: &Job) -> String {
-    format!("{FLAG}could not finish or publish this. The job's log says why.{}", link(job))
+    format!("{BANNER}could not finish or publish this. The job's log says why.{}", link(job))
 }
 
 /// For a review that paused before its verdict.
 pub fn unreviewed(job: &Job, head: &Oid, state: &State) -> String {
     let (headline, next) = (report::headline(state), report::next_step(state).unwrap_or_default());
-    format!("{FLAG}spent {} on {}. {headline}. {next}{}", state.spent, head.short(), link(job))
+    format!("{BANNER}spent {} on {}. {headline}. {next}{}", state.spent, head.short(), link(job))
 }
 
 /// `line` above the last review's summary, in place of any earlier such line.
-pub fn flagged(line: &str, summary: Option<&str>) -> String {
+pub fn with_banner(line: &str, summary: Option<&str>) -> String {
     let summary = summary.unwrap_or_default();
     let below = summary.split_once('\n').map_or("", |(_, below)| below);
-    format!("{line}\n\n{}", if summary.starts_with(FLAG) { below.trim_start() } else { summary })
+    format!("{line}\n\n{}", if summary.starts_with(BANNER) { below.trim_start() } else { summary })
 }
 
 pub fn taken(branch: &str) -> String {
@@ -42,15 +42,15 @@ pub fn taken(branch: &str) -> String {
 }
 
 pub fn review(job: &Job, pull: &Pull, head: &Oid, state: &State, inline: &[usize]) -> String {
-    let mut after = format!("Reviewed at {}.", head.short());
+    let mut footer = format!("Reviewed at {}.", head.short());
     if *head != pull.head {
-        after += " The pull request has changed since.";
+        footer += " The pull request has changed since.";
     }
-    report_and(state, inline, &(after + &link(job)))
+    report_with_footer(state, inline, &(footer + &link(job)))
 }
 
-/// A suggestion replaces the remark's lines, so it is offered only where those are the finding's.
-pub fn finding(kind: Kind, finding: &Finding, place: &Remark) -> String {
+/// A suggestion replaces the comment's lines, so it is offered only where those are the finding's.
+pub fn finding(kind: Kind, finding: &Finding, place: &LineComment) -> String {
     let lines = place.first_line..=place.line;
     let tag = kind.suggestion_tag(place.line - place.first_line + 1).filter(|_| lines == finding.lines());
     report::finding(finding, tag.as_deref())
@@ -70,18 +70,18 @@ pub fn title(name: &Name, state: &State) -> String {
 
 pub fn description(job: &Job, name: &Name, state: &State) -> String {
     let closes = name.issue().map(|number| format!("Closes #{number}.\n\n")).unwrap_or_default();
-    let manners =
+    let notice =
         "nightcrew updates this pull request when the mission runs again, unless you have pushed to it.";
-    report_and(state, &[], &format!("{closes}{manners}{}", link(job)))
+    report_with_footer(state, &[], &format!("{closes}{notice}{}", link(job)))
 }
 
-/// Where a mission stands. The report is left out where a pull request's description has it.
+/// A mission's status. The report is left out where a pull request's description has it.
 pub fn status(job: &Job, state: &State, note: &str, is_described: bool) -> String {
-    let after = format!("{note}{}", link(job));
+    let footer = format!("{note}{}", link(job));
     if is_described {
-        format!("**{}**\n\n{after}", report::headline(state))
+        format!("**{}**\n\n{footer}", report::headline(state))
     } else {
-        report_and(state, &[], &after)
+        report_with_footer(state, &[], &footer)
     }
 }
 
@@ -111,10 +111,10 @@ pub fn how_to_resume(job: &Job, target: &Target, state: &State, pull: Option<u64
     format!(" Paused ({reason}) with {} spent. To continue, {how}.", state.spent)
 }
 
-fn report_and(state: &State, inline: &[usize], after: &str) -> String {
-    let limit = Kind::BODY_LIMIT.saturating_sub(MARGIN + after.len());
+fn report_with_footer(state: &State, inline: &[usize], footer: &str) -> String {
+    let limit = Kind::BODY_LIMIT.saturating_sub(MARGIN + footer.len());
     format!(
-        "{}\n\n{after}",
+        "{}\n\n{footer}",
         report::markdown(state, &Layout { limit, inline, ..Layout::default() }).trim_end()
     )
 }
@@ -131,8 +131,11 @@ mod tests {
     #[test]
     fn lines_above_a_summary_do_not_pile_up() {
         let job = job(GITHUB, &[]);
-        let first = flagged(&working(&job), Some("Approved\n\nDetails"));
-        assert_eq!(flagged(&failed(&job), Some(&first)), format!("{}\n\nApproved\n\nDetails", failed(&job)));
-        assert_eq!(flagged(&failed(&job), Some(&working(&job))).trim(), failed(&job));
+        let first = with_banner(&working(&job), Some("Approved\n\nDetails"));
+        assert_eq!(
+            with_banner(&failed(&job), Some(&first)),
+            format!("{}\n\nApproved\n\nDetails", failed(&job))
+        );
+        assert_eq!(with_banner(&failed(&job), Some(&working(&job))).trim(), failed(&job));
     }
 }

@@ -10,14 +10,14 @@ use crate::text::one_line;
 #[derive(Debug, thiserror::Error)]
 #[error("{request} failed: {cause}{}", remedy.map(|remedy| format!(". {remedy}")).unwrap_or_default())]
 pub struct Error {
-    pub fault: Fault,
+    pub kind: ErrorKind,
     request: String,
     cause: String,
     remedy: Option<&'static str>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Fault {
+pub enum ErrorKind {
     /// The token lacks a right.
     Forbidden,
     /// Also how forges hide what the token may not see.
@@ -31,20 +31,20 @@ pub enum Fault {
 }
 
 impl Error {
-    pub(super) fn new(fault: Fault, request: impl Display, cause: impl Display) -> Self {
-        Self { fault, request: request.to_string(), cause: one_line(&cause.to_string(), 600), remedy: None }
+    pub(super) fn new(kind: ErrorKind, request: impl Display, cause: impl Display) -> Self {
+        Self { kind, request: request.to_string(), cause: one_line(&cause.to_string(), 600), remedy: None }
     }
 
     /// An answer outside 2xx that trying again would not change.
     pub(super) fn refusal(kind: Kind, request: impl Display, status: StatusCode, body: &str) -> Self {
-        let (fault, remedy) = match status {
-            StatusCode::UNAUTHORIZED => (Fault::Forbidden, Some(BAD_TOKEN)),
-            StatusCode::FORBIDDEN => (Fault::Forbidden, Some(missing_right(kind, body))),
-            StatusCode::NOT_FOUND => (Fault::NotFound, Some(missing_right(kind, body))),
-            _ if status.is_client_error() => (Fault::Invalid, None),
-            _ => (Fault::Unavailable, None),
+        let (kind, remedy) = match status {
+            StatusCode::UNAUTHORIZED => (ErrorKind::Forbidden, Some(BAD_TOKEN)),
+            StatusCode::FORBIDDEN => (ErrorKind::Forbidden, Some(missing_right(kind, body))),
+            StatusCode::NOT_FOUND => (ErrorKind::NotFound, Some(missing_right(kind, body))),
+            _ if status.is_client_error() => (ErrorKind::Invalid, None),
+            _ => (ErrorKind::Unavailable, None),
         };
-        Self { remedy, ..Self::new(fault, request, format_args!("{status}: {body}")) }
+        Self { remedy, ..Self::new(kind, request, format_args!("{status}: {body}")) }
     }
 
     pub(super) fn mentions(&self, words: &str) -> bool {

@@ -9,12 +9,12 @@ use url::Url;
 
 use super::api::{Api, with_query};
 use super::github_compat::{GithubCompat, Note, PullRequest};
-use super::{Address, Comment, Forge, Proposal, Proposed, Pull, Remark, Result, Thread};
+use super::{Address, Comment, Forge, LineComment, Pull, PullContent, PullSummary, Result, Thread};
 use crate::domain::Oid;
 
 const DRAFT_PREFIX: &str = "WIP: ";
 /// Pull requests cannot be listed by branch, so only the 500 closed ones that changed last are searched.
-const CLOSED_PAGES: usize = 10;
+const CLOSED_PAGES: u32 = 10;
 
 pub struct Gitea {
     compat: GithubCompat,
@@ -72,31 +72,31 @@ impl Forge for Gitea {
         self.compat.pull(number).await
     }
 
-    async fn proposed_from(&self, branch: &str) -> Result<Vec<Proposed>> {
+    async fn pulls_from(&self, branch: &str) -> Result<Vec<PullSummary>> {
         let url = |state| with_query(self.compat.url("pulls"), &[("state", state), ("sort", "recentupdate")]);
         let mut pulls: Vec<PullRequest> = self.compat.api.list(&url("open")).await?;
         pulls.extend(self.compat.api.pages(&url("closed"), CLOSED_PAGES).await?.0);
         pulls.sort_by_key(|pull| Reverse(pull.number));
-        Ok(pulls.into_iter().filter(|pull| pull.is_from(branch)).map(Proposed::from).collect())
+        Ok(pulls.into_iter().filter(|pull| pull.is_from(branch)).map(PullSummary::from).collect())
     }
 
-    async fn propose(&self, proposal: &Proposal<'_>) -> Result<Proposed> {
-        let Proposal { branch, base, body, .. } = proposal;
+    async fn open_pull(&self, content: &PullContent<'_>) -> Result<PullSummary> {
+        let PullContent { branch, base, body, .. } = content;
         let pull =
-            json!({"title": proposal.title_marked(DRAFT_PREFIX), "head": branch, "base": base, "body": body});
-        self.compat.api.create::<PullRequest>(&self.compat.url("pulls"), &pull).await.map(Proposed::from)
+            json!({"title": content.title_with(DRAFT_PREFIX), "head": branch, "base": base, "body": body});
+        self.compat.api.create::<PullRequest>(&self.compat.url("pulls"), &pull).await.map(PullSummary::from)
     }
 
-    async fn revise(&self, proposed: &Proposed, proposal: &Proposal<'_>) -> Result<()> {
-        let Proposal { base, body, .. } = proposal;
-        let pull = json!({"title": proposal.title_marked(DRAFT_PREFIX), "body": body, "base": base});
-        self.compat.api.update(&self.compat.url(&format!("pulls/{}", proposed.number)), &pull).await
+    async fn update_pull(&self, existing: &PullSummary, content: &PullContent<'_>) -> Result<()> {
+        let PullContent { base, body, .. } = content;
+        let pull = json!({"title": content.title_with(DRAFT_PREFIX), "body": body, "base": base});
+        self.compat.api.update(&self.compat.url(&format!("pulls/{}", existing.number)), &pull).await
     }
 
     async fn comments(&self, number: u64) -> Result<Vec<Comment>> {
         // This route has no pages.
         let notes: Vec<Note> = self.compat.api.get(&self.compat.comments_url(number)).await?;
-        Ok(notes.into_iter().map(self.compat.reader().await?).collect())
+        Ok(notes.into_iter().map(self.compat.converter().await?).collect())
     }
 
     async fn comment(&self, number: u64, body: &str) -> Result<()> {
@@ -112,10 +112,10 @@ impl Forge for Gitea {
         let mut notes: Vec<_> =
             self.reviews(number, false).await?.into_iter().flat_map(|(_, notes)| notes).collect();
         notes.sort_by_key(|line_note| line_note.note.id);
-        let read = self.compat.reader().await?;
+        let convert = self.compat.converter().await?;
         let mut threads: Vec<Thread> = Vec::new();
         for LineNote { note, path, position } in notes {
-            let (comment, line) = (read(note), Some(position).filter(|line| *line > 0));
+            let (comment, line) = (convert(note), Some(position).filter(|line| *line > 0));
             match threads.iter_mut().rfind(|thread| thread.path == path && thread.line == line) {
                 Some(thread) if !comment.ours => thread.replies.push(comment),
                 _ => threads.push(Thread {
@@ -130,16 +130,17 @@ impl Forge for Gitea {
         Ok(threads)
     }
 
-    async fn remark(&self, number: u64, head: &Oid, remarks: &[&Remark]) -> Result<()> {
+    async fn start_threads(&self, number: u64, head: &Oid, line_comments: &[&LineComment]) -> Result<()> {
         // An attempt that broke off leaves its comments in a pending review, which this one would submit too.
         for (review, notes) in self.reviews(number, true).await? {
-            let ours =
-                |note: &LineNote| remarks.iter().any(|remark| note.note.body.as_ref() == Some(&remark.body));
+            let ours = |note: &LineNote| {
+                line_comments.iter().any(|line_comment| note.note.body.as_ref() == Some(&line_comment.body))
+            };
             if notes.iter().all(ours) {
                 self.compat.api.delete(&self.compat.url(&format!("pulls/{number}/reviews/{review}"))).await?;
             }
         }
-        let comments = remarks.iter().map(|Remark { path, line, body, .. }| {
+        let comments = line_comments.iter().map(|LineComment { path, line, body, .. }| {
             json!({"path": path, "body": body, "new_position": line, "old_position": 0})
         });
         let review = json!({"commit_id": head, "event": "COMMENT", "comments": comments.collect::<Vec<_>>()});
@@ -147,7 +148,7 @@ impl Forge for Gitea {
     }
 
     /// The API has no way to resolve.
-    async fn settle(&self, _: u64, thread: &Thread, body: &str) -> Result<()> {
+    async fn close_thread(&self, _: u64, thread: &Thread, body: &str) -> Result<()> {
         self.compat.edit_comment(&thread.first, body).await
     }
 }

@@ -1,16 +1,26 @@
 //! GitHub and GitHub Enterprise: REST, with GraphQL for what REST cannot do.
+//!
+//! Routes that Gitea shares are in [`GithubCompat`], because octocrab's models refuse Gitea's responses.
 
 use async_trait::async_trait;
-use serde::Deserialize;
+use octocrab::Octocrab;
+use octocrab::models::IssueState;
+use octocrab::models::pulls::PullRequest;
+use octocrab::params::State;
+use octocrab::pulls::PullRequestHandler;
 use serde_json::{Value, json};
 use url::Url;
 
-use super::api::{Api, with_query};
-use super::github_compat::{GithubCompat, Note, PullRequest};
-use super::{Address, Comment, Error, Fault, Forge, Proposal, Proposed, Pull, Remark, Result, Thread};
+use super::api::Api;
+use super::github_compat::{GithubCompat, Note, User};
+use super::retry::Repeat;
+use super::{
+    Address, Comment, Error, ErrorKind, Forge, LineComment, Pull, PullContent, PullState, PullSummary,
+    Result, Thread,
+};
 use crate::domain::Oid;
 
-/// Stands in for the draft state, which some plans lack in private repositories.
+/// Replaces the draft state, which some plans lack in private repositories.
 const DRAFT_PREFIX: &str = "Draft: ";
 
 const THREADS: &str = "query($owner: String!, $name: String!, $number: Int!, $after: String) {
@@ -30,29 +40,22 @@ pub struct GitHub {
     graphql: Url,
 }
 
-#[derive(Deserialize)]
-struct LineNote {
-    #[serde(flatten)]
-    note: Note,
-    #[serde(default)]
-    node_id: String,
-    path: String,
-    line: Option<u32>,
-    in_reply_to_id: Option<u64>,
-}
-
 impl GitHub {
     pub fn new(api: Api, address: &Address) -> Self {
         let graphql = address.graphql.clone().unwrap_or_else(|| api.url(["graphql"]));
         Self { compat: GithubCompat::new(api, address), graphql }
     }
 
-    /// GraphQL reports refusals in the body of a 200.
+    fn pulls<'a>(&self, github: &'a Octocrab) -> PullRequestHandler<'a> {
+        github.pulls(self.compat.owner(), self.compat.name())
+    }
+
+    /// Octocrab's own call would look for GraphQL below Enterprise's REST prefix. Refusals come in a 200.
     async fn graphql(&self, query: &str, variables: Value) -> Result<Value> {
         let request = json!({"query": query, "variables": variables});
         let mut answer: Value = self.compat.api.query(&self.graphql, &request).await?;
         match answer.pointer("/errors/0") {
-            Some(error) => Err(Error::new(Fault::Invalid, "A GraphQL request", error)),
+            Some(error) => Err(Error::new(ErrorKind::Invalid, "A GraphQL request", error)),
             None => Ok(answer.get_mut("data").map(Value::take).unwrap_or_default()),
         }
     }
@@ -91,49 +94,63 @@ impl Forge for GitHub {
         self.compat.pull(number).await
     }
 
-    async fn proposed_from(&self, branch: &str) -> Result<Vec<Proposed>> {
+    async fn pulls_from(&self, branch: &str) -> Result<Vec<PullSummary>> {
         let head = format!("{}:{branch}", self.compat.owner());
-        let url = with_query(self.compat.url("pulls"), &[("head", &head), ("state", "all")]);
-        let pulls: Vec<PullRequest> = self.compat.api.list(&url).await?;
-        Ok(pulls.into_iter().filter(|pull| pull.is_from(branch)).map(Proposed::from).collect())
+        let list = async |github: &Octocrab, page: u32| {
+            self.pulls(github).list().head(&head).state(State::All).per_page(100).page(page).send().await
+        };
+        let pulls = self.compat.api.typed_list("Listing pull requests", list).await?.into_iter();
+        let repository = |repo: &Option<octocrab::models::Repository>| repo.as_ref().map(|repo| repo.id);
+        Ok(pulls
+            .filter(|pull| repository(&pull.head.repo) == repository(&pull.base.repo))
+            .map(summary)
+            .collect())
     }
 
-    async fn propose(&self, proposal: &Proposal<'_>) -> Result<Proposed> {
+    async fn open_pull(&self, content: &PullContent<'_>) -> Result<PullSummary> {
+        let PullContent { branch, base, body, .. } = *content;
         let create = async |title: &str, draft: bool| {
-            let Proposal { branch, base, body, .. } = proposal;
-            let pull = json!({"title": title, "head": branch, "base": base, "body": body, "draft": draft});
-            self.compat.api.create::<PullRequest>(&self.compat.url("pulls"), &pull).await.map(Proposed::from)
+            let call = async |github: &Octocrab| {
+                self.pulls(github).create(title, branch, base).body(body).draft(draft).send().await
+            };
+            self.compat.api.typed("Opening a pull request", Repeat::Unsafe, call).await.map(summary)
         };
-        match create(proposal.title, proposal.draft).await {
+        match create(content.title, content.draft).await {
             Err(error) if error.mentions("Draft pull requests are not supported") => {
-                create(&proposal.title_marked(DRAFT_PREFIX), false).await
+                create(&content.title_with(DRAFT_PREFIX), false).await
             }
             created => created,
         }
     }
 
-    async fn revise(&self, proposed: &Proposed, proposal: &Proposal<'_>) -> Result<()> {
-        let url = self.compat.url(&format!("pulls/{}", proposed.number));
-        let pull: Value = self.compat.api.get(&url).await?;
-        let mut title = proposal.title.to_owned();
-        if (pull["draft"] == true) != proposal.draft {
-            let mutation = if proposal.draft { TO_DRAFT } else { TO_READY };
-            match self.graphql(mutation, json!({"id": pull["node_id"]})).await {
-                Err(error) if error.fault == Fault::Invalid && proposal.draft => {
-                    title = proposal.title_marked(DRAFT_PREFIX);
+    async fn update_pull(&self, existing: &PullSummary, content: &PullContent<'_>) -> Result<()> {
+        let get = async |github: &Octocrab| self.pulls(github).get(existing.number).await;
+        let pull = self.compat.api.typed("Reading the pull request", Repeat::Safe, get).await?;
+        let mut title = content.title.to_owned();
+        if pull.draft.unwrap_or_default() != content.draft {
+            let mutation = if content.draft { TO_DRAFT } else { TO_READY };
+            match self.graphql(mutation, json!({"id": pull.node_id})).await {
+                Err(error) if error.kind == ErrorKind::Invalid && content.draft => {
+                    title = content.title_with(DRAFT_PREFIX);
                 }
                 changed => drop(changed?),
             }
         }
-        self.compat
-            .api
-            .update(&url, &json!({"title": title, "body": proposal.body, "base": proposal.base}))
-            .await
+        let update = async |github: &Octocrab| {
+            self.pulls(github)
+                .update(existing.number)
+                .title(&title)
+                .body(content.body)
+                .base(content.base)
+                .send()
+                .await
+        };
+        self.compat.api.typed("Updating the pull request", Repeat::Safe, update).await.map(drop)
     }
 
     async fn comments(&self, number: u64) -> Result<Vec<Comment>> {
         let notes: Vec<Note> = self.compat.api.list(&self.compat.comments_url(number)).await?;
-        Ok(notes.into_iter().map(self.compat.reader().await?).collect())
+        Ok(notes.into_iter().map(self.compat.converter().await?).collect())
     }
 
     async fn comment(&self, number: u64, body: &str) -> Result<()> {
@@ -145,23 +162,31 @@ impl Forge for GitHub {
     }
 
     async fn threads(&self, number: u64) -> Result<Vec<Thread>> {
-        let notes: Vec<LineNote> =
-            self.compat.api.list(&self.compat.url(&format!("pulls/{number}/comments"))).await?;
-        let read = self.compat.reader().await?;
+        let list = async |github: &Octocrab, page: u32| {
+            self.pulls(github).list_comments(Some(number)).per_page(100).page(page).send().await
+        };
+        let convert = self.compat.converter().await?;
         let mut threads: Vec<Thread> = Vec::new();
-        for LineNote { note, node_id, path, line, in_reply_to_id } in notes {
-            match threads.iter_mut().find(|thread| Some(thread.first.id) == in_reply_to_id) {
-                Some(thread) => thread.replies.push(read(note)),
-                None => {
-                    threads.push(Thread { key: node_id, path, line, first: read(note), replies: Vec::new() })
-                }
+        for it in self.compat.api.typed_list("Listing review comments", list).await? {
+            let user = it.user.map(|user| User { login: user.login, id: 0, kind: user.r#type });
+            let comment = convert(Note { id: *it.id, user, body: Some(it.body) });
+            let line = it.line.and_then(|line| line.try_into().ok());
+            match threads.iter_mut().find(|thread| Some(thread.first.id.into()) == it.in_reply_to_id) {
+                Some(thread) => thread.replies.push(comment),
+                None => threads.push(Thread {
+                    key: it.node_id,
+                    path: it.path,
+                    line,
+                    first: comment,
+                    replies: vec![],
+                }),
             }
         }
         Ok(threads)
     }
 
-    async fn remark(&self, number: u64, head: &Oid, remarks: &[&Remark]) -> Result<()> {
-        let comments = remarks.iter().map(|Remark { path, first_line, line, body, .. }| {
+    async fn start_threads(&self, number: u64, head: &Oid, line_comments: &[&LineComment]) -> Result<()> {
+        let comments = line_comments.iter().map(|LineComment { path, first_line, line, body, .. }| {
             let mut comment = json!({"path": path, "body": body, "line": line, "side": "RIGHT"});
             if first_line < line {
                 comment["start_line"] = json!(first_line);
@@ -169,6 +194,7 @@ impl Forge for GitHub {
             }
             comment
         });
+        // Octocrab's call for this takes whole response objects as its comments.
         // Any other event is refused on a pull request that the same account opened.
         let review = json!({
             "commit_id": head,
@@ -179,13 +205,20 @@ impl Forge for GitHub {
         self.compat.api.post(&self.compat.url(&format!("pulls/{number}/reviews")), &review).await
     }
 
-    async fn settle(&self, number: u64, thread: &Thread, body: &str) -> Result<()> {
-        let url = self.compat.url(&format!("pulls/comments/{}", thread.first.id));
-        self.compat.api.update(&url, &json!({"body": body})).await?;
+    async fn close_thread(&self, number: u64, thread: &Thread, body: &str) -> Result<()> {
+        let edit =
+            async |github: &Octocrab| self.pulls(github).comment(thread.first.id.into()).update(body).await;
+        self.compat.api.typed("Editing a review comment", Repeat::Safe, edit).await?;
         match self.resolve(number, thread).await {
-            // Resolving takes `contents: write`, which a job that only reviews does well not to have.
-            Err(error) if matches!(error.fault, Fault::Invalid | Fault::Forbidden) => Ok(()),
+            // Resolving takes `contents: write`, which a job that only reviews should not have.
+            Err(error) if matches!(error.kind, ErrorKind::Invalid | ErrorKind::Forbidden) => Ok(()),
             resolved => resolved,
         }
     }
+}
+
+fn summary(pull: PullRequest) -> PullSummary {
+    let state = PullState::of(pull.merged_at.is_some(), pull.state == Some(IssueState::Closed));
+    let url = pull.html_url.map(String::from).unwrap_or_default();
+    PullSummary { number: pull.number, url, body: pull.body.unwrap_or_default(), state }
 }

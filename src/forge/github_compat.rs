@@ -6,15 +6,15 @@ use tokio::sync::OnceCell;
 use url::Url;
 
 use super::api::Api;
-use super::{Address, Comment, Error, Fault, Kind, Proposed, Pull, Result, Standing};
+use super::{Address, Comment, Error, ErrorKind, Kind, Pull, PullState, PullSummary, Result};
 
 #[derive(Clone, Debug, Deserialize)]
 pub struct User {
     pub login: String,
     #[serde(default)]
-    id: i64,
+    pub(super) id: i64,
     #[serde(default, rename = "type")]
-    kind: String,
+    pub(super) kind: String,
 }
 
 #[derive(Debug, Deserialize)]
@@ -92,12 +92,8 @@ impl PullRequest {
         }
     }
 
-    fn standing(&self) -> Standing {
-        match (self.state.as_deref(), &self.merged_at) {
-            (_, Some(_)) => Standing::Merged,
-            (Some("closed"), None) => Standing::Closed,
-            _ => Standing::Open,
-        }
+    fn state(&self) -> PullState {
+        PullState::of(self.merged_at.is_some(), self.state.as_deref() == Some("closed"))
     }
 }
 
@@ -106,11 +102,11 @@ impl TryFrom<PullRequest> for Pull {
 
     fn try_from(pull: PullRequest) -> Result<Self> {
         let unreadable = |error| {
-            Error::new(Fault::Unavailable, format_args!("Reading pull request {}", pull.number), error)
+            Error::new(ErrorKind::Unavailable, format_args!("Reading pull request {}", pull.number), error)
         };
         Ok(Self {
             head: pull.head.sha.parse().map_err(unreadable)?,
-            standing: pull.standing(),
+            state: pull.state(),
             fork: pull.is_fork(),
             number: pull.number,
             url: pull.html_url,
@@ -122,10 +118,10 @@ impl TryFrom<PullRequest> for Pull {
     }
 }
 
-impl From<PullRequest> for Proposed {
+impl From<PullRequest> for PullSummary {
     fn from(pull: PullRequest) -> Self {
-        let standing = pull.standing();
-        Self { number: pull.number, url: pull.html_url, body: pull.body.unwrap_or_default(), standing }
+        let state = pull.state();
+        Self { number: pull.number, url: pull.html_url, body: pull.body.unwrap_or_default(), state }
     }
 }
 
@@ -155,7 +151,7 @@ impl GithubCompat {
         let url = self.api.url(["repos", self.owner(), self.name(), "collaborators", login, "permission"]);
         match self.api.get::<Access>(&url).await {
             Ok(access) => Ok(matches!(access.permission.as_str(), "write" | "admin" | "owner")),
-            Err(error) if error.fault == Fault::NotFound => Ok(false),
+            Err(error) if error.kind == ErrorKind::NotFound => Ok(false),
             Err(error) => Err(error),
         }
     }
@@ -180,8 +176,8 @@ impl GithubCompat {
         self.api.update(&self.url(&format!("issues/comments/{}", comment.id)), &json!({"body": body})).await
     }
 
-    /// A way to turn notes into comments, which has to know who we are.
-    pub async fn reader(&self) -> Result<impl Fn(Note) -> Comment> {
+    /// Returns a converter from notes to comments. It needs the token's own login to recognise ours.
+    pub async fn converter(&self) -> Result<impl Fn(Note) -> Comment> {
         let login = self.login.get_or_try_init(|| self.own_login()).await?;
         Ok(move |note: Note| Comment {
             id: note.id,
@@ -197,7 +193,7 @@ impl GithubCompat {
     /// `None` for a GitHub App or a job's own token, which may not ask and always post as a bot.
     async fn own_login(&self) -> Result<Option<String>> {
         match self.api.get::<User>(&self.api.url(["user"])).await {
-            Err(error) if error.fault == Fault::Forbidden && self.kind == Kind::GitHub => Ok(None),
+            Err(error) if error.kind == ErrorKind::Forbidden && self.kind == Kind::GitHub => Ok(None),
             user => Ok(Some(user?.login)),
         }
     }

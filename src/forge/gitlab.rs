@@ -8,7 +8,8 @@ use url::Url;
 
 use super::api::{Api, with_query};
 use super::{
-    Address, Comment, Error, Fault, Forge, Proposal, Proposed, Pull, Remark, Result, Standing, Thread,
+    Address, Comment, Error, ErrorKind, Forge, LineComment, Pull, PullContent, PullState, PullSummary,
+    Result, Thread,
 };
 use crate::domain::Oid;
 
@@ -79,8 +80,8 @@ impl GitLab {
         self.api.url(["projects", &self.project].into_iter().chain(route.split_terminator('/')))
     }
 
-    /// A way to turn notes into comments, which has to know who we are.
-    async fn reader(&self) -> Result<impl Fn(Note) -> Comment> {
+    /// Returns a converter from notes to comments. It needs the token's own account to recognise ours.
+    async fn converter(&self) -> Result<impl Fn(Note) -> Comment> {
         let own = self.user.get_or_try_init(async || self.api.get(&self.api.url(["user"])).await).await?;
         Ok(move |Note { id, body, author, .. }| Comment {
             id,
@@ -108,10 +109,11 @@ impl Forge for GitLab {
 
     async fn pull(&self, number: u64) -> Result<Pull> {
         let request: MergeRequest = self.api.get(&self.url(&format!("merge_requests/{number}"))).await?;
-        let empty = || Error::new(Fault::Invalid, format_args!("Reading !{number}"), "it has no commit yet");
+        let empty =
+            || Error::new(ErrorKind::Invalid, format_args!("Reading !{number}"), "it has no commit yet");
         Ok(Pull {
             number,
-            standing: request.standing(),
+            state: request.state(),
             fork: request.is_fork(),
             head: request.sha.ok_or_else(empty)?,
             url: request.web_url,
@@ -122,36 +124,39 @@ impl Forge for GitLab {
         })
     }
 
-    async fn proposed_from(&self, branch: &str) -> Result<Vec<Proposed>> {
+    async fn pulls_from(&self, branch: &str) -> Result<Vec<PullSummary>> {
         let url = with_query(self.url("merge_requests"), &[("source_branch", branch)]);
         let requests: Vec<MergeRequest> = self.api.list(&url).await?;
-        Ok(requests.into_iter().filter(|request| !request.is_fork()).map(Proposed::from).collect())
+        Ok(requests.into_iter().filter(|request| !request.is_fork()).map(PullSummary::from).collect())
     }
 
-    async fn propose(&self, proposal: &Proposal<'_>) -> Result<Proposed> {
+    async fn open_pull(&self, content: &PullContent<'_>) -> Result<PullSummary> {
         let request = json!({
-            "source_branch": proposal.branch,
-            "target_branch": proposal.base,
-            "title": proposal.title_marked(DRAFT_PREFIX),
-            "description": proposal.body,
+            "source_branch": content.branch,
+            "target_branch": content.base,
+            "title": content.title_with(DRAFT_PREFIX),
+            "description": content.body,
             "remove_source_branch": true,
         });
-        self.api.create::<MergeRequest>(&self.url("merge_requests"), &request).await.map(Proposed::from)
+        self.api.create::<MergeRequest>(&self.url("merge_requests"), &request).await.map(PullSummary::from)
     }
 
-    async fn revise(&self, proposed: &Proposed, proposal: &Proposal<'_>) -> Result<()> {
+    async fn update_pull(&self, existing: &PullSummary, content: &PullContent<'_>) -> Result<()> {
         let request = json!({
-            "target_branch": proposal.base,
-            "title": proposal.title_marked(DRAFT_PREFIX),
-            "description": proposal.body,
+            "target_branch": content.base,
+            "title": content.title_with(DRAFT_PREFIX),
+            "description": content.body,
         });
-        self.api.update(&self.url(&format!("merge_requests/{}", proposed.number)), &request).await
+        self.api.update(&self.url(&format!("merge_requests/{}", existing.number)), &request).await
     }
 
     async fn comments(&self, number: u64) -> Result<Vec<Comment>> {
         let url = with_query(self.url(&format!("merge_requests/{number}/notes")), &[("sort", "asc")]);
         let notes = self.api.list::<Note>(&url).await?.into_iter();
-        Ok(notes.filter(|note| !note.system && note.position.is_none()).map(self.reader().await?).collect())
+        Ok(notes
+            .filter(|note| !note.system && note.position.is_none())
+            .map(self.converter().await?)
+            .collect())
     }
 
     async fn comment(&self, number: u64, body: &str) -> Result<()> {
@@ -165,50 +170,54 @@ impl Forge for GitLab {
 
     async fn threads(&self, number: u64) -> Result<Vec<Thread>> {
         let discussions = self.api.list(&self.url(&format!("merge_requests/{number}/discussions"))).await?;
-        let read = self.reader().await?;
+        let convert = self.converter().await?;
         let thread = |Discussion { id, notes }| {
             let mut notes = notes.into_iter().filter(|note| !note.system);
             let mut first = notes.next()?;
             let Position { new_path, new_line } = first.position.take()?;
-            let replies = notes.map(&read).collect();
-            Some(Thread { key: id, path: new_path?, line: new_line, first: read(first), replies })
+            let replies = notes.map(&convert).collect();
+            Some(Thread { key: id, path: new_path?, line: new_line, first: convert(first), replies })
         };
         Ok(discussions.into_iter().filter_map(thread).collect())
     }
 
-    async fn remark(&self, number: u64, head: &Oid, remarks: &[&Remark]) -> Result<()> {
+    async fn start_threads(&self, number: u64, head: &Oid, line_comments: &[&LineComment]) -> Result<()> {
         let versions: Vec<Version> =
             self.api.get(&self.url(&format!("merge_requests/{number}/versions"))).await?;
         let version =
             versions.iter().find(|version| version.head_commit_sha.as_deref() == Some(head.as_str()));
         let version = version.ok_or_else(|| {
-            Error::new(Fault::Invalid, "Commenting on lines", format_args!("!{number} has no diff of {head}"))
+            Error::new(
+                ErrorKind::Invalid,
+                "Commenting on lines",
+                format_args!("!{number} has no diff of {head}"),
+            )
         })?;
-        for remark in remarks {
+        for line_comment in line_comments {
             let mut position = json!({
                 "position_type": "text",
                 "base_sha": version.base_commit_sha,
                 "start_sha": version.start_commit_sha,
                 "head_sha": head,
-                "old_path": remark.old_path,
-                "new_path": remark.path,
-                "new_line": remark.line,
+                "old_path": line_comment.old_path,
+                "new_path": line_comment.path,
+                "new_line": line_comment.line,
             });
-            if let Some(old_line) = remark.old_line {
+            if let Some(old_line) = line_comment.old_line {
                 position["old_line"] = json!(old_line);
             }
             let url = self.url(&format!("merge_requests/{number}/discussions"));
-            self.api.post(&url, &json!({"body": remark.body, "position": position})).await?;
+            self.api.post(&url, &json!({"body": line_comment.body, "position": position})).await?;
         }
         Ok(())
     }
 
-    async fn settle(&self, number: u64, thread: &Thread, body: &str) -> Result<()> {
+    async fn close_thread(&self, number: u64, thread: &Thread, body: &str) -> Result<()> {
         self.edit_comment(number, &thread.first, body).await?;
         let url = self.url(&format!("merge_requests/{number}/discussions/{}", thread.key));
         match self.api.update(&url, &json!({"resolved": true})).await {
             // A Reporter may comment but not resolve.
-            Err(error) if error.fault == Fault::Forbidden => Ok(()),
+            Err(error) if error.kind == ErrorKind::Forbidden => Ok(()),
             resolved => resolved,
         }
     }
@@ -219,23 +228,19 @@ impl MergeRequest {
         self.source_project_id != Some(self.target_project_id)
     }
 
-    fn standing(&self) -> Standing {
-        match self.state.as_str() {
-            "merged" => Standing::Merged,
-            "closed" => Standing::Closed,
-            _ => Standing::Open,
-        }
+    fn state(&self) -> PullState {
+        PullState::of(self.state == "merged", self.state == "closed")
     }
 }
 
-impl From<MergeRequest> for Proposed {
+impl From<MergeRequest> for PullSummary {
     fn from(request: MergeRequest) -> Self {
-        let standing = request.standing();
+        let state = request.state();
         Self {
             number: request.iid,
             url: request.web_url,
             body: request.description.unwrap_or_default(),
-            standing,
+            state,
         }
     }
 }

@@ -1,7 +1,7 @@
 //! GitHub, GitLab and Gitea behind one trait. "Pull request" also means a GitLab merge request.
 //!
 //! Text arrives here escaped and cut to size. A call that only reads or overwrites is retried until it is
-//! answered. One that creates something fails with [`Fault::Unsure`] when its answer is lost: wrap it in [`once`].
+//! answered. One that creates something fails with [`ErrorKind::Unsure`] when its answer is lost: wrap it in [`create_once`].
 
 mod api;
 mod error;
@@ -14,8 +14,8 @@ mod retry;
 use async_trait::async_trait;
 use url::Url;
 
-pub use self::error::{Error, Fault};
-pub use self::retry::once;
+pub use self::error::{Error, ErrorKind};
+pub use self::retry::create_once;
 use crate::domain::Oid;
 
 pub type Result<T> = std::result::Result<T, Error>;
@@ -28,9 +28,9 @@ pub trait Forge {
     async fn pull(&self, number: u64) -> Result<Pull>;
 
     /// The pull requests from one of the repository's own branches, open or not, newest first.
-    async fn proposed_from(&self, branch: &str) -> Result<Vec<Proposed>>;
-    async fn propose(&self, proposal: &Proposal<'_>) -> Result<Proposed>;
-    async fn revise(&self, proposed: &Proposed, proposal: &Proposal<'_>) -> Result<()>;
+    async fn pulls_from(&self, branch: &str) -> Result<Vec<PullSummary>>;
+    async fn open_pull(&self, content: &PullContent<'_>) -> Result<PullSummary>;
+    async fn update_pull(&self, existing: &PullSummary, content: &PullContent<'_>) -> Result<()>;
 
     /// The conversation on an issue or a pull request, oldest first.
     async fn comments(&self, number: u64) -> Result<Vec<Comment>>;
@@ -39,10 +39,10 @@ pub trait Forge {
 
     /// The conversations on lines of a pull request.
     async fn threads(&self, number: u64) -> Result<Vec<Thread>>;
-    /// Starts a thread for each remark. Some may have been started even when this fails.
-    async fn remark(&self, number: u64, head: &Oid, remarks: &[&Remark]) -> Result<()>;
+    /// Starts a thread for each comment. Some may have been started even when this fails.
+    async fn start_threads(&self, number: u64, head: &Oid, line_comments: &[&LineComment]) -> Result<()>;
     /// Rewrites a thread's first comment, and resolves the thread where forge and token allow.
-    async fn settle(&self, number: u64, thread: &Thread, body: &str) -> Result<()>;
+    async fn close_thread(&self, number: u64, thread: &Thread, body: &str) -> Result<()>;
 }
 
 pub fn connect(address: &Address, token: &str) -> Result<Box<dyn Forge>> {
@@ -80,7 +80,7 @@ pub struct Pull {
     pub url: String,
     pub title: String,
     pub body: String,
-    pub standing: Standing,
+    pub state: PullState,
     pub base_branch: String,
     pub head_branch: String,
     pub head: Oid,
@@ -88,7 +88,7 @@ pub struct Pull {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Standing {
+pub enum PullState {
     Open,
     Closed,
     Merged,
@@ -96,7 +96,7 @@ pub enum Standing {
 
 /// What a mission's pull request should say.
 #[derive(Clone, Copy, Debug)]
-pub struct Proposal<'a> {
+pub struct PullContent<'a> {
     pub branch: &'a str,
     pub base: &'a str,
     pub title: &'a str,
@@ -106,11 +106,11 @@ pub struct Proposal<'a> {
 
 /// A pull request from a mission's branch.
 #[derive(Clone, Debug)]
-pub struct Proposed {
+pub struct PullSummary {
     pub number: u64,
     pub url: String,
     pub body: String,
-    pub standing: Standing,
+    pub state: PullState,
 }
 
 #[derive(Clone, Debug)]
@@ -135,7 +135,7 @@ pub struct Thread {
 
 /// A comment on lines of the new side of a diff, all in one hunk.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Remark {
+pub struct LineComment {
     pub path: String,
     /// The path before a rename.
     pub old_path: String,
@@ -148,10 +148,10 @@ pub struct Remark {
 
 impl Kind {
     /// The most bytes that we put in a comment or description. GitHub refuses more than 65,536 characters, and
-    /// Gitea on MySQL has stored no more; GitLab takes 1,000,000, of which nobody reads the end.
+    /// Gitea on MySQL has stored no more; GitLab takes 1,000,000, but we use one limit for all.
     pub const BODY_LIMIT: usize = 65_000;
 
-    /// The tag of a fence that offers to replace a remark's lines, if the forge can apply one that long.
+    /// The tag of a fence that offers to replace a comment's lines, if the forge can apply one that long.
     pub fn suggestion_tag(self, lines: u32) -> Option<String> {
         match self {
             Self::GitHub => Some("suggestion".into()),
@@ -169,9 +169,19 @@ impl Kind {
     }
 }
 
-impl Proposal<'_> {
-    /// The title, for a forge that tells a draft by how its title starts.
-    fn title_marked(&self, draft_prefix: &str) -> String {
+impl PullState {
+    fn of(merged: bool, closed: bool) -> Self {
+        match (merged, closed) {
+            (true, _) => Self::Merged,
+            (_, true) => Self::Closed,
+            _ => Self::Open,
+        }
+    }
+}
+
+impl PullContent<'_> {
+    /// The title, for a forge that marks a draft with a prefix.
+    fn title_with(&self, draft_prefix: &str) -> String {
         format!("{}{}", if self.draft { draft_prefix } else { "" }, self.title)
     }
 }

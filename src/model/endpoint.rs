@@ -41,7 +41,7 @@ pub struct Endpoint {
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Connections {
     Untried,
-    Kept,
+    Reusable,
     /// A request was lost, or the server is llama.cpp, which closes after a stream without saying so.
     Dropped,
 }
@@ -106,18 +106,19 @@ impl Endpoint {
         if let Some(key) = &self.key {
             post = post.header(if anthropic { "x-api-key" } else { AUTHORIZATION.as_str() }, key);
         }
-        if self.url.scheme() == "http" && self.connections.get() != Connections::Kept {
+        if self.url.scheme() == "http" && self.connections.get() != Connections::Reusable {
             post = post.header(CONNECTION, "close");
         }
         let response = self.unless_stalled(post.send()).await;
-        let is_sound =
+        let is_reusable =
             |response: &Response| response.headers().get(SERVER).is_none_or(|name| name != "llama.cpp");
-        let keeps = self.connections.get() != Connections::Dropped && response.as_ref().is_ok_and(is_sound);
-        self.connections.set(if keeps { Connections::Kept } else { Connections::Dropped });
+        let reusable =
+            self.connections.get() != Connections::Dropped && response.as_ref().is_ok_and(is_reusable);
+        self.connections.set(if reusable { Connections::Reusable } else { Connections::Dropped });
         response
     }
 
-    /// The body, in pieces. Any bytes count as life, the comments that keep a stream open too.
+    /// The body, in pieces. Any bytes reset the stall timer, keep-alive comments too.
     fn chunks(&self, response: Response, limit: usize) -> impl Stream<Item = Result<Bytes, Failure>> {
         stream::try_unfold((response, 0), move |(mut response, received)| async move {
             if received > limit {

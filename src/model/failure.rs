@@ -1,7 +1,8 @@
-//! Why a try failed, told from each provider's way of saying so, and when to try again.
+//! Why a try failed, classified from each provider's errors, and when to try again.
 
 use std::time::{Duration, SystemTime};
 
+use backon::{BackoffBuilder, ExponentialBackoff, ExponentialBuilder};
 use reqwest::header::HeaderMap;
 use serde_json::Value;
 
@@ -14,7 +15,7 @@ pub enum Failure {
     #[error("{message}")]
     Retryable {
         message: String,
-        /// How long the server asked to be left alone.
+        /// How long the server asked us to wait.
         wait: Option<Duration>,
         /// The model may have started on a reply that never arrived whole.
         may_be_billed: bool,
@@ -33,40 +34,31 @@ pub enum Failure {
 }
 
 /// The waits between the tries of one call.
-#[derive(Clone, Debug)]
-pub struct Backoff {
-    first: Duration,
-    failures: u32,
-}
+#[derive(Debug)]
+pub struct Backoff(ExponentialBackoff);
 
 impl Backoff {
     pub(super) const FIRST: Duration = Duration::from_millis(500);
     /// About seven minutes in all. If three tries in ten fail, one call in twenty million gets this far.
-    const TRIES: u32 = 14;
-    const MAX_FACTOR: u32 = 120;
+    const TRIES: usize = 14;
     /// A mission asked to wait longer than this is better paused than holding a machine.
     const MAX_ASKED: Duration = Duration::from_secs(15 * 60);
 
+    /// Jitter, which up to doubles a wait, stops agents that failed together from retrying together.
     pub(super) fn new(first: Duration) -> Self {
-        Self { first, failures: 0 }
+        let delays =
+            ExponentialBuilder::new().with_min_delay(first / 2).with_max_delay(first.saturating_mul(90));
+        Self(delays.with_max_times(Self::TRIES - 1).with_jitter().build())
     }
 
-    /// How long to wait after one more failure, never less than the server `asked`; `None` once the outage
-    /// counts as lasting.
+    /// How long to wait after one more failure, never less than the server `asked`. `None` means to give up.
     pub fn next(&mut self, asked: Option<Duration>) -> Option<Duration> {
-        let factor = 2_u32.saturating_pow(self.failures).min(Self::MAX_FACTOR);
-        self.failures += 1;
         let asked = asked.unwrap_or_default();
-        if self.failures >= Self::TRIES || asked > Self::MAX_ASKED {
-            return None;
-        }
-        // Jitter keeps agents that failed together from returning together.
-        let jittered = self.first.saturating_mul(factor) / 100 * fastrand::u32(75..=100);
-        Some(jittered.max(asked))
+        self.0.next().filter(|_| asked <= Self::MAX_ASKED).map(|delay| delay.max(asked))
     }
 }
 
-const QUOTA_SIGNS: &[&str] = &[
+const QUOTA_PATTERNS: &[&str] = &[
     "insufficient_quota",
     "credit_balance_exhausted",
     "spend_limit_exceeded",
@@ -78,7 +70,7 @@ const QUOTA_SIGNS: &[&str] = &[
     // Gemini words every 429 alike, but names the quota: `GenerateRequestsPerDayPerProjectPerModel`.
     "perdayperproject",
 ];
-const OVERFLOW_SIGNS: &[&str] = &[
+const OVERFLOW_PATTERNS: &[&str] = &[
     "context_length_exceeded",
     "prompt is too long",
     "exceed context limit",
@@ -124,7 +116,7 @@ impl Failure {
             Some(advice) => advice == "true",
             None => is_transient(status),
         };
-        Self::lasting(status, retry, body, &message).unwrap_or(Self::Retryable {
+        Self::permanent(status, retry, body, &message).unwrap_or(Self::Retryable {
             message,
             wait: header("retry-after-ms")
                 .and_then(milliseconds)
@@ -142,15 +134,16 @@ impl Failure {
         let code = error["code"].as_u64().and_then(|code| u16::try_from(code).ok());
         let status =
             code.filter(|code| (400..600).contains(code)).unwrap_or(if rejected { 400 } else { 500 });
-        Self::lasting(status, is_transient(status), &whole, &message).unwrap_or_else(|| Self::broken(message))
+        Self::permanent(status, is_transient(status), &whole, &message)
+            .unwrap_or_else(|| Self::broken(message))
     }
 
-    fn lasting(status: u16, retry: bool, body: &str, message: &str) -> Option<Self> {
+    fn permanent(status: u16, retry: bool, body: &str, message: &str) -> Option<Self> {
         let body = body.to_ascii_lowercase();
-        let shows = |signs: &[&str]| signs.iter().any(|sign| body.contains(sign));
+        let shows = |patterns: &[&str]| patterns.iter().any(|pattern| body.contains(pattern));
         let kind = match status {
-            _ if status == 402 || shows(QUOTA_SIGNS) => Self::Quota,
-            _ if status == 413 || shows(OVERFLOW_SIGNS) => Self::Overflow,
+            _ if status == 402 || shows(QUOTA_PATTERNS) => Self::Quota,
+            _ if status == 413 || shows(OVERFLOW_PATTERNS) => Self::Overflow,
             _ if retry => return None,
             // Gemini answers a wrong key with 400.
             _ if shows(&["api_key_invalid", "valid api key"]) => Self::Denied,

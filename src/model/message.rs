@@ -94,7 +94,7 @@ impl Request<'_> {
 
 impl Reply {
     /// The text, unless it is blank and calls make up the reply.
-    pub(super) fn spoken(&self) -> Option<&str> {
+    pub(super) fn visible_text(&self) -> Option<&str> {
         (self.calls.is_empty() || !self.text.trim().is_empty()).then_some(&self.text)
     }
 

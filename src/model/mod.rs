@@ -90,9 +90,9 @@ impl Model {
         Ok(Self { name: name.to_owned(), source, info, first_retry })
     }
 
-    /// A free model that gives the `cues` in order, the last only once `may_end` is cancelled.
-    pub fn recorded(name: &str, cues: Vec<Cue>, may_end: CancellationToken) -> Self {
-        let source = Source::Recording(Recording::new(cues, may_end));
+    /// A free model that gives the `replies` in order, the last only once `may_end` is cancelled.
+    pub fn recorded(name: &str, replies: Vec<Cue>, may_end: CancellationToken) -> Self {
+        let source = Source::Recording(Recording::new(replies, may_end));
         Self { name: name.to_owned(), source, info: ModelInfo::local(None), first_retry: Backoff::FIRST }
     }
 

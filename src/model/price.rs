@@ -26,7 +26,7 @@ pub struct ModelInfo {
     pub max_output: u32,
 }
 
-/// Prices per million tokens. A cache write is never cheaper, nor a read dearer, than plain input.
+/// Prices per million tokens. A cache write is never cheaper, nor a read more expensive, than plain input.
 #[derive(Clone, Copy, Debug)]
 pub struct Rates {
     pub input: Usd,
@@ -36,7 +36,7 @@ pub struct Rates {
 }
 
 impl ModelInfo {
-    /// The terms of `id` at `provider`; a `price` from the user replaces the listed one.
+    /// The prices and limits of `id` at `provider`; a `price` from the user replaces the listed one.
     pub fn of(provider: &Provider, id: &str, price: Option<(Usd, Usd)>) -> Self {
         if provider.billing == Billing::Free {
             return Self::local(price);

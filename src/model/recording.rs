@@ -15,24 +15,24 @@ pub struct Cue {
 }
 
 pub struct Recording {
-    cues: RefCell<VecDeque<Cue>>,
+    replies: RefCell<VecDeque<Cue>>,
     may_end: CancellationToken,
 }
 
 impl Recording {
-    pub fn new(cues: Vec<Cue>, may_end: CancellationToken) -> Self {
-        Self { cues: RefCell::new(cues.into()), may_end }
+    pub fn new(replies: Vec<Cue>, may_end: CancellationToken) -> Self {
+        Self { replies: RefCell::new(replies.into()), may_end }
     }
 
     pub fn is_full(&self) -> bool {
-        self.cues.borrow().front().is_some_and(|cue| cue.full)
+        self.replies.borrow().front().is_some_and(|recorded| recorded.full)
     }
 
     pub async fn play(&self) -> Result<Reply, Failure> {
-        if self.cues.borrow().len() == 1 {
+        if self.replies.borrow().len() == 1 {
             self.may_end.cancelled().await;
         }
         let spent = || Failure::Rejected("the recording has no further reply".to_owned());
-        self.cues.borrow_mut().pop_front().ok_or_else(spent)?.answer
+        self.replies.borrow_mut().pop_front().ok_or_else(spent)?.answer
     }
 }

@@ -5,7 +5,7 @@ use crate::domain::money::Usd;
 
 const WORD: &str = "/nightcrew";
 const COMMANDS: [&str; 3] = ["review", "resume", "cancel"];
-/// What people try on a bot.
+/// Words that people try on bots, and that must not start a mission.
 const GUESSES: [&str; 13] = [
     "help", "?", "usage", "version", "status", "stop", "abort", "pause", "continue", "retry", "rerun",
     "approve", "h",
@@ -15,7 +15,7 @@ const USAGE: &str = "Write `/nightcrew` and then a goal to start a mission, `/ni
                      that many dollars, or `/nightcrew cancel` to end it.";
 
 /// `None` for a comment that is not a command. A goal may start with a command's word, as in "cancel the timer
-/// on unmount"; where a slip could pass for a goal and cost money, we ask.
+/// on unmount"; where a typo could be taken for a goal and cost money, we ask.
 pub fn parse(comment: &str, on_pull: bool) -> Option<Ask> {
     let comment = comment.trim_start_matches(|c: char| c.is_whitespace() || c == '\u{feff}');
     let (word, rest) = comment.split_once(char::is_whitespace).unwrap_or((comment, ""));

@@ -6,7 +6,7 @@ use serde::de::IgnoredAny;
 use super::{Ask, FORK_NOTICE, LABEL, Place, Reading, Request, command, commit};
 use crate::ci::{Error, Job};
 use crate::forge::github_compat::{Label, Note, PullRequest, User};
-use crate::forge::{Pull, Standing};
+use crate::forge::{Pull, PullState};
 use crate::knowledge::skills;
 
 #[derive(Deserialize)]
@@ -64,16 +64,16 @@ impl Payload {
         let (newly_labelled, labelled) = (self.adds_label(&described.labels), has_label(&described.labels));
         let pull = Pull::try_from(described)?;
         let outsider = pull.fork || self.sender.as_ref().is_some_and(|user| user.login == "dependabot[bot]");
-        let has_news = matches!(
+        let has_new_code = matches!(
             &*self.action,
             "opened" | "reopened" | "ready_for_review" | "synchronize" | "synchronized"
         );
-        Ok(if pull.standing != Standing::Open || !(has_news || newly_labelled) {
+        Ok(if pull.state != PullState::Open || !(has_new_code || newly_labelled) {
             Reading::nothing("This change to the pull request asks for no review.")
         } else if outsider && !(privileged && (labelled || newly_labelled)) {
             Reading::nothing(FORK_NOTICE)
         } else if newly_labelled {
-            commanded(self.sender, Ask::Review, Place::Pull(pull), None)
+            requested_by(self.sender, Ask::Review, Place::Pull(pull), None)
         } else {
             Reading::of_workflow(Ask::Review, Place::Pull(pull))
         })
@@ -96,7 +96,7 @@ impl Payload {
             },
             (None, None) => return Err(missing("issue")),
         };
-        Ok(commanded(comment.user, ask, place, Some((comment.id, &body))))
+        Ok(requested_by(comment.user, ask, place, Some((comment.id, &body))))
     }
 
     fn on_issue(mut self, job: &Job) -> Result<Reading, Error> {
@@ -104,7 +104,7 @@ impl Payload {
         if !self.adds_label(&issue.labels) || issue.pull_request.is_some() {
             return Ok(Reading::nothing("Only adding the label `nightcrew` to an issue starts a mission."));
         }
-        Ok(commanded(self.sender, Ask::Mission { goal: None }, issue.place(job)?, None))
+        Ok(requested_by(self.sender, Ask::Mission { goal: None }, issue.place(job)?, None))
     }
 
     /// Older Giteas say only that the labels changed, so there `now` has to do.
@@ -130,7 +130,7 @@ impl Issue {
     }
 }
 
-fn commanded(by: Option<User>, ask: Ask, place: Place, comment: Option<(u64, &str)>) -> Reading {
+fn requested_by(by: Option<User>, ask: Ask, place: Place, comment: Option<(u64, &str)>) -> Reading {
     let (comment, body) = comment.unzip();
     let skills = skills::mentions(body.unwrap_or_default()).map(str::to_owned).collect();
     match by.filter(User::is_person) {

@@ -2,7 +2,7 @@
 
 use super::{Ask, Place, Reading, commit};
 use crate::ci::{Error, Job};
-use crate::forge::{Pull, Standing};
+use crate::forge::{Pull, PullState};
 
 pub fn read(job: &Job, has_work: bool) -> Result<Reading, Error> {
     let Some(iid) = job.var("CI_MERGE_REQUEST_IID") else {
@@ -34,7 +34,7 @@ pub fn read(job: &Job, has_work: bool) -> Result<Reading, Error> {
         url: format!("{}/-/merge_requests/{number}", text("CI_MERGE_REQUEST_PROJECT_URL")),
         title: text("CI_MERGE_REQUEST_TITLE"),
         body: text("CI_MERGE_REQUEST_DESCRIPTION"),
-        standing: Standing::Open,
+        state: PullState::Open,
         base_branch: job.required("CI_MERGE_REQUEST_TARGET_BRANCH_NAME")?.to_owned(),
         head_branch: job.required("CI_MERGE_REQUEST_SOURCE_BRANCH_NAME")?.to_owned(),
         head: commit(job, if merged { "CI_MERGE_REQUEST_SOURCE_BRANCH_SHA" } else { "CI_COMMIT_SHA" })?,

@@ -9,7 +9,7 @@ const SHA: &str = "1111111111111111111111111111111111111111";
 const HEAD: &str = "2222222222222222222222222222222222222222";
 
 /// The reading in a few words: what is asked, where, and whose access is still to be checked.
-fn gist(reading: Reading) -> String {
+fn summary(reading: Reading) -> String {
     let Reading::Request(request) = reading else { return "nothing".into() };
     let ask = format!("{:?}", request.ask).split([' ', '(']).next().unwrap().to_lowercase();
     let place = match request.place {
@@ -24,7 +24,7 @@ fn gist(reading: Reading) -> String {
 fn github(event: &str, payload: &Value, more: &[(&str, &str)], has_work: bool) -> String {
     let base =
         [GITHUB, &[("GITHUB_EVENT_NAME", event), ("GITHUB_SHA", SHA), ("GITHUB_REF", "refs/heads/main")]];
-    gist(read(&job(&base.concat(), more), &payload.to_string(), has_work).unwrap())
+    summary(read(&job(&base.concat(), more), &payload.to_string(), has_work).unwrap())
 }
 
 fn pull(from: Option<&str>, labels: &[&str]) -> Value {
@@ -131,7 +131,7 @@ fn a_gitlab_pipeline_is_read_from_its_variables() {
         ("CI_MERGE_REQUEST_SOURCE_BRANCH_SHA", ""),
     ];
     let run =
-        |more: &[_], has_work| gist(read(&job(&[GITLAB, &request].concat(), more), "", has_work).unwrap());
+        |more: &[_], has_work| summary(read(&job(&[GITLAB, &request].concat(), more), "", has_work).unwrap());
     let fork = ("CI_MERGE_REQUEST_SOURCE_PROJECT_ID", "8");
     assert_eq!(run(&[], true), "review on pull 11111111");
     assert_eq!(run(&[("CI_MERGE_REQUEST_SOURCE_BRANCH_SHA", HEAD)], false), "review on pull 22222222");

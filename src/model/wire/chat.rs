@@ -6,13 +6,13 @@ use serde::Serialize;
 use serde_json::{Map, Value, json};
 
 use super::{
-    Body, Function, Gather, Part, Target, append, arguments_object, or_empty_object, or_nothing, result_text,
-    sendable, take, text_of, usage,
+    Body, Function, Part, ReplyReader, Target, append, arguments_object, or_empty_object, or_nothing,
+    result_text, sendable, take, text_of, usage,
 };
 use crate::domain::money::Usage;
 use crate::model::{Failure, Message, Reply, Request, Stop, ToolCall};
 
-/// Whose departures from the common form to allow for.
+/// Which server-specific differences to allow for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Dialect {
     Plain,
@@ -77,7 +77,7 @@ enum Entry<'a> {
 
 /// An assistant message without its role, from nothing but the reply's text and calls.
 fn rebuilt(reply: &Reply, dialect: Dialect) -> Map<String, Value> {
-    let mut message = Map::from_iter([("content".to_owned(), reply.spoken().map(or_nothing).into())]);
+    let mut message = Map::from_iter([("content".to_owned(), reply.visible_text().map(or_nothing).into())]);
     let calls = reply.calls.iter().map(|call| {
         let function = json!({"name": call.name, "arguments": sendable(&call.arguments)});
         json!({"id": call.id, "type": "function", "function": function})
@@ -118,7 +118,7 @@ struct PartialCall {
     signature: Value,
 }
 
-impl Gather for Reader {
+impl ReplyReader for Reader {
     fn event(&mut self, mut event: Value) -> Result<(), Failure> {
         if event["usage"].is_object() {
             self.usage = usage(&event["usage"], "prompt_tokens", "completion_tokens");
@@ -138,7 +138,7 @@ impl Gather for Reader {
         Ok(())
     }
 
-    fn is_whole(&self) -> bool {
+    fn is_complete(&self) -> bool {
         self.stop.is_some()
     }
 

@@ -7,7 +7,8 @@ use serde::Serialize;
 use serde_json::{Map, Value, json};
 
 use super::{
-    Body, Gather, Part, Target, append, arguments_object, count, or_empty_object, or_nothing, take, text_of,
+    Body, Part, ReplyReader, Target, append, arguments_object, count, or_empty_object, or_nothing, take,
+    text_of,
 };
 use crate::domain::money::Usage;
 use crate::model::{Failure, Message, Reply, Request, Stop, ToolCall, ToolSpec};
@@ -95,7 +96,7 @@ impl<'a> Turn<'a> {
 }
 
 fn rebuilt(reply: &Reply) -> impl Iterator<Item = Block<'_>> {
-    let text = reply.spoken().map(|text| Block::Text { text: or_nothing(text) });
+    let text = reply.visible_text().map(|text| Block::Text { text: or_nothing(text) });
     text.into_iter().chain(reply.calls.iter().map(|call| Block::ToolUse {
         id: call_id(&call.id),
         name: &call.name,
@@ -120,7 +121,7 @@ pub struct Reader {
 /// Where a call's arguments gather until the reply ends.
 const FRAGMENTS: &str = "partial_json";
 
-impl Gather for Reader {
+impl ReplyReader for Reader {
     fn event(&mut self, mut event: Value) -> Result<(), Failure> {
         let index = count(&event["index"]);
         match text_of(&take(&mut event, "type")) {
@@ -159,7 +160,7 @@ impl Gather for Reader {
         Ok(())
     }
 
-    fn is_whole(&self) -> bool {
+    fn is_complete(&self) -> bool {
         self.ended
     }
 

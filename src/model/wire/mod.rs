@@ -80,20 +80,20 @@ impl Target {
 }
 
 /// Gathers one reply from a protocol's events.
-trait Gather {
+trait ReplyReader {
     fn event(&mut self, event: Value) -> Result<(), Failure>;
     /// Whether the events so far make a whole reply.
-    fn is_whole(&self) -> bool;
+    fn is_complete(&self) -> bool;
     /// Whether nothing of interest can follow.
     fn is_over(&self) -> bool {
-        self.is_whole()
+        self.is_complete()
     }
     /// The reply, and the items to send back for it.
     fn finish(self) -> (Reply, Vec<Value>);
 }
 
 async fn read(
-    mut reader: impl Gather,
+    mut reader: impl ReplyReader,
     chunks: impl Stream<Item = Result<impl Buf, Failure>>,
 ) -> Result<(Reply, Vec<Value>), Failure> {
     let mut events = pin!(SseByteStream::new(chunks));
@@ -116,7 +116,7 @@ async fn read(
             error => return Err(Failure::from_event(error)),
         }
     }
-    if reader.is_whole() {
+    if reader.is_complete() {
         Ok(reader.finish())
     } else {
         Err(Failure::broken("the stream ended before the reply did"))

@@ -6,8 +6,8 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::{
-    Body, Function, Gather, Part, Target, or_empty_object, or_nothing, result_text, sendable, take, text_of,
-    usage,
+    Body, Function, Part, ReplyReader, Target, or_empty_object, or_nothing, result_text, sendable, take,
+    text_of, usage,
 };
 use crate::model::{Failure, Message, Reply, Request, Stop, ToolCall};
 
@@ -74,7 +74,7 @@ enum Item<'a> {
 
 fn rebuilt(reply: &Reply) -> impl Iterator<Item = Item<'_>> {
     let text =
-        reply.spoken().map(|content| Item::Message { role: "assistant", content: or_nothing(content) });
+        reply.visible_text().map(|content| Item::Message { role: "assistant", content: or_nothing(content) });
     text.into_iter().chain(reply.calls.iter().map(|call| Item::FunctionCall {
         call_id: &call.id,
         name: &call.name,
@@ -89,7 +89,7 @@ pub struct Reader {
     end: Option<Value>,
 }
 
-impl Gather for Reader {
+impl ReplyReader for Reader {
     fn event(&mut self, mut event: Value) -> Result<(), Failure> {
         match text_of(&take(&mut event, "type")) {
             "response.output_item.done" => self.items.push(take(&mut event, "item")),
@@ -100,7 +100,7 @@ impl Gather for Reader {
         Ok(())
     }
 
-    fn is_whole(&self) -> bool {
+    fn is_complete(&self) -> bool {
         self.end.is_some()
     }
 

@@ -7,6 +7,8 @@ use crate::support::REPOSITORY;
 use crate::support::http::{Request, Response};
 
 const LONGEST_BODY: usize = 65_536;
+/// For the addresses that GitHub always sends and nightcrew never follows.
+const LINK: &str = "https://forge.test/unused";
 const NOT_ACCESSIBLE: &str = "Resource not accessible by integration";
 
 impl Data {
@@ -14,11 +16,11 @@ impl Data {
         let from = if pull.fork { "eve/shop" } else { REPOSITORY };
         let base = self.git(&["rev-parse", &format!("refs/heads/{}", pull.base)]);
         json!({
-            "number": pull.number, "node_id": pull.number.to_string(), "title": pull.title, "body": pull.body,
+            "id": pull.number, "url": LINK, "number": pull.number, "node_id": pull.number.to_string(), "title": pull.title, "body": pull.body,
             "html_url": format!("https://forge.test/pull/{}", pull.number),
             "state": if pull.closed { "closed" } else { "open" }, "merged_at": null, "draft": pull.draft,
-            "base": {"ref": pull.base, "sha": base, "repo": {"full_name": REPOSITORY}},
-            "head": {"ref": pull.branch, "sha": self.head(pull), "repo": {"full_name": from}},
+            "base": {"ref": pull.base, "sha": base, "repo": repository(REPOSITORY)},
+            "head": {"ref": pull.branch, "sha": self.head(pull), "repo": repository(from)},
         })
     }
 
@@ -85,7 +87,8 @@ impl Data {
                 let pull = self.pull(number)?;
                 (pull.title, pull.body, pull.base) =
                     (text(&body["title"]), text(&body["body"]), text(&body["base"]));
-                ok(json!({}))
+                let pull = pull.clone();
+                ok(self.github_pull(&pull))
             }
             ("POST", ["pulls", number, "reviews"]) => {
                 let pull = self.pull(number)?.clone();
@@ -168,9 +171,22 @@ fn note(note: &Note) -> Value {
     let (path, line) = note.place.as_ref().map(|(path, _, line)| (path, line)).unzip();
     json!({
         "id": note.id, "node_id": format!("comment-{}", note.id), "body": note.body,
-        "user": {"login": note.author, "id": 1, "type": if note.author == BOT { "Bot" } else { "User" }},
+        "user": user(&note.author), "url": LINK, "html_url": LINK, "_links": {}, "diff_hunk": "", "commit_id": "",
+        "original_commit_id": "", "created_at": "2026-01-01T00:00:00Z", "updated_at": "2026-01-01T00:00:00Z",
         "path": path, "line": line, "in_reply_to_id": note.reply_to,
     })
+}
+
+fn repository(name: &str) -> Value {
+    json!({"id": u8::from(name == REPOSITORY), "name": "shop", "full_name": name, "url": LINK})
+}
+
+fn user(login: &str) -> Value {
+    let kind = if login == BOT { "Bot" } else { "User" };
+    let mut user = json!({"login": login, "id": 1, "type": kind, "node_id": "", "gravatar_id": "", "site_admin": false, "url": LINK});
+    let links = "avatar html followers following gists starred subscriptions organizations repos events received_events";
+    links.split(' ').for_each(|name| user[format!("{name}_url")] = json!(LINK));
+    user
 }
 
 fn invalid(why: &str) -> Response {
