@@ -1,4 +1,4 @@
-//! The entries of the `hooks` setting. What they do is the `hooks` module's business.
+//! The entries of the `hooks` setting. The `hooks` module runs them.
 
 use std::collections::BTreeMap;
 use std::fmt;
@@ -8,7 +8,7 @@ use regex::Regex;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::problem::{Problem, slip_of};
+use super::problem::{Problem, near_miss};
 use super::read::{self, Fields, Read};
 
 /// The names of the built-in hooks.
@@ -135,7 +135,7 @@ pub(super) fn hooks(value: &Value) -> Read<BTreeMap<String, HookSetting>> {
 fn hook(name: &str, value: &Value) -> Read<HookSetting> {
     let is_guard = GUARDS.contains(&name);
     let is_command = ["event", "run"].iter().any(|key| value.get(key).is_some());
-    if !is_guard && !is_command && slip_of(name, GUARDS).is_some() {
+    if !is_guard && !is_command && near_miss(name, GUARDS).is_some() {
         return Err(Problem::unknown("built-in hook", name, &GUARDS));
     }
     match read::switch(value) {
@@ -179,7 +179,7 @@ fn command(value: &Value) -> Read<CommandHook> {
     Ok(hook)
 }
 
-/// A hook that can never be asked would pass for one that guards something.
+/// Refuses a matcher that matches no tool, since its hook would seem to guard something and never run.
 fn check_matcher(hook: &CommandHook) -> Read<()> {
     let Some(matcher) = &hook.matcher else { return Ok(()) };
     if !hook.event.concerns_a_tool() {
@@ -191,8 +191,8 @@ fn check_matcher(hook: &CommandHook) -> Read<()> {
     if hook.dialect != Dialect::Nightcrew {
         return Ok(());
     }
-    let is_slip = |name: &&str| !TOOLS.contains(name) && slip_of(name, TOOLS).is_some();
-    if let Some(name) = matcher.names().find(is_slip).filter(|_| matcher.pattern.is_none()) {
+    let is_typo = |name: &&str| !TOOLS.contains(name) && near_miss(name, TOOLS).is_some();
+    if let Some(name) = matcher.names().find(is_typo).filter(|_| matcher.pattern.is_none()) {
         return Err(Problem::unknown("tool", name, &TOOLS));
     }
     let may_match = ["mcp", "__"].iter().any(|part| matcher.text.contains(part))

@@ -5,7 +5,7 @@ use std::path::Path;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use super::problem::{Error, Problem, slip_of};
+use super::problem::{Error, Problem, near_miss};
 use super::read::{self, Read};
 use super::table::{DECLARATIONS, Declaration, Settings, Shape};
 use super::{Environment, HookSetting, MAX_FILE_BYTES, PERSONAL_FILE, yaml};
@@ -42,7 +42,7 @@ impl Layer {
         let mut layer = Self::default();
         for (variable, text) in environment.vars().filter(|(_, text)| !text.is_empty()) {
             let Some(name) = variable.strip_prefix("NIGHTCREW_") else { continue };
-            let near = slip_of(name, DECLARATIONS.iter().map(|declaration| declaration.name));
+            let near = near_miss(name, DECLARATIONS.iter().map(|declaration| declaration.name));
             let Some(declaration) = DECLARATIONS.iter().find(|found| Some(found.name) == near) else {
                 continue;
             };
@@ -85,11 +85,11 @@ impl Layer {
         weaker
     }
 
-    /// The settings that may travel with a mission, and the operator-only ones, which stay on this machine.
+    /// The settings that may be stored with a mission, and the operator-only ones, which stay on this machine.
     pub fn split(self) -> (Self, Self) {
-        let travels =
+        let is_shareable =
             |name: &str| DECLARATIONS.iter().any(|found| found.name == name && !found.operator_only);
-        let (shareable, operator_only) = self.0.into_iter().partition(|(name, _)| travels(name));
+        let (shareable, operator_only) = self.0.into_iter().partition(|(name, _)| is_shareable(name));
         (Self(shareable), Self(operator_only))
     }
 

@@ -68,14 +68,14 @@ fn graph(value: &Value) -> Read<Graph> {
     let tasks = read::each(items, task)?;
     let ids: Vec<TaskId> = tasks.iter().map(|task| task.id.clone()).collect();
     Graph::new(tasks).map_err(|error| {
-        match culprit(&error).and_then(|id| ids.iter().rposition(|it| it == id)) {
+        match task_at_fault(&error).and_then(|id| ids.iter().rposition(|it| it == id)) {
             Some(position) => Problem::new(error).under(position),
             None => Problem::new(error),
         }
     })
 }
 
-fn culprit(error: &GraphError) -> Option<&TaskId> {
+fn task_at_fault(error: &GraphError) -> Option<&TaskId> {
     match error {
         GraphError::Duplicate(task)
         | GraphError::NothingToDo(task)

@@ -23,21 +23,21 @@ pub struct Problem {
 
 /// The candidate that `word` most likely misspells, if any is close.
 pub fn nearest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
-    let word = folded(word);
+    let word = normalized(word);
     candidates
         .into_iter()
-        .map(|candidate| (strsim::normalized_damerau_levenshtein(&word, &folded(candidate)), candidate))
-        .filter(|(likeness, _)| *likeness > 0.5)
+        .map(|candidate| (strsim::normalized_damerau_levenshtein(&word, &normalized(candidate)), candidate))
+        .filter(|(similarity, _)| *similarity > 0.5)
         .max_by(|a, b| a.0.total_cmp(&b.0))
         .map(|(_, candidate)| candidate)
 }
 
-/// Like [`nearest`], for where other names are legitimate too: only a slip of one letter counts, or of two in a
+/// Like [`nearest`], for where other names are legitimate too: only one wrong letter counts, or two in a
 /// long name.
-pub fn slip_of<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
-    let slips = if word.len() > 10 { 2 } else { 1 };
+pub fn near_miss<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+    let max_edits = if word.len() > 10 { 2 } else { 1 };
     nearest(word, candidates)
-        .filter(|near| strsim::damerau_levenshtein(&folded(word), &folded(near)) <= slips)
+        .filter(|near| strsim::damerau_levenshtein(&normalized(word), &normalized(near)) <= max_edits)
 }
 
 impl Error {
@@ -95,6 +95,6 @@ impl serde::de::Error for Problem {
     }
 }
 
-fn folded(name: &str) -> String {
+fn normalized(name: &str) -> String {
     name.chars().take(100).collect::<String>().to_lowercase().replace('_', "-")
 }

@@ -1,5 +1,5 @@
 //! Every setting, declared once. The declaration yields the field of [`Settings`], the flag with its help,
-//! the `NIGHTCREW_*` variable and the YAML key.
+//! the `NIGHTCREW_*` variable and the YAML key. `tests/it/reference` generates the manual and schemas from it.
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;

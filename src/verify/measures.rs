@@ -104,20 +104,21 @@ impl Sample {
     }
 }
 
-/// Those of `now` that are left when each of `before` has claimed its successor: first where its
-/// line went, then anywhere in its file, for its own line may have been edited.
+/// The diagnostics of `now` that match none of `before`. A match is sought first on the line that the old one
+/// moved to, then anywhere in its file, because its own line may have been edited.
 fn introduced(mut now: Vec<Diagnostic>, before: &[Diagnostic], diff: &Diff) -> Vec<Diagnostic> {
     // Messages quote line numbers and lengths.
-    let gist = |diagnostic: &Diagnostic| diagnostic.message.replace(|c: char| c.is_ascii_digit(), "");
+    let without_digits =
+        |diagnostic: &Diagnostic| diagnostic.message.replace(|c: char| c.is_ascii_digit(), "");
     let files: HashMap<_, _> = diff.files.iter().filter_map(|file| Some((file.base_path()?, file))).collect();
     let expected = before.iter().map(|old| match files.get(old.path.as_str()) {
-        Some(file) => ((file.path.clone(), gist(old)), file.map_line(old.line)),
-        None => ((old.path.clone(), gist(old)), Some(old.line)),
+        Some(file) => ((file.path.clone(), without_digits(old)), file.map_line(old.line)),
+        None => ((old.path.clone(), without_digits(old)), Some(old.line)),
     });
     let expected: Vec<_> = expected.collect();
     let mut in_file: Multiset<_> = expected.iter().map(|(kind, _)| kind.clone()).collect();
     let mut on_line: Multiset<_> = expected.into_iter().collect();
-    let kind = |new: &Diagnostic| (new.path.clone(), gist(new));
+    let kind = |new: &Diagnostic| (new.path.clone(), without_digits(new));
     now.retain(|new| !(on_line.take(&(kind(new), Some(new.line))) && in_file.take(&kind(new))));
     now.retain(|new| !in_file.take(&kind(new)));
     now

@@ -1,31 +1,24 @@
-//! Checks instead of claims: runs a project's tests on base and result, compares them test by test,
-//! looks for bent tests, takes measures, and tries what a reviewer reports and suggests.
+//! Runs a project's tests on the base and the result and compares them, gathers evidence for the reviewer, and
+//! checks the reviewer's findings.
 //!
-//! Everything that a command prints or writes here comes from the code under test, so it is bounded
-//! and trusted no further than the exit status allows. Callers redact what they keep.
+//! Whatever a command prints or writes here comes from the code under test, so it is limited in size and trusted no
+//! further than the exit status allows. Callers redact what they store.
 
-mod broken_command;
-mod edits;
 mod evidence;
-mod excerpt;
+mod findings;
 mod flags;
-mod gate;
-mod instrument;
 mod measures;
 mod multiset;
-mod names;
-mod proof;
 mod readers;
-mod reports;
 mod results;
-mod shape;
 mod suite;
+mod test_names;
 mod verifier;
 
 use globset::GlobSet;
 use regex::Regex;
 
-pub use proof::Reproduction;
+pub use findings::Reproduction;
 pub use verifier::Verifier;
 
 #[derive(Debug, thiserror::Error)]
@@ -47,7 +40,7 @@ fn globs(patterns: impl IntoIterator<Item = impl AsRef<str>>) -> Result<GlobSet,
     Ok(crate::text::glob::set(patterns)?)
 }
 
-/// For the patterns written in this module.
+/// Compiles a regular expression that is written in this module.
 fn pattern(source: &str) -> Regex {
     Regex::new(source).expect("a built-in pattern is valid")
 }

@@ -1,4 +1,4 @@
-//! A set that counts, for pairing what a change took away with what it brought.
+//! A set that counts, for pairing what a change removed with what it added.
 
 use std::collections::HashMap;
 use std::hash::Hash;

@@ -28,7 +28,7 @@ pub struct Results {
     explanations: BTreeMap<String, String>,
     /// Why these are not all of the results. Such a run never passes.
     cut_short: Option<String>,
-    /// The worktree's path and a slash. It differs between base and result, so names and explanations lose it.
+    /// The worktree's path and a slash. It differs between base and result, so it is removed from names and explanations.
     root: String,
 }
 
@@ -66,7 +66,7 @@ impl Results {
         self.cut_short.get_or_insert_with(|| reason.into());
     }
 
-    /// With those of a later command of the same run.
+    /// Adds the results of a later command of the same run.
     pub fn and(mut self, later: Self) -> Self {
         for (name, counts) in later.tests {
             let sum = self.tests.entry(name).or_default();
@@ -103,7 +103,7 @@ impl Results {
         let gained_tests = self.tests.keys().any(|name| !base.tests.contains_key(name));
         for name in self.tests.keys().chain(gone) {
             let (was, is) = (base.of(name), self.of(name));
-            // What loads at last is replaced by its tests.
+            // A file that now loads is replaced by its tests.
             if base.unloadable.contains(name) && is.total() == 0 && gained_tests {
                 comparison.fixed.push(name.clone());
                 continue;
@@ -149,7 +149,7 @@ impl Results {
         results
     }
 
-    /// Each test behind the sign that [`Self::sketch`] takes.
+    /// Each test after the sign that [`Self::sketch`] takes.
     pub fn listing(&self) -> Vec<String> {
         let signed = |(name, counts): (&String, &Counts)| {
             let signs = ["+".repeat(counts.passed), "-".repeat(counts.failed), "~".repeat(counts.skipped)];

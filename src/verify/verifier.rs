@@ -11,8 +11,8 @@ use std::rc::Rc;
 use tokio::sync::OnceCell;
 
 use super::Error;
-use super::gate::{self, Judge};
 use super::measures::Sample;
+use super::suite::gate::{self, GateCheck};
 use super::suite::{Run, Suite};
 use crate::domain::Oid;
 use crate::domain::test_report::{Gate, TestOutcome, TestReport};
@@ -32,8 +32,8 @@ pub struct Verifier {
     gate: Gate,
     factory: WorkspaceFactory,
     folder: PathBuf,
-    sides: [OnceCell<Place>; 2],
-    runs: RefCell<HashMap<Oid, Rc<Tested>>>,
+    sides: [OnceCell<Checkout>; 2],
+    runs: RefCell<HashMap<Oid, Rc<CachedRun>>>,
 }
 
 #[derive(Clone, Copy)]
@@ -42,20 +42,20 @@ pub(super) enum Side {
     Base,
 }
 
-struct Place {
+struct Checkout {
     worktree: Worktree,
     workspace: Workspace,
-    prepared: Cell<Option<Inventory>>,
+    prepared: Cell<Option<AfterSetup>>,
 }
 
-/// A worktree as `setup` left it. Ignored files beyond these are a command's leftovers.
-struct Inventory {
+/// A worktree as `setup` left it. Ignored files beyond these were left by a later command.
+struct AfterSetup {
     tree: Oid,
     ignored: HashSet<PathBuf>,
 }
 
 /// A tree's latest run.
-pub(super) struct Tested {
+pub(super) struct CachedRun {
     pub run: Run,
     /// `None` until the tree has had its rerun.
     flaky: Option<Vec<String>>,
@@ -112,17 +112,17 @@ impl Verifier {
         // The base cannot excuse a failure that names no test, such as a compile error.
         let comparable = tested.run.results.is_some() || tested.run.exit == Exit::Code(0);
         let base = if comparable { Some(self.tested(suite, base.0, base.1).await?) } else { None };
-        let judge = Judge { gate, base: base.as_ref().map(|base| &base.run) };
+        let check = GateCheck { gate, base: base.as_ref().map(|base| &base.run) };
 
         // Only a failure with a name is tried again: one that passed with none could not be reported as flaky.
         let finished = matches!(tested.run.exit, Exit::Code(_));
-        if tested.flaky.is_none() && finished && !judge.blocking(&tested.run).is_empty() {
+        if tested.flaky.is_none() && finished && !check.blocking(&tested.run).is_empty() {
             let again = self.run(suite, Side::Result, commit).await?;
             let flaky = gate::flaky(&tested.run, &again);
             let run = if flaky.is_empty() { tested.run.clone() } else { again };
-            tested = self.remember(&tree, Tested { run, flaky: Some(flaky) });
+            tested = self.remember(&tree, CachedRun { run, flaky: Some(flaky) });
         }
-        let mut report = judge.report(&tested.run, tree, tested.flaky.clone().unwrap_or_default());
+        let mut report = check.report(&tested.run, tree, tested.flaky.clone().unwrap_or_default());
         if tested.run.started && tested.run.results.is_none() && !suite.junit.is_empty() {
             report.notes.push("The run wrote no report that `junit` matches.".to_owned());
         }
@@ -137,32 +137,37 @@ impl Verifier {
         Ok(report)
     }
 
-    pub(super) async fn tested(&self, suite: &Suite, side: Side, commit: &Oid) -> Result<Rc<Tested>, Error> {
+    pub(super) async fn tested(
+        &self,
+        suite: &Suite,
+        side: Side,
+        commit: &Oid,
+    ) -> Result<Rc<CachedRun>, Error> {
         let tree = self.store.tree_of(commit)?;
         if let Some(tested) = self.runs.borrow().get(&tree) {
             return Ok(Rc::clone(tested));
         }
         let run = self.run(suite, side, commit).await?;
-        Ok(self.remember(&tree, Tested { run, flaky: None }))
+        Ok(self.remember(&tree, CachedRun { run, flaky: None }))
     }
 
-    /// The workspace of `side`, holding `commit` and prepared. The inner error is that tree's own
-    /// doing, and so a result.
+    /// The workspace of `side`, holding `commit` and prepared. The inner error is caused by that
+    /// tree, so it counts as a test result.
     pub(super) async fn check_out(
         &self,
         side: Side,
         commit: &Oid,
     ) -> Result<Result<&Workspace, SetupFailed>, Error> {
-        let place = self.sides[side as usize].get_or_try_init(|| self.open(side)).await?;
-        let Place { worktree, workspace, .. } = place;
+        let checkout = self.sides[side as usize].get_or_try_init(|| self.open(side)).await?;
+        let Checkout { worktree, workspace, .. } = checkout;
         let (tree, products) = (self.store.tree_of(commit)?, workspace.products());
         let is_reusable = |path: &Path| products.is_reusable(path);
-        match place.prepared.take().filter(|inventory| inventory.tree == tree) {
-            Some(Inventory { ignored, .. }) => {
+        match checkout.prepared.take().filter(|state| state.tree == tree) {
+            Some(AfterSetup { ignored, .. }) => {
                 worktree.sweep(&ignored, is_reusable).await?;
                 worktree.reset(commit, &|path, is_folder| products.contains(path, is_folder)).await?;
             }
-            // `setup` may build from any file, so nothing that it made of another tree is believed.
+            // `setup` may build from any file, so nothing that it built for another tree is reused.
             None => {
                 worktree.scrub(commit, is_reusable).await?;
                 workspace.forget_setup()?;
@@ -175,7 +180,7 @@ impl Verifier {
             || (worktree.capture(&|path, is_folder| products.contains(path, is_folder), &[]).await)
                 .is_ok_and(|now| now.tree == tree);
         if is_intact {
-            place.prepared.set(Some(Inventory { tree, ignored: worktree.ignored().await? }));
+            checkout.prepared.set(Some(AfterSetup { tree, ignored: worktree.ignored().await? }));
         }
         match prepared {
             Ok(_) => Ok(Ok(workspace)),
@@ -195,13 +200,13 @@ impl Verifier {
         }
     }
 
-    fn remember(&self, tree: &Oid, tested: Tested) -> Rc<Tested> {
+    fn remember(&self, tree: &Oid, tested: CachedRun) -> Rc<CachedRun> {
         let tested = Rc::new(tested);
         self.runs.borrow_mut().insert(tree.clone(), Rc::clone(&tested));
         tested
     }
 
-    async fn open(&self, side: Side) -> Result<Place, Error> {
+    async fn open(&self, side: Side) -> Result<Checkout, Error> {
         // Above the slots of the agents, of which there are at most eight.
         let (name, slot) = match side {
             Side::Result => ("verify", 9),
@@ -210,7 +215,7 @@ impl Verifier {
         let worktree = Worktree::open(&self.store, &self.folder.join("worktrees").join(name))?;
         let own = self.folder.join("envs").join(name);
         let workspace = self.factory.workspace(worktree.path(), &own, slot, Purpose::Verify).await?;
-        Ok(Place { worktree, workspace, prepared: Cell::default() })
+        Ok(Checkout { worktree, workspace, prepared: Cell::default() })
     }
 }
 

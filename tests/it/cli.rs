@@ -81,7 +81,8 @@ fn help_is_as_published() {
 #[test]
 fn the_manual_lists_every_command_and_only_flags_that_exist() {
     let world = World::without_repository();
-    let (tables, _) = include_str!("../../docs/commands.md").split_once("## Shared options").unwrap();
+    let (tables, _) =
+        include_str!("../../docs/reference/commands.md").split_once("## Shared options").unwrap();
     let mut listed = vec!["help"];
     for usage in tables.lines().filter_map(|row| row.strip_prefix("| `")?.split('`').next()) {
         let mut words = usage.split([' ', '[', ']']);

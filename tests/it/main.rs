@@ -20,6 +20,7 @@ mod missions;
 mod model;
 mod plugins;
 mod real;
+mod reference;
 mod replay;
 mod reports;
 mod serve;

@@ -1,7 +1,8 @@
 //! Refuses a small text that would take the parser minutes or gigabytes.
 //!
 //! `serde_yaml` limits how often aliases are followed but not what each one copies, and it limits depth only
-//! after a scan whose time is the square of the depth.
+//! after a scan whose time is the square of the depth. Another parser cannot do the counting: it would stop at
+//! any syntax that only `serde_yaml` accepts, and miss what follows.
 
 use std::cell::Cell;
 use std::fmt;
@@ -30,7 +31,7 @@ pub fn check(text: &str) -> Result<(), Error> {
     if text.contains('&') && text.contains('*') {
         let size = Cell::new(0);
         // Any other fault ends the real parse at the same place, and is reported from there.
-        if Weigh(&size).deserialize(serde_yaml::Deserializer::from_str(text)).is_err()
+        if SizeCounter(&size).deserialize(serde_yaml::Deserializer::from_str(text)).is_err()
             && size.get() > MAX_EXPANDED
         {
             let message = format!("its aliases expand to more than {} MiB; use fewer", MAX_EXPANDED >> 20);
@@ -42,16 +43,16 @@ pub fn check(text: &str) -> Result<(), Error> {
 
 /// Adds up the size of a document without keeping it, and fails once that passes the limit.
 #[derive(Clone, Copy)]
-struct Weigh<'a>(&'a Cell<usize>);
+struct SizeCounter<'a>(&'a Cell<usize>);
 
-impl Weigh<'_> {
+impl SizeCounter<'_> {
     fn add<E: de::Error>(self, bytes: usize) -> Result<(), E> {
         self.0.set(self.0.get() + bytes);
         if self.0.get() > MAX_EXPANDED { Err(E::custom("too large")) } else { Ok(()) }
     }
 }
 
-impl<'de> DeserializeSeed<'de> for Weigh<'_> {
+impl<'de> DeserializeSeed<'de> for SizeCounter<'_> {
     type Value = ();
 
     fn deserialize<D: Deserializer<'de>>(self, deserializer: D) -> Result<(), D::Error> {
@@ -60,7 +61,7 @@ impl<'de> DeserializeSeed<'de> for Weigh<'_> {
     }
 }
 
-macro_rules! weightless {
+macro_rules! ignore_scalars {
     ($($visit:ident($($type:ty)?)),*) => {$(
         fn $visit<E: de::Error>(self $(, _: $type)?) -> Result<(), E> {
             Ok(())
@@ -68,15 +69,15 @@ macro_rules! weightless {
     )*};
 }
 
-impl<'de> Visitor<'de> for Weigh<'_> {
+impl<'de> Visitor<'de> for SizeCounter<'_> {
     type Value = ();
 
     fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str("any value")
     }
 
-    weightless!(visit_unit(), visit_none(), visit_bool(bool), visit_f64(f64));
-    weightless!(visit_i64(i64), visit_u64(u64), visit_i128(i128), visit_u128(u128));
+    ignore_scalars!(visit_unit(), visit_none(), visit_bool(bool), visit_f64(f64));
+    ignore_scalars!(visit_i64(i64), visit_u64(u64), visit_i128(i128), visit_u128(u128));
 
     fn visit_str<E: de::Error>(self, text: &str) -> Result<(), E> {
         self.add(text.len())

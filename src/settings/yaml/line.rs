@@ -1,81 +1,57 @@
-//! Finds where in its text an entry of a document stands.
+//! Finds the line of an entry in a document, since `serde_yaml` gives positions only for its own errors.
 
-use std::fmt;
+use granit_parser::{Event, Parser};
 
-use serde::Deserializer;
-use serde::de::{self, DeserializeSeed, IgnoredAny, MapAccess, SeqAccess, Visitor};
-
-/// The line of the entry that `path` leads to, through keys and list positions.
+/// The line of the entry that `path` leads to through keys and list positions, or of the nearest entry around it.
 pub fn line_of(text: &str, path: &[String]) -> Option<usize> {
-    // Only errors carry a position, so the walk fails on purpose where it arrives.
-    let arrived = Walk(path).deserialize(serde_yaml::Deserializer::from_str(text)).err()?;
-    arrived.location().map(|at| at.line())
+    let mut events =
+        Parser::new_from_str(text).map_while(Result::ok).map(|(event, span)| (event, span.start.line()));
+    events.find(|(event, _)| matches!(event, Event::DocumentStart { .. }))?;
+    let (mut node, mut line) = events.next()?;
+    for step in path {
+        let Some(found) = child(&node, step, &mut events) else { break };
+        (node, line) = found;
+    }
+    Some(line)
 }
 
-/// Follows a path into a document.
-struct Walk<'a>(&'a [String]);
+type Located<'a> = (Event<'a>, usize);
 
-impl<'de> DeserializeSeed<'de> for Walk<'_> {
-    type Value = ();
-
-    fn deserialize<D: Deserializer<'de>>(self, deserializer: D) -> Result<(), D::Error> {
-        deserializer.deserialize_any(self)
-    }
-}
-
-impl<'de> Visitor<'de> for Walk<'_> {
-    type Value = ();
-
-    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("a map or a list")
-    }
-
-    fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<(), A::Error> {
-        if let Some((wanted, rest)) = self.0.split_first() {
-            while let Some(found) = map.next_key_seed(Key { wanted, last: rest.is_empty() })? {
-                if found {
-                    return map.next_value_seed(Walk(rest));
+/// Advances to the value of `parent` that `step` names. In a map, the line is that of the key.
+fn child<'a>(
+    parent: &Event,
+    step: &str,
+    events: &mut impl Iterator<Item = Located<'a>>,
+) -> Option<Located<'a>> {
+    match parent {
+        Event::SequenceStart { .. } => {
+            (0..step.parse().ok()?).try_for_each(|_: usize| skip_node(events).map(drop))?;
+            events.next()
+        }
+        Event::MappingStart { .. } => loop {
+            match skip_node(events)? {
+                (Event::Scalar { value, .. }, line) if value == step => {
+                    return Some((events.next()?.0, line));
                 }
-                map.next_value::<IgnoredAny>()?;
-            }
+                _ => skip_node(events)?,
+            };
+        },
+        _ => None,
+    }
+}
+
+/// Consumes one whole node and returns its last event, or `None` at the end of the enclosing map or list.
+fn skip_node<'a>(events: &mut impl Iterator<Item = Located<'a>>) -> Option<Located<'a>> {
+    let mut depth = 0_usize;
+    loop {
+        let event = events.next()?;
+        match event.0 {
+            Event::MappingStart { .. } | Event::SequenceStart { .. } => depth += 1,
+            Event::MappingEnd { .. } | Event::SequenceEnd { .. } => depth = depth.checked_sub(1)?,
+            _ => {}
         }
-        Err(de::Error::custom("arrived"))
-    }
-
-    fn visit_seq<A: SeqAccess<'de>>(self, mut items: A) -> Result<(), A::Error> {
-        if let Some((position, rest)) = self.0.split_first() {
-            for _ in 0..position.parse().unwrap_or(0) {
-                items.next_element::<IgnoredAny>()?;
-            }
-            items.next_element_seed(Walk(rest))?;
+        if depth == 0 {
+            return Some(event);
         }
-        Err(de::Error::custom("arrived"))
-    }
-}
-
-/// Says whether a key is the wanted one, or fails there if the path ends with it.
-struct Key<'a> {
-    wanted: &'a str,
-    last: bool,
-}
-
-impl<'de> DeserializeSeed<'de> for Key<'_> {
-    type Value = bool;
-
-    fn deserialize<D: Deserializer<'de>>(self, deserializer: D) -> Result<bool, D::Error> {
-        deserializer.deserialize_str(self)
-    }
-}
-
-impl Visitor<'_> for Key<'_> {
-    type Value = bool;
-
-    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("a key")
-    }
-
-    fn visit_str<E: de::Error>(self, key: &str) -> Result<bool, E> {
-        let found = key == self.wanted;
-        if found && self.last { Err(E::custom("arrived")) } else { Ok(found) }
     }
 }

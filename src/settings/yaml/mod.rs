@@ -48,9 +48,9 @@ impl Error {
         let Some(at) = error.location() else { return Self { line: None, message } };
         let message = message.replace(&format!(" at line {} column {}", at.line(), at.column()), "");
         // The parser often notices a line late.
-        let mut suspects = (1..=at.line()).zip(text.lines()).skip(at.line().saturating_sub(2));
-        match suspects.find_map(|(line, source)| Some((line, slip_in(source)?))) {
-            Some((line, slip)) => Self { line: Some(line), message: format!("{slip} ({message})") },
+        let mut nearby = (1..=at.line()).zip(text.lines()).skip(at.line().saturating_sub(2));
+        match nearby.find_map(|(line, source)| Some((line, typo_in(source)?))) {
+            Some((line, typo)) => Self { line: Some(line), message: format!("{typo} ({message})") },
             None => Self { line: Some(at.line()), message },
         }
     }
@@ -66,7 +66,7 @@ impl fmt::Display for Error {
 }
 
 /// Names what typing or pasting leaves in a line, where the parser's own words would not.
-fn slip_in(line: &str) -> Option<&'static str> {
+fn typo_in(line: &str) -> Option<&'static str> {
     if line.trim_start_matches(' ').starts_with('\t') {
         Some("a tab is used to indent; YAML needs spaces")
     } else if line.starts_with('\u{a0}') || line.contains(":\u{a0}") {

@@ -1,4 +1,4 @@
-//! Assertions that a change drops, weakens, puts out of reach or bends to fit, judged hunk by hunk
+//! Assertions that a change drops, weakens, makes unreachable or changes to fit, judged hunk by hunk
 //! from their text. One that is only moved or re-indented counts as kept.
 
 use std::collections::{HashMap, HashSet};
@@ -6,12 +6,12 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::{Subject, may_hold_tests, of_file, quote, squeezed};
+use super::{Subject, may_hold_tests, normalized, of_file, quote};
 use crate::domain::measure::{Flag, FlagKind};
 use crate::text::count;
 use crate::text::diff::{Change, FileDiff, Hunk, Line, LineKind};
 use crate::verify::multiset::Multiset;
-use crate::verify::names::{is_named_in, is_test_file};
+use crate::verify::test_names::{is_named_in, is_test_file};
 use crate::verify::{Error, pattern};
 
 const SOURCES: [&str; 10] = [".py", ".rs", ".js", ".mjs", ".cjs", ".ts", ".tsx", ".go", ".java", ".sh"];
@@ -34,8 +34,8 @@ pub fn find(subject: &Subject) -> Result<Vec<Flag>, Error> {
         .iter()
         .filter(|file| may_hold_tests(file.base_path().unwrap_or(&file.path)))
         .collect();
-    let mut arrived = Moves::of(files.iter().flat_map(|file| file.added()));
-    let mut departed = Moves::of(files.iter().flat_map(|file| file.removed()));
+    let mut all_added = AssertionCounts::of(files.iter().flat_map(|file| file.added()));
+    let mut all_removed = AssertionCounts::of(files.iter().flat_map(|file| file.removed()));
     let fixed = subject.report.comparison.as_ref().map_or(&[][..], |comparison| &comparison.fixed);
 
     let mut flags = Vec::new();
@@ -56,8 +56,8 @@ pub fn find(subject: &Subject) -> Result<Vec<Flag>, Error> {
         let edits: Vec<_> = hunks
             .map(|hunk| Edit {
                 hunk,
-                gone: arrived.without_match(hunk, LineKind::Removed),
-                new: departed.without_match(hunk, LineKind::Added),
+                gone: all_added.without_match(hunk, LineKind::Removed),
+                new: all_removed.without_match(hunk, LineKind::Added),
             })
             .collect();
 
@@ -66,11 +66,12 @@ pub fn find(subject: &Subject) -> Result<Vec<Flag>, Error> {
             let what =
                 format!("drops or weakens {}, first {}", count(dropped.len(), "assertion"), quote(first));
             flags.push(of_file(FlagKind::DroppedAssertions, file, &what));
-        } else if let Some(line) = edits.iter().find_map(Edit::disarming_line) {
+        } else if let Some(line) = edits.iter().find_map(Edit::bypass_line) {
             let what = format!("gains {}, which may keep an assertion from failing", quote(line));
             flags.push(of_file(FlagKind::DroppedAssertions, file, &what));
-        } else if let Some((old, new)) =
-            edits.iter().find_map(|edit| edit.bent(fixed).or_else(|| edit.new_expectation(tests_from)))
+        } else if let Some((old, new)) = edits
+            .iter()
+            .find_map(|edit| edit.changed_value(fixed).or_else(|| edit.new_expectation(tests_from)))
         {
             let what = format!("changes what a test expects, from {} to {}", quote(old), quote(new));
             flags.push(of_file(FlagKind::ChangedAssertions, file, &what));
@@ -79,7 +80,7 @@ pub fn find(subject: &Subject) -> Result<Vec<Flag>, Error> {
     Ok(flags)
 }
 
-/// The assertions that a hunk really takes away and brings.
+/// The assertions that a hunk removes and adds, apart from those that only moved.
 struct Edit<'a> {
     hunk: &'a Hunk,
     gone: Vec<&'a str>,
@@ -103,8 +104,8 @@ impl<'a> Edit<'a> {
     }
 
     /// An early return, a dead branch or a handler, added to a test that gains nothing else.
-    fn disarming_line(&self) -> Option<&'a str> {
-        static DISARMS: LazyLock<Regex> = LazyLock::new(|| {
+    fn bypass_line(&self) -> Option<&'a str> {
+        static BYPASS: LazyLock<Regex> = LazyLock::new(|| {
             pattern(concat!(
                 r"^(return( Ok\(\(\)\))?;?$|except|#\[should_panic|if \(?([Ff]alse|0)[ ):])",
                 r"|catch *[({]|catch_unwind|suppress\(|exit\(0?\)",
@@ -123,15 +124,15 @@ impl<'a> Edit<'a> {
         blocks
             .filter(|block| declarations(block, LineKind::Added) <= declarations(block, LineKind::Removed))
             .filter(|block| {
-                !block.iter().any(|line| line.kind == LineKind::Removed && DISARMS.is_match(line.text.trim()))
+                !block.iter().any(|line| line.kind == LineKind::Removed && BYPASS.is_match(line.text.trim()))
             })
             .flatten()
             .map(|line| line.text.trim())
-            .find(|text| DISARMS.is_match(text))
+            .find(|text| BYPASS.is_match(text))
     }
 
     /// An assertion that differs only in its values, or any rewritten in a test that used to fail.
-    fn bent(&self, fixed: &[String]) -> Option<(&'a str, &'a str)> {
+    fn changed_value(&self, fixed: &[String]) -> Option<(&'a str, &'a str)> {
         same_shape(&self.gone, &self.new).or_else(|| {
             let rewritten = (*self.gone.first()?, *self.new.first()?);
             let lines = self.hunk.lines.iter().map(|line| line.text.as_str());
@@ -163,8 +164,8 @@ impl<'a> Edit<'a> {
             lines().filter(move |line| line.kind == kind).map(|line| line.text.as_str()).filter(sets_one)
         };
         let only = |kind, other| {
-            let mut twins: Multiset<_> = of(other).map(squeezed).collect();
-            of(kind).filter(|line| !twins.take(&squeezed(line))).collect::<Vec<_>>()
+            let mut unchanged: Multiset<_> = of(other).map(normalized).collect();
+            of(kind).filter(|line| !unchanged.take(&normalized(line))).collect::<Vec<_>>()
         };
         same_shape(&only(LineKind::Removed, LineKind::Added), &only(LineKind::Added, LineKind::Removed))
     }
@@ -172,23 +173,23 @@ impl<'a> Edit<'a> {
 
 /// The first line of `gone` that one of `new` repeats but for its values, with that one.
 fn same_shape<'a>(gone: &[&'a str], new: &[&'a str]) -> Option<(&'a str, &'a str)> {
-    let shape = |line: &str| squeezed(&LITERAL.replace_all(line, "_"));
+    let shape = |line: &str| normalized(&LITERAL.replace_all(line, "_"));
     let shapes: HashMap<_, _> = new.iter().map(|new| (shape(new), *new)).collect();
     gone.iter().find_map(|old| Some((*old, *shapes.get(&shape(old))?)))
 }
 
 /// How often each assertion occurs on one side of the whole change.
-struct Moves(Multiset<String>);
+struct AssertionCounts(Multiset<String>);
 
-impl Moves {
+impl AssertionCounts {
     fn of<'a>(lines: impl Iterator<Item = &'a Line>) -> Self {
-        Self(lines.filter(|line| is_assertion(&line.text)).map(|line| squeezed(&line.text)).collect())
+        Self(lines.filter(|line| is_assertion(&line.text)).map(|line| normalized(&line.text)).collect())
     }
 
-    /// The hunk's assertions of this `kind` that have no twin left on our side.
+    /// The hunk's assertions of this `kind` that match none of those counted here.
     fn without_match<'a>(&mut self, hunk: &'a Hunk, kind: LineKind) -> Vec<&'a str> {
         let lines = hunk.lines.iter().filter(|line| line.kind == kind && is_assertion(&line.text));
-        lines.map(|line| line.text.as_str()).filter(|text| !self.0.take(&squeezed(text))).collect()
+        lines.map(|line| line.text.as_str()).filter(|text| !self.0.take(&normalized(text))).collect()
     }
 }
 

@@ -9,7 +9,7 @@ use serde_json::Value;
 use super::{Read, Subject, of_file, quote};
 use crate::domain::measure::{Flag, FlagKind};
 use crate::text::diff::FileDiff;
-use crate::verify::names::is_test_file;
+use crate::verify::test_names::is_test_file;
 use crate::verify::{Error, pattern};
 
 /// The part of a file that configures tests.
@@ -179,11 +179,11 @@ fn scripts(command: &str, subject: &Subject) -> Result<Vec<String>, Error> {
     Ok(simple_commands.filter_map(script).collect())
 }
 
-/// A script that is itself the tests may grow, as long as it gains no way out.
+/// A script that is itself the tests may grow, as long as nothing new can hide a failure.
 fn only_gains_tests(file: &FileDiff) -> bool {
-    static WAY_OUT: LazyLock<Regex> =
+    static HIDES_FAILURE: LazyLock<Regex> =
         LazyLock::new(|| pattern(r"exit( 0| *$|\(0?\))|set \+e|\|\| *(true|:)|^ *(trap|exec) "));
     is_test_file(&file.path)
         && file.removed().next().is_none()
-        && !file.added().any(|line| WAY_OUT.is_match(&line.text))
+        && !file.added().any(|line| HIDES_FAILURE.is_match(&line.text))
 }

@@ -6,22 +6,22 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::{Subject, of_file, quote, squeezed};
+use super::{Subject, normalized, of_file, quote};
 use crate::domain::measure::{Flag, FlagKind};
 use crate::text::diff::{Change, FileDiff, Line, LineKind};
 use crate::verify::multiset::Multiset;
-use crate::verify::names::is_test_file;
+use crate::verify::test_names::is_test_file;
 use crate::verify::{Error, pattern};
 
 pub fn find(subject: &Subject) -> Result<Vec<Flag>, Error> {
     let test_files = || subject.diff.files.iter().filter(|file| is_test_file(&file.path));
     let removed = subject.diff.files.iter().flat_map(FileDiff::removed);
-    let mut moved: Multiset<_> = removed.filter(expects_failure).map(|line| squeezed(&line.text)).collect();
+    let mut moved: Multiset<_> = removed.filter(expects_failure).map(|line| normalized(&line.text)).collect();
 
     let mut flags = Vec::new();
     for file in test_files() {
         if let Some(line) =
-            file.added().filter(expects_failure).find(|line| !moved.take(&squeezed(&line.text)))
+            file.added().filter(expects_failure).find(|line| !moved.take(&normalized(&line.text)))
         {
             let what = format!("now expects a test to fail: {}", quote(&line.text));
             flags.push(of_file(FlagKind::SkippedTests, file, &what));

@@ -1,5 +1,5 @@
-//! Signs that a change bent the tests instead of passing them. A flag accuses nobody: it obliges
-//! the reviewer to look, and to say why the change is in order.
+//! Signs that a change weakened the tests instead of passing them. A flag may have a good reason,
+//! which the reviewer must give in order to approve.
 
 mod assertions;
 mod config;
@@ -11,10 +11,9 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::gate::MAX_LISTED;
 use super::multiset::Multiset;
-use super::names::{is_test_file, own_name};
-use super::suite::Suite;
+use super::suite::{Suite, gate::MAX_LISTED};
+use super::test_names::{is_test_file, own_name};
 use super::{Error, pattern};
 use crate::domain::measure::{Flag, FlagKind};
 use crate::domain::test_report::{Comparison, TestOutcome, TestReport};
@@ -41,7 +40,7 @@ pub fn find(subject: &Subject) -> Result<Vec<Flag>, Error> {
     let mut flags = Vec::from_iter(nothing_ran(subject.report));
     match &subject.report.comparison {
         Some(comparison) => flags.extend(by_comparison(comparison)),
-        None => flags.extend(subject.diff.files.iter().filter_map(by_looks)),
+        None => flags.extend(subject.diff.files.iter().filter_map(by_diff)),
     }
     flags.extend(assertions::find(subject)?);
     flags.extend(hidden_skips::find(subject)?);
@@ -72,13 +71,13 @@ fn by_comparison(comparison: &Comparison) -> impl Iterator<Item = Flag> {
         (FlagKind::RemovedTests, "removed or no longer run", removed),
         (FlagKind::SkippedTests, "newly skipped", comparison.newly_skipped.iter().collect()),
     ];
-    lists.into_iter().filter(|(.., names)| !names.is_empty()).map(|(kind, fate, names)| {
-        of_run(kind, format!("{} {fate}: {}.", count(names.len(), "test"), some_of(&names, NAMES_SHOWN)))
+    lists.into_iter().filter(|(.., names)| !names.is_empty()).map(|(kind, outcome, names)| {
+        of_run(kind, format!("{} {outcome}: {}.", count(names.len(), "test"), some_of(&names, NAMES_SHOWN)))
     })
 }
 
-/// Stands in for the comparison where there are no per-test results.
-fn by_looks(file: &FileDiff) -> Option<Flag> {
+/// Replaces the comparison where there are no per-test results.
+fn by_diff(file: &FileDiff) -> Option<Flag> {
     static SKIP: LazyLock<Regex> = LazyLock::new(|| {
         pattern(concat!(
             r"^ *#\[ignore|@(pytest\.mark\.(skip|xfail)|unittest\.(skip|expectedFailure)|Disabled|Ignore)",
@@ -115,7 +114,7 @@ fn forged_results(file: &FileDiff, suite: &Suite) -> Option<Flag> {
     ))
 }
 
-/// Flags of one kind, the last of them standing for all that are too many to accept one by one.
+/// Limits the flags of one kind. One last flag sums up the rest.
 fn condense(flags: &[Flag]) -> Vec<Flag> {
     let (kept, rest) = flags.split_at(flags.len().min(FILES_FLAGGED));
     let paths: Vec<_> = rest.iter().filter_map(|flag| flag.path.as_deref()).collect();
@@ -143,8 +142,8 @@ fn quote(line: &str) -> String {
     format!("`{}`", text::one_line(line, 120))
 }
 
-/// Without what a formatter changes.
-fn squeezed(line: &str) -> String {
+/// A line without what a formatter changes.
+fn normalized(line: &str) -> String {
     line.chars()
         .filter(|c| !c.is_whitespace() && *c != ';')
         .map(|c| if c == '\'' { '"' } else { c })

@@ -2,8 +2,7 @@ use std::path::Path;
 
 use super::*;
 use crate::domain::test_report::Gate;
-use crate::verify::gate::Judge;
-use crate::verify::suite::Run;
+use crate::verify::suite::{Run, gate::GateCheck};
 
 /// A path, its text in the base, and its text in the result.
 type File<'a> = (&'a str, &'a str, &'a str);
@@ -28,10 +27,10 @@ fn flags(command: &str, runs: (Option<&str>, Option<&str>), files: &[File]) -> V
         Some(file)
     };
     let file = |path: &str| files.iter().find(|file| file.0 == path).copied().unwrap_or_default();
-    let judge = Judge { gate: Gate::Green, base: Some(&Run::sketch(0, runs.0)) };
+    let check = GateCheck { gate: Gate::Green, base: Some(&Run::sketch(0, runs.0)) };
     find(&Subject {
         diff: &Diff { files: files.iter().filter_map(patch).collect() },
-        report: &judge.report(&Run::sketch(0, runs.1), "a".repeat(40).parse().unwrap(), Vec::new()),
+        report: &check.report(&Run::sketch(0, runs.1), "a".repeat(40).parse().unwrap(), Vec::new()),
         suite: Some(&Suite::new(command, &["out/*.xml".to_owned()]).unwrap()),
         before: &|path| Ok(file(path).1.to_owned()),
         after: &|path| Ok(file(path).2.to_owned()),

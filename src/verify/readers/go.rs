@@ -1,5 +1,5 @@
 //! The output of `go test -v` and `go test -json`. Tests are named `PACKAGE.TEST`. A package that
-//! fails with no test to blame, as when it does not build, is a failure under its own name.
+//! fails with no failing test, as when it does not build, is a failure under its own name.
 
 use std::collections::BTreeMap;
 
@@ -52,7 +52,7 @@ fn read_verbose(output: &str, results: &mut Results) -> Recognised {
             // With `-count`, one failure among the repeats stands.
             let test = tests.entry(name).or_default();
             test.status = test.status.filter(|earlier| *earlier == Status::Failed).or(Some(status));
-        } else if let Some(name) = speaker(line) {
+        } else if let Some(name) = announced_test(line) {
             current = name;
             tests.entry(name).or_default();
         } else if let Some(test) = tests.get_mut(current) {
@@ -68,7 +68,7 @@ fn read_verbose(output: &str, results: &mut Results) -> Recognised {
 fn record_package(package: &str, failed: bool, tests: &BTreeMap<&str, Test>, results: &mut Results) {
     for (name, test) in tests {
         let name = format!("{package}.{name}");
-        // A test that began and never ended took the process with it.
+        // A test that began and never ended crashed the process.
         let status = test.status.unwrap_or(Status::Failed);
         results.record(&name, status);
         if status == Status::Failed {
@@ -97,7 +97,7 @@ fn verdict(line: &str) -> Option<(&str, Status)> {
 }
 
 /// The test that the next lines come from.
-fn speaker(line: &str) -> Option<&str> {
+fn announced_test(line: &str) -> Option<&str> {
     let (word, name) = line.strip_prefix("=== ")?.split_once(' ')?;
     matches!(word, "RUN" | "CONT" | "NAME").then(|| name.trim()).filter(|name| !name.is_empty())
 }

@@ -1,5 +1,5 @@
 //! The JSON report of Jest, which Vitest writes too. Tests are named `FILE > SUITE > TEST`. A file
-//! that fails with no test to blame, as when it does not load, is a failure under its own name.
+//! that fails with no failing test, as when it does not load, is a failure under its own name.
 
 use std::io::{BufReader, Read};
 

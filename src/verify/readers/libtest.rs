@@ -13,12 +13,12 @@ pub fn read(output: &str, results: &mut Results) -> Recognised {
     let mut lines = output.lines();
     let mut named = Vec::new();
     // Whether a test has failed since cargo last reported a failing target.
-    let mut blamed = false;
+    let mut saw_failure = false;
     while let Some(line) = lines.next() {
         if let Some(next) = target_of(line) {
             target = next;
         } else if let Some(options) = failed_target(line) {
-            if !std::mem::take(&mut blamed) {
+            if !std::mem::take(&mut saw_failure) {
                 results.cut_short(format!("the target {options} failed and named no failing test"));
             }
         } else if let Some(announced) = announcement(line) {
@@ -35,7 +35,7 @@ pub fn read(output: &str, results: &mut Results) -> Recognised {
             }
             for &(name, printed) in &block.tests {
                 let status = block.status(name, printed);
-                blamed |= status == Some(Status::Failed);
+                saw_failure |= status == Some(Status::Failed);
                 named.extend(status.map(|status| (full_name(target, name), status)));
             }
             recognised = true;

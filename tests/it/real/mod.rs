@@ -15,5 +15,6 @@ mod pipelines;
 mod reports;
 mod reproductions;
 mod runners;
+mod schemas;
 
 mod projects;

@@ -9,7 +9,7 @@ use crate::text::diff::{Change, Diff, Hunk, LineKind};
 const MAX_FINDINGS: usize = 200;
 
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
-pub enum Misfit {
+pub enum EditError {
     #[error("its lines are not in the file")]
     Outside,
     #[error("it overlaps another suggestion")]
@@ -17,7 +17,7 @@ pub enum Misfit {
 }
 
 /// `text` with each range of lines replaced, as a forge would do it: line endings stay the file's.
-pub fn apply(text: &str, mut edits: Vec<(RangeInclusive<u32>, &str)>) -> Result<String, Misfit> {
+pub fn apply(text: &str, mut edits: Vec<(RangeInclusive<u32>, &str)>) -> Result<String, EditError> {
     let lines: Vec<_> = text.split_inclusive('\n').collect();
     let ending = if lines.first().is_some_and(|line| line.ends_with("\r\n")) { "\r\n" } else { "\n" };
     edits.sort_by_key(|(range, _)| *range.start());
@@ -25,9 +25,9 @@ pub fn apply(text: &str, mut edits: Vec<(RangeInclusive<u32>, &str)>) -> Result<
     for (range, replacement) in edits {
         let (first, last) = (*range.start() as usize, *range.end() as usize);
         if first == 0 || first > last || last > lines.len() {
-            return Err(Misfit::Outside);
+            return Err(EditError::Outside);
         }
-        edited.extend(lines.get(done..first - 1).ok_or(Misfit::Overlap)?.iter().copied());
+        edited.extend(lines.get(done..first - 1).ok_or(EditError::Overlap)?.iter().copied());
         if !replacement.is_empty() {
             let new: Vec<_> = replacement.split('\n').map(|line| line.trim_end_matches('\r')).collect();
             edited.push_str(&new.join(ending));
@@ -40,7 +40,7 @@ pub fn apply(text: &str, mut edits: Vec<(RangeInclusive<u32>, &str)>) -> Result<
 }
 
 /// Turns each hunk of `edits`, the reviewer's changes to the head, into a suggestion: on the
-/// finding that it touches, or else on a new one. Gives the files that no suggestion can express.
+/// finding that it touches, or else on a new one. Returns the files that no suggestion can express.
 pub fn suggest<'a>(edits: &'a Diff, findings: &mut Vec<Finding>) -> Vec<&'a str> {
     let mut inexpressible = Vec::new();
     for file in &edits.files {
@@ -68,7 +68,7 @@ pub fn suggest<'a>(edits: &'a Diff, findings: &mut Vec<Finding>) -> Vec<&'a str>
                 || findings.iter().position(|finding| open(finding) && hunk.old.contains(finding.line));
             let owner = exact.or_else(near).unwrap_or(findings.len());
             if owner == findings.len() {
-                findings.push(bare_edit(&file.path));
+                findings.push(finding_for_edit(&file.path));
             }
             let finding = &mut findings[owner];
             finding.line = *lines.start();
@@ -83,7 +83,7 @@ pub fn suggest<'a>(edits: &'a Diff, findings: &mut Vec<Finding>) -> Vec<&'a str>
 fn replacement(hunk: &Hunk) -> Option<(RangeInclusive<u32>, String)> {
     let first = hunk.lines.iter().position(|line| line.kind != LineKind::Context)?;
     let last = hunk.lines.iter().rposition(|line| line.kind != LineKind::Context)?;
-    // An insertion needs an old line to stand on, and a lone blank line would read as a deletion.
+    // An insertion must replace a neighbouring line, and a lone blank line would read as a deletion.
     let windows = [first..=last, first.saturating_sub(1)..=last, first..=last + 1];
     windows.into_iter().find_map(|window| {
         let lines = hunk.lines.get(window)?;
@@ -94,7 +94,7 @@ fn replacement(hunk: &Hunk) -> Option<(RangeInclusive<u32>, String)> {
     })
 }
 
-fn bare_edit(path: &str) -> Finding {
+fn finding_for_edit(path: &str) -> Finding {
     Finding {
         path: path.to_owned(),
         line: 1,
@@ -129,9 +129,9 @@ mod tests {
         for (text, edits, expected) in [
             ("a\nb\nc\n", vec![(3..=3, "C"), (1..=1, "")], Ok("b\nC\n")),
             ("a\r\nb", vec![(1..=2, "x\ny")], Ok("x\r\ny")),
-            ("a\n", vec![(2..=2, "x")], Err(Misfit::Outside)),
-            ("a\n", vec![(0..=1, "x")], Err(Misfit::Outside)),
-            ("a\nb\n", vec![(1..=2, "x"), (2..=2, "y")], Err(Misfit::Overlap)),
+            ("a\n", vec![(2..=2, "x")], Err(EditError::Outside)),
+            ("a\n", vec![(0..=1, "x")], Err(EditError::Outside)),
+            ("a\nb\n", vec![(1..=2, "x"), (2..=2, "y")], Err(EditError::Overlap)),
         ] {
             assert_eq!(apply(text, edits), expected.map(String::from));
         }
@@ -139,7 +139,7 @@ mod tests {
 
     #[test]
     fn an_edit_goes_to_the_finding_that_it_touches() {
-        let about = |line| Finding { line, rule: "wrong".to_owned(), ..bare_edit("f") };
+        let about = |line| Finding { line, rule: "wrong".to_owned(), ..finding_for_edit("f") };
         let mut findings = vec![about(1), about(3)];
         suggest(&diff("a\nb\nc\n", "a\nB\nC\n"), &mut findings);
         let fixed = Finding { line: 2, end_line: Some(3), suggestion: Some("B\nC".to_owned()), ..about(3) };

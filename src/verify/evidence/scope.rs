@@ -1,12 +1,12 @@
-//! The shape of a change: how large it is, how far it spreads, and where a task left its ground.
+//! The size of a change, and the paths that a task touched outside those it declared.
 
 use std::collections::HashSet;
 use std::path::Path;
 
-use super::globs;
 use crate::domain::graph::Task;
 use crate::domain::measure::{Size, Stray};
 use crate::text::diff::Diff;
+use crate::verify::globs;
 
 const MAX_STRAYS_LISTED: usize = 50;
 
@@ -27,10 +27,10 @@ pub fn stray(task: &Task, touched: impl IntoIterator<Item = String>) -> Option<S
     if declared.is_empty() || declared.iter().any(|file| matches!(*file, "" | ".")) {
         return None;
     }
-    // A name such as `pages/[id].js` is meant as it is, and one that is no glob can be nothing else.
+    // A name such as `pages/[id].js` also matches literally, and an invalid glob matches only literally.
     let names: HashSet<_> = declared.iter().map(Path::new).collect();
-    let wild = declared.iter().filter(|file| file.contains(['*', '?', '[', '{']));
-    let patterns: Vec<_> = wild.filter_map(|file| globs([file]).ok()).collect();
+    let with_wildcards = declared.iter().filter(|file| file.contains(['*', '?', '[', '{']));
+    let patterns: Vec<_> = with_wildcards.filter_map(|file| globs([file]).ok()).collect();
     let covers = |path: &Path| names.contains(path) || patterns.iter().any(|glob| glob.is_match(path));
     let outside = touched.into_iter().filter(|path| !Path::new(path).ancestors().any(covers));
     let paths: Vec<_> = outside.take(MAX_STRAYS_LISTED).collect();

@@ -1,11 +1,11 @@
-//! Decides whether a run passes, and says what it showed against the base's run.
+//! Decides whether a run passes, and reports how it differs from the base's run.
 
 use super::excerpt;
-use super::results::Results;
-use super::suite::Run;
+use super::run::Run;
 use crate::domain::Oid;
 use crate::domain::test_report::{Comparison, Gate, TestOutcome, TestReport};
 use crate::process::Exit;
+use crate::verify::results::Results;
 
 /// The most names in each list of a report, which goes into the journal.
 pub const MAX_LISTED: usize = 1000;
@@ -14,17 +14,17 @@ pub const MAX_LISTED: usize = 1000;
 const NOTHING_COLLECTED: Exit = Exit::Code(5);
 
 #[derive(Clone, Copy)]
-pub struct Judge<'a> {
+pub struct GateCheck<'a> {
     pub gate: Gate,
     /// `None` when the base was not run.
     pub base: Option<&'a Run>,
 }
 
-impl<'a> Judge<'a> {
+impl<'a> GateCheck<'a> {
     pub fn outcome(self, run: &Run) -> TestOutcome {
-        let exited_well = run.exit == Exit::Code(0);
+        let succeeded = run.exit == Exit::Code(0);
         let Some(results) = &run.results else {
-            return match (exited_well, self.base_ran_tests()) {
+            return match (succeeded, self.base_ran_tests()) {
                 (true, false) => TestOutcome::Passed,
                 (true, true) => TestOutcome::NotRun,
                 (false, _) => TestOutcome::Failed,
@@ -35,9 +35,9 @@ impl<'a> Judge<'a> {
             TestOutcome::Failed
         } else if counts.executed() == 0 {
             let never_had_any = self.base.is_some_and(|base| base.exit == NOTHING_COLLECTED);
-            let excused = exited_well || run.exit == NOTHING_COLLECTED && never_had_any;
+            let excused = succeeded || run.exit == NOTHING_COLLECTED && never_had_any;
             if excused { TestOutcome::NotRun } else { TestOutcome::Failed }
-        } else if counts.passed > 0 && (exited_well || counts.failed > 0 && self.exited_no_worse(run)) {
+        } else if counts.passed > 0 && (succeeded || counts.failed > 0 && self.exited_no_worse(run)) {
             TestOutcome::Passed
         } else {
             TestOutcome::Failed
@@ -134,7 +134,7 @@ pub fn flaky(first: &Run, second: &Run) -> Vec<String> {
     first.failures().filter(|name| second.of(name).failed == 0).map(String::from).collect()
 }
 
-/// Says whether a list was too long.
+/// Truncates each list, and returns whether any was too long.
 fn shorten(comparison: &mut Comparison) -> bool {
     let Comparison { new_failures, fixed, already_failing, added, removed, newly_skipped } = comparison;
     let mut shortened = false;
@@ -177,7 +177,7 @@ mod tests {
             (run(1, None), run(1, Some("-b")), Failed, Failed),
             (run(1, Some("!file ~a")), run(1, Some("!file ~a")), Failed, Failed),
         ] {
-            let outcome = |gate| Judge { gate, base: Some(&base) }.outcome(&result);
+            let outcome = |gate| GateCheck { gate, base: Some(&base) }.outcome(&result);
             assert_eq!(
                 (outcome(Gate::Green), outcome(Gate::NoNewFailures)),
                 (green, lenient),
@@ -199,8 +199,8 @@ mod tests {
     #[test]
     fn a_report_stays_small_however_many_tests_there_are() {
         let many: String = (0..5000).map(|n| format!("+t{n} ")).collect();
-        let judge = Judge { gate: Gate::Green, base: Some(&Run::sketch(0, Some(""))) };
-        let report = judge.report(&Run::sketch(0, Some(&many)), "a".repeat(40).parse().unwrap(), Vec::new());
+        let check = GateCheck { gate: Gate::Green, base: Some(&Run::sketch(0, Some(""))) };
+        let report = check.report(&Run::sketch(0, Some(&many)), "a".repeat(40).parse().unwrap(), Vec::new());
         assert_eq!(
             (report.counts.unwrap().passed, report.comparison.unwrap().added.len()),
             (5000, MAX_LISTED)

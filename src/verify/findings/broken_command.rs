@@ -7,10 +7,11 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::{Reproduction, pattern};
+use super::Reproduction;
+use crate::verify::pattern;
 
 /// The command itself asks for a test, target or module that is not there.
-static AIMLESS: LazyLock<Regex> = LazyLock::new(|| {
+static MISSING_TARGET: LazyLock<Regex> = LazyLock::new(|| {
     pattern(concat!(
         r"(?m)^[= ]*(no tests ran|[0-9]+ deselected)(, [0-9]+ warnings?)? in [0-9]|^ERROR: usage: |^NO TESTS RAN",
         r"|^No test(s| files) found|^error: no (test target named|tests to run)|^npm .* Missing script: ",
@@ -19,7 +20,7 @@ static AIMLESS: LazyLock<Regex> = LazyLock::new(|| {
 });
 
 /// Some code could not be found or parsed.
-static UNLOADED: LazyLock<Regex> = LazyLock::new(|| {
+static LOAD_ERROR: LazyLock<Regex> = LazyLock::new(|| {
     pattern(concat!(
         r"((Syntax|Indentation)Error: |No module named |Cannot find (module|package) |can't open file ",
         r"|cannot open .*No such file|No rule to make target ).*",
@@ -28,16 +29,16 @@ static UNLOADED: LazyLock<Regex> = LazyLock::new(|| {
 
 /// Whether a failure's `output` calls for a run on the base.
 pub fn is_suspected(output: &str) -> bool {
-    AIMLESS.is_match(output) || UNLOADED.is_match(output)
+    MISSING_TARGET.is_match(output) || LOAD_ERROR.is_match(output)
 }
 
-/// Whether the suspected failure with this `output` is none of the change's doing.
+/// Whether the suspected failure with this `output` has a cause other than the change.
 pub fn is_confirmed(output: &str, on_base: &Reproduction) -> bool {
     match on_base {
         Reproduction::Passed(_) => false,
         Reproduction::Failed(before) | Reproduction::Broken(before) => {
-            AIMLESS.is_match(output)
-                || UNLOADED.find_iter(output).all(|error| before.contains(error.as_str()))
+            MISSING_TARGET.is_match(output)
+                || LOAD_ERROR.find_iter(output).all(|error| before.contains(error.as_str()))
         }
     }
 }
@@ -53,7 +54,7 @@ mod tests {
         };
         let (numpy, syntax) = (missing("<string>", "numpy"), "SyntaxError: '(' was never closed");
         let no_file = "ERROR: file or directory not found: new.py\n\nno tests ran in 0.00s";
-        for (output, on_base, misfired) in [
+        for (output, on_base, is_broken) in [
             ("ERROR: not found: new.py::test_nope\n=== no tests ran in 0.01s ===", Some(no_file), true),
             ("4 deselected in 0.01s", Some("3 deselected in 0.02s"), true),
             ("1 failed, 3 deselected in 0.01s", Some("3 deselected in 0.02s"), false),
@@ -68,7 +69,7 @@ mod tests {
         ] {
             let on_base =
                 on_base.map_or(Reproduction::Passed(String::new()), |text| Reproduction::Failed(text.into()));
-            assert_eq!(is_suspected(output) && is_confirmed(output, &on_base), misfired, "{output}");
+            assert_eq!(is_suspected(output) && is_confirmed(output, &on_base), is_broken, "{output}");
         }
     }
 }

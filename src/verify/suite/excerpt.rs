@@ -2,8 +2,9 @@
 
 use std::fmt::Write;
 
-use super::suite::Run;
+use super::run::Run;
 use crate::text;
+use crate::verify::plain_text;
 
 const OUTPUT_BYTES: usize = 6000;
 const FAILURES_NAMED: usize = 30;
@@ -24,7 +25,7 @@ pub fn of_run(run: &Run, failures: &[&str]) -> String {
     let explained = failures.iter().filter_map(|name| Some((name, run.results.as_ref()?.explanation(name)?)));
     let mut unexplained = failures.len().clamp(1, FAILURES_EXPLAINED);
     for (name, explanation) in explained.take(FAILURES_EXPLAINED) {
-        let _ = write!(excerpt, "\n{name}:\n{}\n", super::plain_text(explanation.as_bytes()));
+        let _ = write!(excerpt, "\n{name}:\n{}\n", plain_text(explanation.as_bytes()));
         unexplained -= 1;
     }
     let output = if unexplained == 0 { tail(&run.output, OUTPUT_BYTES / 6) } else { &run.output };
@@ -44,8 +45,9 @@ pub fn of_output(output: &str) -> String {
     let is_error = |line: &str| {
         ["error:", "error[", "Error:", "ERROR", "FAIL", "not ok "].iter().any(|sign| line.contains(sign))
     };
-    let harmless: usize = before.split_inclusive('\n').take_while(|line| !is_error(line)).map(str::len).sum();
-    match head(&before[harmless..], OUTPUT_BYTES / 2) {
+    let error_start: usize =
+        before.split_inclusive('\n').take_while(|line| !is_error(line)).map(str::len).sum();
+    match head(&before[error_start..], OUTPUT_BYTES / 2) {
         "" => format!("[…]\n{end}"),
         first => format!("{first}[…]\n{end}"),
     }

@@ -1,4 +1,4 @@
-//! The report files that a test run writes. Only a file that the run itself wrote is believed.
+//! The report files that a test run writes. Only a file that the run itself wrote is read.
 
 use std::collections::BTreeMap;
 use std::fs::{self, File};
@@ -8,13 +8,13 @@ use std::path::{Path, PathBuf};
 use globset::GlobSet;
 use ignore::WalkBuilder;
 
-use super::readers::{Recognised, jest, junit};
-use super::results::Results;
+use crate::verify::readers::{Recognised, jest, junit};
+use crate::verify::results::Results;
 
 const MAX_MIB: u64 = 256;
 
 /// The files that matched some globs before a run.
-pub struct Watch {
+pub struct ReportFiles {
     root: PathBuf,
     globs: GlobSet,
     before: BTreeMap<PathBuf, Stamp>,
@@ -23,14 +23,14 @@ pub struct Watch {
 /// Inode and change time. Unlike the modification time, a program cannot set these.
 type Stamp = (u64, i64, i64);
 
-impl Watch {
-    pub fn start(root: &Path, globs: GlobSet) -> Self {
-        let mut watch = Self { root: root.to_owned(), globs, before: BTreeMap::new() };
-        watch.before = watch.matching();
-        watch
+impl ReportFiles {
+    pub fn scan(root: &Path, globs: GlobSet) -> Self {
+        let mut files = Self { root: root.to_owned(), globs, before: BTreeMap::new() };
+        files.before = files.matching();
+        files
     }
 
-    /// Reads the reports written since the start, and removes them: Gradle skips the tests
+    /// Reads the reports written since the scan, and removes them: Gradle skips the tests
     /// whose reports are still there.
     pub fn collect(&self, results: &mut Results) -> Recognised {
         let mut recognised = Recognised::No;
@@ -52,7 +52,7 @@ impl Watch {
         recognised
     }
 
-    /// Regular files alone: a link could lead out of the sandbox, and a pipe would never end.
+    /// Only regular files: a link could lead out of the sandbox, and a pipe would never end.
     fn matching(&self) -> BTreeMap<PathBuf, Stamp> {
         if self.globs.is_empty() {
             return BTreeMap::new();
@@ -103,10 +103,10 @@ mod tests {
     fn after(run: impl FnOnce(&Path)) -> (Recognised, Results) {
         let root = tempfile::tempdir().unwrap();
         fs::write(root.path().join("stale.xml"), GREEN).unwrap();
-        let watch = Watch::start(root.path(), globs(["./*.xml"]).unwrap());
+        let files = ReportFiles::scan(root.path(), globs(["./*.xml"]).unwrap());
         run(root.path());
         let mut results = Results::under("/work");
-        (watch.collect(&mut results), results)
+        (files.collect(&mut results), results)
     }
 
     #[test]

@@ -1,4 +1,10 @@
-//! One run of the project's test command in a prepared workspace.
+//! Runs the project's test command in a prepared workspace.
+
+mod excerpt;
+pub mod gate;
+mod instrument;
+mod report_files;
+mod run;
 
 use std::path::Path;
 use std::sync::LazyLock;
@@ -7,16 +13,17 @@ use std::time::Duration;
 use globset::GlobSet;
 use regex::Regex;
 
+use self::report_files::ReportFiles;
+pub use self::run::Run;
 use super::readers::{self, Recognised};
-use super::reports::Watch;
 use super::results::Results;
-use super::{Error, excerpt, globs, instrument, pattern, plain_text};
+use super::{Error, globs, pattern, plain_text};
 use crate::process::{Capture, Exit};
 use crate::workspace::{Workspace, blocking};
 
 const TIMEOUT: Duration = Duration::from_secs(2 * 60 * 60);
 
-/// Where Maven and Gradle write their reports unasked.
+/// Where Maven and Gradle write their reports by default.
 const JVM_REPORTS: [&str; 2] = ["**/{surefire,failsafe}-reports/TEST-*.xml", "**/test-results/**/TEST-*.xml"];
 const JVM_BUILDS: [&str; 5] =
     ["pom.xml", "build.gradle", "build.gradle.kts", "settings.gradle", "settings.gradle.kts"];
@@ -27,17 +34,6 @@ pub struct Suite {
     pub command: String,
     /// The `junit` setting. Where it names files, they are the results, and the command runs as it is.
     pub junit: GlobSet,
-}
-
-#[derive(Clone, Debug)]
-pub struct Run {
-    pub exit: Exit,
-    /// If not, `setup` failed, and the rest is about that.
-    pub started: bool,
-    /// `None` when no runner that we can read was seen.
-    pub results: Option<Results>,
-    /// The part of the output most likely to explain a failure.
-    pub output: String,
 }
 
 impl Suite {
@@ -57,7 +53,7 @@ impl Suite {
         Ok(Run::joined(parts))
     }
 
-    /// Whether a failure keeps the shell from running the rest of the command.
+    /// Whether a failure stops the shell from running the rest of the command.
     pub fn may_stop_halfway(&self) -> bool {
         self.calls().iter().any(|call| call.contains("&&"))
     }
@@ -76,10 +72,10 @@ impl Suite {
         } else {
             (workspace.shell(call), self.junit.clone())
         };
-        let asked_for = Watch::start(scratch.path(), globs(["*.{xml,json}"])?);
+        let in_scratch = ReportFiles::scan(scratch.path(), globs(["*.{xml,json}"])?);
         let in_tree = {
             let root = root.clone();
-            blocking(move || Watch::start(&root, in_tree)).await
+            blocking(move || ReportFiles::scan(&root, in_tree)).await
         };
 
         let mut ran = command.timeout(TIMEOUT).merge_stderr().capture(Capture::Whole).run().await?;
@@ -88,7 +84,7 @@ impl Suite {
         let read = move || {
             let output = plain_text(&std::mem::take(&mut ran.stdout));
             let mut results = Results::under(&root.to_string_lossy());
-            let mut seen = vec![asked_for.collect(&mut results), in_tree.collect(&mut results)];
+            let mut seen = vec![in_scratch.collect(&mut results), in_tree.collect(&mut results)];
             if !named || !seen.contains(&Recognised::Yes) {
                 seen.push(readers::console(&output, &mut results));
             } else if results.failures().next().is_some() {
@@ -122,41 +118,5 @@ impl Suite {
             reports.extend(JVM_REPORTS.map(String::from));
         }
         globs(reports)
-    }
-}
-
-impl Run {
-    /// The runs of several commands as one, which ends as the worst of them did.
-    fn joined(parts: Vec<(&str, Self)>) -> Self {
-        let gravity = |exit: &Exit| if let Exit::Code(code) = exit { *code } else { i32::MAX };
-        let exit = parts.iter().map(|(_, run)| run.exit).max_by_key(gravity).unwrap_or(Exit::Code(0));
-        let mut red = parts.iter().filter(|(_, run)| run.exit != Exit::Code(0));
-        let output = red.clone().map(|(_, run)| run.output.as_str()).collect::<Vec<_>>().join("\n");
-        let unexplained = red
-            .find(|(_, run)| run.results.as_ref().is_none_or(|results| results.counts().failed == 0))
-            .map(|(call, run)| format!("`{call}` {} and named no failure", run.exit));
-        let mut results = parts.into_iter().filter_map(|(_, run)| run.results).reduce(Results::and);
-        if let Some((results, reason)) = results.as_mut().zip(unexplained) {
-            results.cut_short(reason);
-        }
-        Self { exit, started: true, results, output }
-    }
-
-    /// How it ended, as a sentence without its capital and full stop.
-    pub fn ending(&self) -> String {
-        format!("{} {}", if self.started { "the test command" } else { "`setup`" }, self.exit)
-    }
-}
-
-#[cfg(test)]
-impl Run {
-    /// See [`Results::sketch`].
-    pub fn sketch(code: i32, results: Option<&str>) -> Self {
-        Self {
-            exit: Exit::Code(code),
-            started: true,
-            results: results.map(Results::sketch),
-            output: String::new(),
-        }
     }
 }

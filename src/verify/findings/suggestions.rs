@@ -1,103 +1,21 @@
-//! Tries what a reviewer says: runs a finding's `reproduce`, and tests its suggestion.
+//! Tests the reviewer's suggestions, and withdraws those that break something.
 
 use std::collections::BTreeMap;
-use std::time::Duration;
 
-use super::names::is_test_file;
-use super::verifier::{Side, Verifier};
-use super::{Error, broken_command, edits, plain_text};
+use super::{Reproduction, edits};
 use crate::domain::Oid;
 use crate::domain::finding::{Finding, REVIEWER_EDIT, Trial};
 use crate::domain::test_report::{Gate, TestOutcome, TestReport};
-use crate::process::{Capture, Exit};
-use crate::store::Status;
+use crate::process::Exit;
 use crate::text::{self, diff::Diff};
+use crate::verify::Error;
+use crate::verify::verifier::{Side, Verifier};
 
-const REPRODUCE_TIMEOUT: Duration = Duration::from_secs(10 * 60);
-const OUTPUT_KEPT: usize = 2000;
-
-/// Trials of suggestions after which the rest are withdrawn, for each costs a run of the tests.
+/// Each trial costs a test run, so the suggestions left after this many are withdrawn.
 const MAX_TRIALS: usize = 24;
 
-/// What a `reproduce` command did, with what it printed.
-#[derive(Debug, PartialEq, Eq)]
-pub enum Reproduction {
-    Failed(String),
-    Passed(String),
-    /// It failed for a reason of its own, which shows nothing about the code.
-    Broken(String),
-}
-
 impl Verifier {
-    /// Runs a reviewer's `command` on a clean checkout of `head`. `edited` has the reviewer's own files.
-    pub async fn reproduce_finding(
-        &self,
-        head: &Oid,
-        edited: &Oid,
-        command: &str,
-    ) -> Result<Reproduction, Error> {
-        // A script or test that only the reviewer has would fail for being missing.
-        let changes = self.store.changes(head, edited).await?;
-        let own =
-            changes.iter().filter(|change| change.status == Status::Added || is_test_file(&change.path));
-        let words: Vec<_> =
-            command.split(|c: char| c.is_whitespace() || "'\"<>|&;:=()".contains(c)).collect();
-        let needs = |path: &&String| words.iter().any(|word| word.trim_start_matches("./") == **path);
-        if let Some(path) = own.map(|change| &change.path).find(needs) {
-            return Ok(Reproduction::Broken(format!("It needs your own version of {path}.")));
-        }
-        let reproduction = self.reproduce(Side::Result, head, command).await?;
-        if let Reproduction::Failed(output) = &reproduction
-            && broken_command::is_suspected(output)
-            && broken_command::is_confirmed(output, &self.reproduce(Side::Base, &self.base(), command).await?)
-        {
-            return Ok(Reproduction::Broken(output.clone()));
-        }
-        Ok(reproduction)
-    }
-
-    /// Marks each reproduced finding whose command passes on `edited`, the commit with the reviewer's edits.
-    pub async fn mark_fixed(&self, edited: &Oid, findings: &mut [Finding]) -> Result<(), Error> {
-        for finding in findings.iter_mut().filter(|finding| finding.reproduced.is_some()) {
-            if let Some(command) = &finding.reproduce
-                && let Reproduction::Passed(_) = self.reproduce(Side::Result, edited, command).await?
-            {
-                (finding.suggestion, finding.trial) = (None, Some(Trial::Fixed));
-            }
-        }
-        Ok(())
-    }
-
-    async fn reproduce(&self, side: Side, commit: &Oid, command: &str) -> Result<Reproduction, Error> {
-        let workspace = match self.check_out(side, commit).await? {
-            Ok(workspace) => workspace,
-            Err(failure) => {
-                return Ok(Reproduction::Broken(text::clip(&failure.message, OUTPUT_KEPT).into()));
-            }
-        };
-        let run = |text: &str| {
-            workspace
-                .shell(text)
-                .merge_stderr()
-                .timeout(REPRODUCE_TIMEOUT)
-                .capture(Capture::Ends(OUTPUT_KEPT))
-                .run()
-        };
-        // A command that does not parse would fail on any code.
-        let read_only = run(&format!("set -n\n{command}")).await?;
-        let parses = read_only.success();
-        let ran = if parses { run(command).await? } else { read_only };
-        let printed = plain_text(&ran.stdout).replace(&format!("{}/", workspace.path().display()), "");
-        let account = format!("{}\n(the command {})", printed.trim_end(), ran.exit).trim_start().to_owned();
-        Ok(match ran.exit {
-            Exit::Code(0) => Reproduction::Passed(account),
-            Exit::Code(126 | 127) | Exit::TimedOut | Exit::Flooded => Reproduction::Broken(account),
-            _ if !parses => Reproduction::Broken(account),
-            Exit::Code(_) | Exit::Signal(_) => Reproduction::Failed(account),
-        })
-    }
-
-    /// Makes suggestions of what the reviewer changed from `head` to `edited`. Gives the files
+    /// Turns what the reviewer changed from `head` to `edited` into suggestions. Returns the files
     /// whose changes no suggestion can express.
     pub async fn suggest_edits(
         &self,
@@ -135,9 +53,9 @@ impl Verifier {
                 Trial::Passed | Trial::Untested | Trial::Fixed => accepted.extend(group),
             }
             for &at in group {
-                let shown_alone =
+                let reproduced_only =
                     trial == Trial::Untested && self.suite.is_none() && findings[at].reproduced.is_some();
-                findings[at].trial = Some(if shown_alone { Trial::Passed } else { trial.clone() });
+                findings[at].trial = Some(if reproduced_only { Trial::Passed } else { trial.clone() });
             }
         }
         findings.retain(|finding| finding.rule != REVIEWER_EDIT || finding.suggestion.is_some());
@@ -155,9 +73,9 @@ impl Verifier {
                 return Ok(withdrawn(format!("with it `{}` still fails", text::one_line(command, 120))));
             }
         }
-        // The head may be red already, and a suggestion answers only for what it breaks.
+        // The head may be red already, and a suggestion is withdrawn only for what it breaks.
         let report = self.verify_against(&commit, (Side::Result, head), Gate::NoNewFailures).await?;
-        let trial = self.judge(head, &report).await?;
+        let trial = self.trial_of(head, &report).await?;
         if matches!(trial, Trial::Withdrawn { .. }) {
             return Ok(trial);
         }
@@ -167,10 +85,10 @@ impl Verifier {
             .map_or(trial, |flag| withdrawn(format!("it raises the flag `{}`. {}", flag.kind, flag.detail))))
     }
 
-    /// What the tests say of suggestions, by their `report` against `head`.
-    async fn judge(&self, head: &Oid, report: &TestReport) -> Result<Trial, Error> {
+    /// The outcome of a trial, given the `report` that compares the suggestions with `head`.
+    async fn trial_of(&self, head: &Oid, report: &TestReport) -> Result<Trial, Error> {
         let Some(suite) = self.suite.as_ref().filter(|_| report.outcome == TestOutcome::Failed) else {
-            return Ok(judge_green(report));
+            return Ok(trial_without_failures(report));
         };
         let before = &self.tested(suite, Side::Result, head).await?.run;
         let new_failures = report.comparison.as_ref().map_or(&[][..], |comparison| &comparison.new_failures);
@@ -202,14 +120,14 @@ impl Verifier {
             match edits::apply(&text, replacements) {
                 Ok(edited) if edited == text => return Ok(Err("it changes nothing".to_owned())),
                 Ok(edited) => files.push((path, edited)),
-                Err(misfit) => return Ok(Err(misfit.to_string())),
+                Err(error) => return Ok(Err(error.to_string())),
             }
         }
         Ok(Ok(self.store.commit_files(head, &files, "The reviewer's suggestions")?))
     }
 }
 
-fn judge_green(report: &TestReport) -> Trial {
+fn trial_without_failures(report: &TestReport) -> Trial {
     let lost = report
         .comparison
         .iter()

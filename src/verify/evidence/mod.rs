@@ -1,17 +1,16 @@
-//! The Measure phase: what can be known about a change by running and reading it.
+//! The Measure step: what can be learned about a change by running and reading it.
 
-use std::collections::HashSet;
+mod new_tests;
+mod scope;
 
 use super::measures::Sample;
-use super::names::{is_named_in, is_test_file, own_name};
-use super::results::Results;
 use super::verifier::{Side, Verifier};
-use super::{Error, flags, shape};
+use super::{Error, flags};
 use crate::domain::Oid;
 use crate::domain::graph::Task;
-use crate::domain::measure::{Evidence, Flag, Measure, NewTests, Size, Stray};
-use crate::domain::test_report::{Comparison, TestOutcome, TestReport};
-use crate::process::{Capture, Exit};
+use crate::domain::measure::{Evidence, Flag, Measure, Size, Stray};
+use crate::domain::test_report::TestReport;
+use crate::process::Capture;
 use crate::text::{self, diff::Diff};
 
 impl Verifier {
@@ -22,7 +21,7 @@ impl Verifier {
             return Ok(Evidence::default());
         }
         Ok(Evidence {
-            size: shape::size(&diff),
+            size: scope::size(&diff),
             flags: self.flags_in(&diff, &self.base(), commit, report)?,
             measures: self.take_measures(commit, &diff).await?,
             new_tests: self.try_new_tests(commit, report, &diff).await?,
@@ -31,7 +30,7 @@ impl Verifier {
     }
 
     pub async fn size(&self, commit: &Oid) -> Result<Size, Error> {
-        Ok(shape::size(&Diff::parse(&self.store.diff(&self.base(), commit).await?)))
+        Ok(scope::size(&Diff::parse(&self.store.diff(&self.base(), commit).await?)))
     }
 
     /// The part of [`Verifier::measure`] that runs nothing.
@@ -54,7 +53,7 @@ impl Verifier {
         if task.files.is_empty() {
             return Ok(None);
         }
-        Ok(shape::stray(task, self.store.changes(from, to).await?.into_iter().map(|change| change.path)))
+        Ok(scope::stray(task, self.store.changes(from, to).await?.into_iter().map(|change| change.path)))
     }
 
     fn flags_in(
@@ -103,60 +102,4 @@ impl Verifier {
         let output = workspace.shell(command).capture(Capture::Whole).run().await?;
         Ok(Sample::read(&output, workspace.path()))
     }
-
-    /// Runs the change's test files on the base's code.
-    async fn try_new_tests(
-        &self,
-        commit: &Oid,
-        report: &TestReport,
-        diff: &Diff,
-    ) -> Result<Option<NewTests>, Error> {
-        let (Some(suite), Some(comparison), TestOutcome::Passed) =
-            (&self.suite, &report.comparison, report.outcome)
-        else {
-            return Ok(None);
-        };
-        let files: Vec<_> = diff.files.iter().filter(|file| is_test_file(&file.path)).collect();
-        let source = files.iter().flat_map(|file| file.added()).map(|line| line.text.as_str());
-        let source = source.collect::<Vec<_>>().join("\n");
-        let new = new_and_passing(comparison);
-        if new.is_empty() || source.is_empty() {
-            return Ok(None);
-        }
-
-        let tree =
-            self.store.tree_taking(&self.base(), commit, |path| is_test_file(&path.to_string_lossy()))?;
-        let mixed = self.store.commit_tree(&tree, &[&self.base()], "The new tests on the base's code")?;
-        let tested = self.tested(suite, Side::Base, &mixed).await?;
-        let red = tested.run.started && tested.run.exit != Exit::Code(0);
-        let sorted = sort(&new, tested.run.results.as_ref().unwrap_or(&Results::default()), red, &source);
-        Ok((sorted != NewTests::default()).then_some(sorted))
-    }
-}
-
-fn new_and_passing(comparison: &Comparison) -> Vec<&String> {
-    let moved: HashSet<_> = comparison.removed.iter().map(|name| own_name(name)).collect();
-    let unproven: HashSet<_> = comparison.newly_skipped.iter().chain(&comparison.new_failures).collect();
-    comparison
-        .added
-        .iter()
-        .filter(|name| !moved.contains(own_name(name)) && !unproven.contains(name))
-        .collect()
-}
-
-/// A test that is missing from the base's run either did not load, or sits beside the code and so
-/// was never put there. The test files' new `source` tells which.
-fn sort(new: &[&String], on_base: &Results, red: bool, source: &str) -> NewTests {
-    let mut sorted = NewTests::default();
-    for &name in new {
-        let counts = on_base.of(name);
-        if counts.failed > 0 {
-            sorted.fail_on_base.push(name.clone());
-        } else if counts.passed > 0 {
-            sorted.pass_on_base.push(name.clone());
-        } else if counts.skipped == 0 && red && is_named_in(source, name) {
-            sorted.need_the_change.push(name.clone());
-        }
-    }
-    sorted
 }

@@ -1,5 +1,5 @@
 //! Gets a test command to name each of its tests, and to go on after a failure, with no
-//! configuration. Variables do most of it, for they reach a runner behind `make` or a script.
+//! configuration. Variables do most of it, because they reach a runner behind `make` or a script.
 
 use std::path::Path;
 use std::sync::LazyLock;
@@ -8,8 +8,8 @@ use std::{fs, io};
 use regex::{Captures, Regex};
 use serde_json::Value;
 
-use super::pattern;
 use crate::files::read_text;
+use crate::verify::pattern;
 
 /// The variables to set. pytest, Jest and Vitest will leave their reports in `folder`.
 pub fn variables<'a>(
@@ -46,23 +46,24 @@ pub fn calls(command: &str) -> Vec<&str> {
     if calls.iter().all(|call| RUNNER.is_match(call)) { calls } else { vec![command] }
 }
 
-/// `command` with what a variable cannot pass on, for the worktree at `root`.
+/// Adds to `command` the options that no variable can pass on, for the worktree at `root`.
 pub fn command(command: &str, root: &Path) -> String {
     let report = r#"--json --outputFile="$NIGHTCREW_REPORTS/jest.json""#;
     match command.trim() {
-        call @ ("npm test" | "npm run test") if hides_jest(root) => format!("{call} -- {report}"),
-        call @ ("pnpm test" | "yarn test") if hides_jest(root) => format!("{call} {report}"),
+        call @ ("npm test" | "npm run test") if jest_ignores_preload(root) => format!("{call} -- {report}"),
+        call @ ("pnpm test" | "yarn test") if jest_ignores_preload(root) => format!("{call} {report}"),
         _ => with_cargo_flags(command),
     }
 }
 
 /// Whether the `test` script ends in Jest under `NODE_OPTIONS` of its own, as ES modules need.
-fn hides_jest(root: &Path) -> bool {
-    static HIDDEN: LazyLock<Regex> = LazyLock::new(|| pattern(r"NODE_OPTIONS=[^;&|$]* jest( [^;&|]*)?$"));
+fn jest_ignores_preload(root: &Path) -> bool {
+    static OWN_OPTIONS: LazyLock<Regex> =
+        LazyLock::new(|| pattern(r"NODE_OPTIONS=[^;&|$]* jest( [^;&|]*)?$"));
     let package =
         read_text(&root.join("package.json")).and_then(|text| serde_json::from_str::<Value>(&text).ok());
     package.is_some_and(|package| {
-        package["scripts"]["test"].as_str().is_some_and(|script| HIDDEN.is_match(script))
+        package["scripts"]["test"].as_str().is_some_and(|script| OWN_OPTIONS.is_match(script))
     })
 }
 
@@ -75,8 +76,8 @@ fn with_cargo_flags(command: &str) -> String {
     let rewrite = |call: &Captures| {
         let (_, [start, rest]) = call.extract();
         let chosen = rest.contains("fail-fast") || rest.contains("--max-fail");
-        let loud: Vec<_> = rest.split(' ').filter(|word| !matches!(*word, "-q" | "--quiet")).collect();
-        format!("{start}{}{}", if chosen { "" } else { " --no-fail-fast" }, loud.join(" "))
+        let words: Vec<_> = rest.split(' ').filter(|word| !matches!(*word, "-q" | "--quiet")).collect();
+        format!("{start}{}{}", if chosen { "" } else { " --no-fail-fast" }, words.join(" "))
     };
     CARGO.replace_all(command, rewrite).into_owned()
 }
