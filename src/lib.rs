@@ -1,6 +1,7 @@
 //! nightcrew runs a team of coding agents on a repository, unattended, and hands back a change with evidence.
 
 mod agent;
+mod app;
 mod checkpoint;
 mod ci;
 mod cli;

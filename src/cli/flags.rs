@@ -2,7 +2,7 @@
 
 use clap::{Arg, ArgAction, ArgMatches, Command, ValueHint};
 
-use crate::settings::{self, DECLARATIONS, Declaration, Layer, Shape};
+use crate::settings::{DECLARATIONS, Declaration, Shape};
 
 /// A flag for every setting.
 pub type SettingFlags = Flags<true>;
@@ -15,12 +15,16 @@ pub type LibraryFlags = Flags<false>;
 pub struct Flags<const ALL: bool>(Vec<(&'static str, String)>);
 
 impl<const ALL: bool> Flags<ALL> {
-    pub(super) fn layer(&self) -> Result<Layer, settings::Error> {
-        Layer::from_flags(self.0.iter().map(|(name, text)| (*name, text.as_str())))
-    }
-
     fn declarations() -> impl Iterator<Item = &'static Declaration> {
         DECLARATIONS.iter().filter(|it| ALL || ["hooks", "library", "plugins", "trust"].contains(&it.name))
+    }
+}
+
+impl<const ALL: bool> std::ops::Deref for Flags<ALL> {
+    type Target = crate::app::Flags;
+
+    fn deref(&self) -> &Self::Target {
+        &self.0
     }
 }
 

@@ -1,54 +1,30 @@
-//! The command line: arguments, environment and exit statuses. Each command has a file of its own.
+//! The command line. A command parses its arguments, calls a use case of `app` and prints the result.
 
-mod adopt;
-mod approve;
-mod brief;
-mod cancel;
-mod candidates;
-mod ci;
-mod completions;
-mod context;
-mod demo;
-mod doctor;
-mod evolve;
 mod exit;
 mod flags;
-mod hook;
-mod init;
-mod interrupts;
-mod invocation;
-mod job;
 mod library;
-mod mcp;
-mod memory;
+mod mission;
 mod output;
-mod plugin;
-mod prompt;
-mod publish;
-mod replay;
-mod resume;
-mod review;
-mod rule;
-mod run;
-mod skill;
-mod sources;
-mod status;
-mod work;
-mod workflow;
+mod setup;
 
 use std::io;
 use std::path::PathBuf;
 use std::process::ExitCode;
+use std::rc::Rc;
 
 use clap::{ArgAction, Parser, Subcommand};
 use tracing::Level;
 use tracing_subscriber::filter::Targets;
 use tracing_subscriber::prelude::*;
 
-use self::exit::{Exit, Failure, Outcome};
+use self::exit::{Exit, Outcome};
 use self::flags::{LibraryFlags, SettingFlags};
-use self::invocation::Invocation;
+use self::library::{context, hook, memory, plugin, prompt, rule, skill};
+use self::mission::{MissionArg, ci, manage, run};
 use self::output::Output;
+use crate::app::{App, Error};
+use crate::serve;
+use crate::settings::Environment;
 
 /// Runs nightcrew with this process's arguments and environment.
 pub fn main() -> ExitCode {
@@ -59,10 +35,10 @@ pub fn main() -> ExitCode {
             if !(error.use_stderr() && options.any(|option| option == "--json")) {
                 error.exit();
             }
-            (Output::Json, Err(Failure::usage(error.to_string().trim_start_matches("error: ").trim_end())))
+            (Output::Json, Err(Error::usage(error.to_string().trim_start_matches("error: ").trim_end())))
         }
     };
-    outcome.unwrap_or_else(|failure| output.fail(&failure)).into()
+    ExitCode::from(outcome.unwrap_or_else(|error| output.fail(&error)) as u8)
 }
 
 #[derive(Parser)]
@@ -89,27 +65,27 @@ const EVERYWHERE: &str = "Options of every command";
 #[derive(Subcommand)]
 enum Command {
     /// Run a mission from the working copy as it is; never pushes or posts
-    Run(run::Args),
+    Run(run::Run),
     /// Test, measure and review an existing change
-    Review(review::Args),
+    Review(run::Review),
     /// Do what the CI's event asks for, and publish the result
-    Ci(ci::Args),
+    Ci(ci::Ci),
     /// Push and post from the --out folder of `ci --no-publish`
-    Publish(publish::Args),
+    Publish(ci::Publish),
     /// Go on with a paused or killed mission
-    Resume(resume::Args),
+    Resume(run::Resume),
     /// Do one job's share of a mission that stopped after its plan
-    Work(work::Args),
+    Work(run::Work),
     /// Show where a mission stands
-    Status(status::Args),
+    Status(manage::Status),
     /// Apply a mission's result to the working copy, uncommitted
-    Approve(approve::Args),
+    Approve(manage::Approve),
     /// End a running or paused mission for good
-    Cancel(job::Which),
+    Cancel(MissionArg),
     /// Delete a mission's branch
-    Discard(job::Which),
+    Discard(MissionArg),
     /// Run a mission again with its recorded model replies, and say where it first diverges
-    Replay(replay::Args),
+    Replay(run::Replay),
     /// List, add and import the rules that agents follow
     Rule(rule::Args),
     /// List, try out and import hooks
@@ -125,43 +101,43 @@ enum Command {
     /// Add, list and remove plugins: skills and MCP servers
     Plugin(plugin::Args),
     /// Write nightcrew.yml and a CI workflow, overwriting nothing
-    Init(init::Args),
+    Init(setup::Init),
     /// Check the set-up, without spending
-    Doctor(doctor::Args),
+    Doctor(setup::Doctor),
     /// Offer the team to another agent, as an MCP server on stdin and stdout
     Mcp,
     /// Watch a team work on a sample project; needs no key and no network
-    Demo(demo::Args),
+    Demo(run::Demo),
     /// Print a shell's completion script
-    Completions(completions::Args),
+    Completions(setup::Completions),
 }
 
 impl Command {
-    async fn run(self, invocation: &Invocation) -> Outcome {
+    async fn run(self, app: &App, output: Output) -> Outcome {
         match self {
-            Self::Run(args) => args.run(invocation).await,
-            Self::Review(args) => args.run(invocation).await,
-            Self::Ci(args) => args.run(invocation).await,
-            Self::Publish(args) => args.run(invocation).await,
-            Self::Resume(args) => args.run(invocation).await,
-            Self::Work(args) => args.run(invocation).await,
-            Self::Status(args) => args.run(invocation).await,
-            Self::Approve(args) => args.run(invocation).await,
-            Self::Cancel(which) => cancel::cancel(which, invocation).await,
-            Self::Discard(which) => cancel::discard(which, invocation).await,
-            Self::Replay(args) => args.run(invocation).await,
-            Self::Rule(args) => args.run(invocation).await,
-            Self::Hook(args) => args.run(invocation).await,
-            Self::Skill(args) => args.run(invocation).await,
-            Self::Prompt(args) => args.run(invocation),
-            Self::Context(args) => args.run(invocation).await,
-            Self::Memory(args) => args.run(invocation),
-            Self::Plugin(args) => args.run(invocation),
-            Self::Init(args) => args.run(invocation),
-            Self::Doctor(args) => args.run(invocation).await,
-            Self::Mcp => mcp::run(invocation).await,
-            Self::Demo(args) => args.run(invocation).await,
-            Self::Completions(args) => args.run(invocation),
+            Self::Run(args) => args.run(app, output).await,
+            Self::Review(args) => args.run(app, output).await,
+            Self::Ci(args) => args.run(app, output).await,
+            Self::Publish(args) => args.run(app, output).await,
+            Self::Resume(args) => args.run(app, output).await,
+            Self::Work(args) => args.run(app, output).await,
+            Self::Status(args) => args.run(app, output).await,
+            Self::Approve(args) => args.run(app, output).await,
+            Self::Cancel(mission) => manage::cancel(mission, app, output).await,
+            Self::Discard(mission) => manage::discard(mission, app, output).await,
+            Self::Replay(args) => args.run(app, output).await,
+            Self::Rule(args) => args.run(app, output).await,
+            Self::Hook(args) => args.run(app, output).await,
+            Self::Skill(args) => args.run(app, output).await,
+            Self::Prompt(args) => args.run(app, output),
+            Self::Context(args) => args.run(app, output).await,
+            Self::Memory(args) => args.run(app, output),
+            Self::Plugin(args) => args.run(app, output),
+            Self::Init(args) => args.run(app, output),
+            Self::Doctor(args) => args.run(app, output).await,
+            Self::Mcp => serve::serve(app).await.map(|()| Exit::Success),
+            Self::Demo(args) => args.run(app, output).await,
+            Self::Completions(args) => args.run(output),
         }
     }
 }
@@ -169,13 +145,22 @@ impl Command {
 impl Cli {
     fn run(self) -> Outcome {
         start_logging(self.verbose);
-        let invocation = Invocation::enter(self.directory.as_deref(), Output::new(self.json))?;
+        // As with `git -C`, every relative path starts there.
+        if let Some(directory) = &self.directory {
+            std::env::set_current_dir(directory)
+                .map_err(|error| Error::usage(format!("-C {}: {error}", directory.display())))?;
+        }
+        let directory = std::env::current_dir().map_err(|error| {
+            Error::usage(format!("the working directory is not usable ({error}); name another with -C"))
+        })?;
+        let output = Output::new(self.json);
+        let app = App { environment: Environment::capture(), directory, frontend: Rc::new(output) };
         let runtime = tokio::runtime::Builder::new_current_thread()
             .enable_all()
             .build()
-            .map_err(|error| Failure::could_not_run(format!("cannot start the runtime: {error}")))?;
+            .map_err(|error| Error::could_not_run(format!("cannot start the runtime: {error}")))?;
         let outcome =
-            tokio::task::LocalSet::new().block_on(&runtime, Box::pin(self.command.run(&invocation)));
+            tokio::task::LocalSet::new().block_on(&runtime, Box::pin(self.command.run(&app, output)));
         // A read of stdin cannot be cancelled, and dropping the runtime would wait for it.
         runtime.shutdown_background();
         outcome

@@ -9,7 +9,10 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use serde::Serialize;
 use serde_json::json;
 
-use super::{Exit, Failure};
+use super::{Exit, Outcome};
+use crate::app::{Error, Frontend, Progress};
+use crate::console::Console;
+use crate::settings::Environment;
 use crate::text::{self, escape};
 
 /// Whether stdout has had its one JSON value.
@@ -27,9 +30,9 @@ impl Output {
     }
 
     /// Prints the command's result: `value` under `--json`, and else `text`.
-    pub fn print(self, value: &impl Serialize, text: impl Display) -> Result<(), Failure> {
+    pub fn print(self, value: &impl Serialize, text: impl Display) -> Outcome {
         let unwritten =
-            |error: &dyn Display| Failure::could_not_run(format!("cannot write the result: {error}"));
+            |error: &dyn Display| Error::could_not_run(format!("cannot write the result: {error}"));
         let result = match self {
             Self::Text => escape::log(&text.to_string()),
             Self::Json => {
@@ -41,28 +44,35 @@ impl Output {
         ANSWERED.store(true, Ordering::Relaxed);
         match write_lines(io::stdout(), &result) {
             // The reader has seen enough, as with `| head`.
-            Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(()),
-            written => written.map_err(|error| unwritten(&error)),
+            Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(Exit::Success),
+            written => written.map(|()| Exit::Success).map_err(|error| unwritten(&error)),
         }
     }
 
-    /// Tells the user something that is not the result.
-    pub fn note(self, message: impl Display) {
+    pub(super) fn fail(self, failure: &Error) -> Exit {
+        let exit = Exit::from(failure.kind);
+        self.note(&format_args!("error: {failure}"));
+        if self == Self::Json && !ANSWERED.load(Ordering::Relaxed) {
+            // The failure is already on stderr, and its status matters more than this one.
+            let _ = self.print(&json!({"error": failure.to_string(), "status": exit as u8}), "");
+        }
+        exit
+    }
+}
+
+impl Frontend for Output {
+    fn note(&self, message: &dyn Display) {
         // With stderr gone there is nowhere left to complain.
         let _ = write_lines(io::stderr(), &escape::log(&message.to_string()));
     }
 
-    pub fn warn(self, message: impl Display) {
-        self.note(format_args!("warning: {message}"));
+    fn progress(&self, environment: &Environment) -> Progress {
+        let mut console = Console::new(environment, tracing::enabled!(tracing::Level::DEBUG));
+        Box::new(move |entry, state| console.show(entry, state))
     }
 
-    pub(super) fn fail(self, failure: &Failure) -> Exit {
-        self.note(format_args!("error: {failure}"));
-        if self == Self::Json && !ANSWERED.load(Ordering::Relaxed) {
-            // The failure is already on stderr, and its status matters more than this one.
-            let _ = self.print(&json!({"error": failure.to_string(), "status": failure.exit as u8}), "");
-        }
-        failure.exit
+    fn abort(&self) {
+        std::process::exit(Exit::Paused as i32);
     }
 }
 

@@ -1,4 +1,4 @@
-//! Finds where a replay first parts from its recording.
+//! Finds where a replay first diverges from its recording.
 
 use std::borrow::Cow;
 use std::collections::BTreeMap;
@@ -8,7 +8,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 use serde::Serialize;
 
-use super::Tape;
+use super::Recording;
 use crate::agent::{Line, subject};
 use crate::domain::Oid;
 use crate::domain::event::{Event, StopKind};
@@ -65,7 +65,11 @@ struct Divergence {
 }
 
 /// `store` holds the commits of both.
-pub async fn compare(recorded: &Tape, replayed: &Tape, store: &Store) -> Result<Comparison, store::Error> {
+pub async fn compare(
+    recorded: &Recording,
+    replayed: &Recording,
+    store: &Store,
+) -> Result<Comparison, store::Error> {
     let mut divergence = None;
     let mut results: Pending = recorded
         .conversations
@@ -92,8 +96,8 @@ pub async fn compare(recorded: &Tape, replayed: &Tape, store: &Store) -> Result<
                     at: "the project's tests".to_owned(),
                     session: None,
                     turn: None,
-                    recorded: spelled(before.tests.outcome),
-                    replayed: spelled(now.tests.outcome),
+                    recorded: json_name(before.tests.outcome),
+                    replayed: json_name(now.tests.outcome),
                 })
             }
             _ => None,
@@ -117,11 +121,15 @@ fn count_down(pending: &mut Pending, session: &Session) -> Option<Divergence> {
 }
 
 /// As in `result.json`.
-fn spelled(outcome: TestOutcome) -> String {
+fn json_name(outcome: TestOutcome) -> String {
     serde_json::json!(outcome).as_str().unwrap_or_default().to_owned()
 }
 
-fn first_other_result(session: &Session, recorded: &Tape, replayed: &Tape) -> Option<(usize, Divergence)> {
+fn first_other_result(
+    session: &Session,
+    recorded: &Recording,
+    replayed: &Recording,
+) -> Option<(usize, Divergence)> {
     let mut again = results(replayed.lines(session)).into_iter();
     results(recorded.lines(session)).into_iter().find_map(|(turn, call, before)| {
         let (recorded, replayed) = first_other_line(before, again.next()?.2)?;
@@ -152,13 +160,13 @@ fn first_other_line(before: &str, now: &str) -> Option<(String, String)> {
     loop {
         match (before.next(), now.next()) {
             (None, None) => return None,
-            (old, new) if old == new || old.map(quiet) == new.map(quiet) => {}
+            (old, new) if old == new || old.map(without_noise) == new.map(without_noise) => {}
             (old, new) => return Some((shown(old), shown(new))),
         }
     }
 }
 
-fn quiet(line: &str) -> Cow<'_, str> {
+fn without_noise(line: &str) -> Cow<'_, str> {
     NOISE.replace_all(line, "…")
 }
 
@@ -193,7 +201,7 @@ async fn other_outcome(
 }
 
 impl Ending {
-    fn of(tape: &Tape, store: &Store) -> Result<Self, store::Error> {
+    fn of(tape: &Recording, store: &Store) -> Result<Self, store::Error> {
         let before_learning = tape.entries.split(|entry| matches!(entry.event, Event::Learned { .. })).next();
         let head =
             before_learning.and_then(State::fold).map_or_else(|| tape.state.head.clone(), |state| state.head);

@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use tokio_util::sync::CancellationToken;
 
-pub use self::compare::compare;
+pub use self::compare::{Comparison, compare};
 use crate::agent::Line;
 use crate::domain::event::{Entry, Event, Millis};
 use crate::domain::session::{Agent, Session};
@@ -20,10 +20,10 @@ use crate::model::{Cue, Failure, Message, Model};
 
 const POLL: Duration = Duration::from_millis(10);
 /// How long to wait for an agent that has yet to start. In a replay that has diverged, it never may.
-const PATIENCE: Millis = 5000;
+const MAX_WAIT: Millis = 5000;
 
 /// A mission's record, read whole.
-pub struct Tape {
+pub struct Recording {
     pub state: State,
     entries: Vec<Entry>,
     conversations: BTreeMap<Session, Vec<Line>>,
@@ -31,9 +31,9 @@ pub struct Tape {
 
 /// Makes agents finish in their recorded order. That order decides what each task starts from and which merge
 /// conflicts, and replies that come at once would shuffle it.
-pub struct Pacer(Vec<(Session, CancellationToken)>);
+pub struct Sequencer(Vec<(Session, CancellationToken)>);
 
-impl Tape {
+impl Recording {
     pub fn load(record: &Record) -> Result<Self, journal::Error> {
         let (entries, state) = record.load()?;
         let mut conversations = BTreeMap::new();
@@ -55,8 +55,8 @@ impl Tape {
         }
     }
 
-    /// The recorded models, if the mission had any, and the pacer that must run beside them.
-    pub fn models(&self) -> (Option<Models>, Pacer) {
+    /// The recorded models, if the mission had any, and the sequencer that must run beside them.
+    pub fn models(&self) -> (Option<Models>, Sequencer) {
         let concluded = self.entries.iter().filter_map(|entry| match &entry.event {
             Event::Concluded { session, .. } => Some(session),
             _ => None,
@@ -70,7 +70,7 @@ impl Tape {
             let unrecorded = Model::recorded(name, Vec::new(), CancellationToken::new());
             Models::by_session(turns.iter().map(recorded).collect(), unrecorded)
         });
-        (models, Pacer(turns))
+        (models, Sequencer(turns))
     }
 
     fn lines(&self, session: &Session) -> &[Line] {
@@ -92,7 +92,7 @@ impl Tape {
     }
 }
 
-impl Pacer {
+impl Sequencer {
     pub async fn run(&self, mission: &Mission) -> Infallible {
         for (session, turn) in &self.0 {
             turn.cancel();
@@ -109,7 +109,7 @@ fn is_awaited(session: &Session, state: &State) -> bool {
         (Some(record), _) if record.outcome.is_none() => true,
         // Finished tasks that wait together are merged in the plan's order, not in the order they came.
         (Some(_), Agent::Task(id)) if !matches!(state.progress.get(id), Some(Progress::Ready(_))) => false,
-        (Some(_), Agent::Task(_)) | (None, _) => journal::now().saturating_sub(state.updated) < PATIENCE,
+        (Some(_), Agent::Task(_)) | (None, _) => journal::now().saturating_sub(state.updated) < MAX_WAIT,
         (Some(_), _) => false,
     }
 }

@@ -6,34 +6,53 @@
 mod request;
 mod team;
 
+use std::rc::Rc;
+
 use rmcp::model::{
     CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation, ListToolsResult,
     PaginatedRequestParams, ServerCapabilities, ServerConfig,
 };
 use rmcp::service::{RequestContext, ServerInitializeError};
 use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
+use serde_json::Value;
+use tokio::sync::{mpsc, oneshot};
+use tokio::task::spawn_local;
 
-pub use self::team::Team;
+use self::request::Request;
+use self::team::Team;
+use crate::app::{App, Error, Result};
 
 const INSTRUCTIONS: &str = "nightcrew gives a goal to a team of coding agents that plan, work in parallel, test \
     and review, away from the working copy. It spends the user's money with its own model provider. Start with \
     team_start, follow with team_status, then read team_result.";
 
-#[derive(Debug, thiserror::Error)]
-#[error("cannot serve MCP: {0}; an MCP client must start this command")]
-pub struct Error(Box<ServerInitializeError>);
+/// Passes tool calls on, because rmcp needs handlers that can move between threads and use cases cannot.
+struct Server(mpsc::UnboundedSender<(Request, oneshot::Sender<Result<Value>>)>);
 
-/// Serves until the client closes standard input.
-pub async fn serve(team: Team) -> Result<(), Error> {
-    match team.serve(rmcp::transport::stdio()).await {
+/// Serves until the client closes standard input. Outside a repository it serves too, so that a client can show why a
+/// call fails.
+pub async fn serve(app: &App) -> Result<()> {
+    let (team, (sender, mut calls)) = (Rc::new(Team::new(app.clone())?), mpsc::unbounded_channel());
+    let server = Server(sender);
+    spawn_local(async move {
+        while let Some((request, answer)) = calls.recv().await {
+            let team = team.clone();
+            spawn_local(async move { answer.send(team.answer(request).await) });
+        }
+    });
+    match server.serve(rmcp::transport::stdio()).await {
         Ok(running) => drop(running.waiting().await),
         Err(ServerInitializeError::ConnectionClosed(_)) => {}
-        Err(error) => return Err(Error(Box::new(error))),
+        Err(error) => {
+            return Err(Error::usage(format!(
+                "cannot serve MCP: {error}; an MCP client must start this command"
+            )));
+        }
     }
     Ok(())
 }
 
-impl ServerHandler for Team {
+impl ServerHandler for Server {
     fn get_info(&self) -> ServerConfig {
         ServerConfig::new(ServerCapabilities::builder().enable_tools().build())
             .with_server_info(Implementation::new("nightcrew", env!("CARGO_PKG_VERSION")))
@@ -56,8 +75,13 @@ impl ServerHandler for Team {
         if request::tools().iter().all(|tool| tool.name != call.name) {
             return Err(ErrorData::invalid_params(format!("there is no tool named {}", call.name), None));
         }
-        let answer =
-            async { self.answer(request::parse(&call.name, call.arguments.unwrap_or_default())?).await };
+        let answer = async {
+            let request = request::parse(&call.name, call.arguments.unwrap_or_default());
+            let request = request.map_err(|error| Error::usage(format!("wrong arguments: {error}")))?;
+            let (sender, answer) = oneshot::channel();
+            self.0.send((request, sender)).map_err(Error::could_not_run)?;
+            answer.await.map_err(Error::could_not_run)?
+        };
         let result = match answer.await {
             Ok(value) => CallToolResult::structured(value),
             Err(error) => CallToolResult::error(vec![ContentBlock::text(error.to_string())]),

@@ -1,8 +1,8 @@
-//! Carries out the tools by running this same program, so that they do exactly what its commands do.
+//! Answers the tools with the use cases that the commands call. Only a mission itself runs in a child process.
 
+use std::fs;
 use std::path::PathBuf;
 use std::time::Duration;
-use std::{fs, io};
 
 use serde_json::{Value, json};
 use tempfile::NamedTempFile;
@@ -10,12 +10,13 @@ use tokio::sync::Mutex;
 use tokio::time::{Instant, sleep};
 
 use super::request::{MAX_WAIT_SECONDS, Request};
+use crate::app::mission::manage;
+use crate::app::{App, Error, Result};
 use crate::domain::spec::MissionId;
-use crate::journal;
-use crate::mission::{self, Folder};
-use crate::process::{self, Capture, Command};
-use crate::report::{self, Layout};
-use crate::settings::Environment;
+use crate::domain::state::State;
+use crate::mission::Folder;
+use crate::process::Command;
+use crate::report::{self, Layout, Summary};
 
 const POLL: Duration = Duration::from_millis(50);
 /// In the mission's folder: what its latest detached process printed.
@@ -23,140 +24,108 @@ const LOG: &str = "mcp.log";
 
 /// The missions of one working copy.
 pub struct Team {
-    environment: Environment,
-    /// The working copy's root.
-    root: PathBuf,
-    /// nightcrew's state folder.
-    state: PathBuf,
-    /// A new mission is known by its being new, so one starts at a time.
-    launching: Mutex<()>,
-}
-
-#[derive(Debug, thiserror::Error)]
-pub enum Error {
-    #[error("wrong arguments: {0}")]
-    Arguments(#[from] serde_json::Error),
-    #[error("mission {0} is still running; follow it with team_status")]
-    Running(MissionId),
-    /// What a command said when it failed.
-    #[error("{0}")]
-    Command(String),
-    #[error("cannot run nightcrew: {0}")]
-    Io(#[from] io::Error),
-    #[error(transparent)]
-    Process(#[from] process::Error),
-    #[error(transparent)]
-    Mission(#[from] mission::Error),
-    #[error(transparent)]
-    Journal(#[from] journal::Error),
+    /// Calls take turns, because a process loses a mission's lock when it asks whether that mission is running.
+    app: Mutex<App>,
+    state_dir: PathBuf,
 }
 
 impl Team {
-    pub fn new(environment: Environment, root: PathBuf, state: PathBuf) -> Self {
-        Self { environment, root, state, launching: Mutex::new(()) }
+    pub fn new(app: App) -> Result<Self> {
+        Ok(Self { state_dir: app.environment.state_dir()?, app: Mutex::new(app) })
     }
 
     /// Every answer is the mission's `result.json`, with `running` beside its fields.
-    pub(super) async fn answer(&self, request: Request) -> Result<Value, Error> {
-        match request {
+    pub async fn answer(&self, request: Request) -> Result<Value> {
+        if let Request::Status { id, wait: Some(wait) } = &request {
+            let deadline = Instant::now() + Duration::from_secs(MAX_WAIT_SECONDS.min(*wait));
+            while Instant::now() < deadline
+                && self.app.lock().await.find_mission(id.as_ref())?.is_running()?
+            {
+                sleep(POLL).await;
+            }
+        }
+        let app = &*self.app.lock().await;
+        let id = match request {
             Request::Start { goal, mission, budget, unattended } => {
-                let mut arguments = vec!["run".to_owned()];
+                let id = MissionId::generate();
+                let mut arguments = vec!["run".to_owned(), format!("--id={id}")];
                 arguments.extend(option("mission", mission).chain(option("budget", budget)));
                 arguments.extend(unattended.unwrap_or_default().then(|| "--unattended".to_owned()));
                 arguments.extend(["--".to_owned()].into_iter().chain(goal));
-                self.ask("status", &self.start(&arguments).await?).await
+                self.detach(app, &arguments, || app.find_mission(Some(&id)).ok()).await?;
+                Some(id)
             }
             Request::Resume { id, budget, task_budget } => {
-                let folder = self.stopped(id)?;
-                let options = option("budget", budget).chain(option("task-budget", task_budget));
-                self.resume(&folder, options).await?;
-                self.ask("status", &folder).await
-            }
-            Request::Status { id, wait } => {
-                let folder = self.find(id)?;
-                let deadline = Instant::now() + Duration::from_secs(wait.unwrap_or(0).min(MAX_WAIT_SECONDS));
-                while Instant::now() < deadline && folder.is_running()? {
-                    sleep(POLL).await;
+                let folder = stopped(app, id)?;
+                let mut arguments = vec!["resume".to_owned(), folder.id.to_string()];
+                arguments.extend(option("budget", budget).chain(option("task-budget", task_budget)));
+                let length = || fs::metadata(folder.record().events()).map(|file| file.len()).ok();
+                let before = length();
+                if !folder.record().load()?.1.has_ended() {
+                    self.detach(app, &arguments, || (length() != before).then(|| folder.clone())).await?;
                 }
-                self.ask("status", &folder).await
+                Some(folder.id)
             }
+            Request::Status { id, .. } => id,
             Request::Result { id } => {
-                let folder = self.stopped(id)?;
-                let mut result = self.ask("status", &folder).await?;
+                let folder = stopped(app, id)?;
+                let mut result = result(manage::status(app, Some(&folder.id), false).await?);
                 result["report"] = report::markdown(&folder.record().load()?.1, &Layout::default()).into();
-                Ok(result)
+                return Ok(result);
             }
-            Request::Approve { id } => self.ask("approve", &self.stopped(id)?).await,
-            Request::Cancel { id } => self.ask("cancel", &self.find(id)?).await,
-        }
+            Request::Approve { id } => {
+                let (state, _) = manage::approve(app, Some(&stopped(app, id)?.id), &[]).await?;
+                return Ok(result((state, false)));
+            }
+            Request::Cancel { id } => {
+                let id = app.find_mission(id.as_ref())?.id;
+                manage::cancel(app, Some(&id)).await?;
+                Some(id)
+            }
+        };
+        manage::status(app, id.as_ref(), false).await.map(result)
     }
 
-    async fn start(&self, arguments: &[String]) -> Result<Folder, Error> {
-        let _turn = self.launching.lock().await;
-        let all = || Folder::all(&self.state, &self.root).into_iter();
-        let before: Vec<_> = all().map(|folder| folder.id).collect();
-        self.launch(arguments, || all().find(|folder| !before.contains(&folder.id))).await
-    }
-
-    async fn resume(&self, folder: &Folder, options: impl Iterator<Item = String>) -> Result<(), Error> {
-        if folder.record().load()?.1.has_ended() {
-            return Ok(());
-        }
-        let arguments: Vec<_> =
-            ["resume".to_owned(), folder.id.to_string()].into_iter().chain(options).collect();
-        let length = || fs::metadata(folder.record().events()).map(|file| file.len()).ok();
-        let before = length();
-        self.launch(&arguments, || (length() != before).then(|| folder.clone())).await.map(drop)
-    }
-
-    /// Starts a process that outlives this one, and waits until it has `taken_up` a mission or has failed to.
-    async fn launch(
+    /// Starts a process that outlives this one, and waits until it has `opened` a mission or has failed to.
+    async fn detach(
         &self,
+        app: &App,
         arguments: &[String],
-        taken_up: impl Fn() -> Option<Folder>,
-    ) -> Result<Folder, Error> {
-        fs::create_dir_all(&self.state)?;
-        let log = NamedTempFile::new_in(&self.state)?;
-        let mut child = self.command()?.args(arguments).detach(log.reopen()?)?;
+        opened: impl Fn() -> Option<Folder>,
+    ) -> Result<()> {
+        let failed = |error| Error::could_not_run(format!("cannot run nightcrew: {error}"));
+        let log = fs::create_dir_all(&self.state_dir).and_then(|()| NamedTempFile::new_in(&self.state_dir));
+        let (log, program) = (log.map_err(failed)?, std::env::current_exe().map_err(failed)?);
+        let command = Command::new(program).envs(app.environment.vars()).args(arguments);
+        let mut child = command.detach(log.reopen().map_err(failed)?).map_err(Error::could_not_run)?;
         loop {
-            let has_exited = child.try_wait()?.is_some();
-            if let Some(folder) = taken_up() {
-                log.persist(folder.path().join(LOG)).map_err(io::Error::from)?;
-                return Ok(folder);
+            let has_exited = child.try_wait().map_err(failed)?.is_some();
+            if let Some(folder) = opened() {
+                return log.persist(folder.path().join(LOG)).map(drop).map_err(|it| failed(it.error));
             }
             if has_exited {
-                return Err(Error::Command(fs::read_to_string(&log)?));
+                return Err(Error::could_not_run(fs::read_to_string(&log).map_err(failed)?));
             }
             sleep(POLL).await;
         }
     }
+}
 
-    async fn ask(&self, verb: &str, folder: &Folder) -> Result<Value, Error> {
-        // Asked first, so that `false` never stands beside a state from before the stop.
-        let was_running = verb == "status" && folder.is_running()?;
-        let output =
-            self.command()?.args([verb, folder.id.as_str(), "--json"]).capture(Capture::Whole).run().await?;
-        match serde_json::from_slice(&output.stdout) {
-            Ok(Value::Object(mut result)) if output.success() => {
-                result.insert("running".to_owned(), json!(was_running));
-                Ok(result.into())
-            }
-            _ => Err(Error::Command(output.stderr_text().into_owned())),
-        }
+fn stopped(app: &App, id: Option<MissionId>) -> Result<Folder> {
+    let folder = app.find_mission(id.as_ref())?;
+    if folder.is_running()? {
+        return Err(Error::usage(format!(
+            "mission {} is still running; follow it with team_status",
+            folder.id
+        )));
     }
+    Ok(folder)
+}
 
-    fn command(&self) -> io::Result<Command> {
-        Ok(Command::new(std::env::current_exe()?).envs(self.environment.vars()))
-    }
-
-    fn find(&self, id: Option<MissionId>) -> Result<Folder, Error> {
-        Ok(Folder::find(&self.state, &self.root, id.as_ref())?)
-    }
-
-    fn stopped(&self, id: Option<MissionId>) -> Result<Folder, Error> {
-        let folder = self.find(id)?;
-        if folder.is_running()? { Err(Error::Running(folder.id)) } else { Ok(folder) }
-    }
+fn result((state, running): (State, bool)) -> Value {
+    let mut result = json!(Summary::of(&state));
+    result["running"] = running.into();
+    result
 }
 
 /// With `=`, so that a value is never taken for a flag.

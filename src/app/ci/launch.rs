@@ -1,0 +1,176 @@
+//! Starts, continues or cancels what a CI event asks for. Everything that can be refused is tried before a model is called.
+
+use std::future::ready;
+use std::time::SystemTime;
+
+use super::workflow::{self, CiWorkflow, Handled, JobRole, Task};
+use crate::app::mission::start::assignment;
+use crate::app::mission::{resume, run_config, with_models};
+use crate::app::{Error, Result};
+use crate::checkpoint::{Checkpoint, RemoteCheckpoints};
+use crate::ci::event::Ask;
+use crate::ci::{self, Target};
+use crate::domain::Oid;
+use crate::domain::event::{Pause, Stop};
+use crate::domain::money::Usd;
+use crate::domain::spec::{Assignment, Delivery, MissionId, Scope, Source};
+use crate::domain::state::State;
+use crate::mission::{Mission, NewMission, PendingMission, ResumeSources, RunConfig};
+use crate::settings::{Layer, MissionFile};
+
+const NO_MISSION: &str = "No mission is paused or running here. One that ran without checkpoints goes on from \
+                          its job's files, with `nightcrew resume --from FOLDER`. A review is never resumed: ask for a \
+                          new one.";
+const BUSY: &str = "A mission is already paused or running here. Continue it with `/nightcrew resume`, or end it \
+                    with `/nightcrew cancel` and ask again.";
+
+pub struct Launch<'a> {
+    pub workflow: &'a CiWorkflow<'a>,
+    /// The job's own goal.
+    pub goal: Option<String>,
+    /// The skills that `--skill` names.
+    pub skills: &'a [String],
+    pub scope: Scope,
+}
+
+impl Launch<'_> {
+    pub async fn run(self, pending: PendingMission) -> Result<Handled<Mission>> {
+        let CiWorkflow { client, revisions, request, file, .. } = self.workflow;
+        let target = match &self.workflow.task {
+            Task::Mission(target) => target,
+            Task::Review(pull) => {
+                let base = client.merge_base(&revisions.trusted, &pull.head).await?;
+                let work = (String::new(), Assignment::Review { head: pull.head.clone() });
+                return self.start(pending, work, base, None).await;
+            }
+        };
+        let checkpoints = RemoteCheckpoints { store: &client.store, remote: &client.remote };
+        let unfinished = if self.workflow.settings()?.checkpoints {
+            checkpoints.unfinished(target.name.as_str()).await?
+        } else {
+            None
+        };
+        if let (Ask::Cancel, Some(id)) = (&request.ask, &unfinished) {
+            if self.workflow.role == JobRole::Work {
+                return Err(Error::usage(
+                    "cancelling writes to the remote; run `ci` for it without --no-publish",
+                ));
+            }
+            checkpoints.cancel(id).await?;
+            return Ok(Handled::Skipped(client.confirm_cancel(target).await?));
+        }
+        if let Some(why) = self.post_if_declined(client.obstacle(target).await).await? {
+            if self.workflow.role == JobRole::Whole {
+                client.answer(request, &why).await?;
+            }
+            return Ok(Handled::Skipped(why));
+        }
+
+        let work = match (&request.ask, unfinished) {
+            (Ask::Resume { budget, .. }, Some(id)) => return self.resume(&id, target, *budget).await,
+            (Ask::Mission { goal: None }, Some(id)) => return self.resume(&id, target, None).await,
+            (Ask::Mission { goal: None }, None) => {
+                let goal =
+                    self.goal.clone().or_else(|| file.goal.clone()).or_else(|| revisions.implied_goal());
+                assignment(goal, file)?
+            }
+            // What a person asks for takes the mission file's settings, but not its tasks.
+            (Ask::Mission { goal }, None) => assignment(goal.clone(), &MissionFile::default())?,
+            (_, Some(_)) => return self.post_if_declined(Err(ci::Error::Declined(BUSY.into()))).await,
+            (_, None) => return self.post_if_declined(Err(ci::Error::Declined(NO_MISSION.into()))).await,
+        };
+        self.post_if_declined(client.check_start(target).await).await?;
+        self.start(pending, work, target.start.clone(), Some(target)).await
+    }
+
+    async fn start(
+        &self,
+        pending: PendingMission,
+        (goal, assignment): (String, Assignment),
+        base: Oid,
+        target: Option<&Target>,
+    ) -> Result<Handled<Mission>> {
+        let CiWorkflow { app, client, revisions, .. } = self.workflow;
+        let mut run_config = with_models(run_config(app, self.workflow.layer.clone())?, &assignment)?;
+        self.configure(&mut run_config);
+        self.workflow.probe().await?;
+        let new_mission = NewMission {
+            name: Some(match &self.workflow.task {
+                Task::Mission(target) => target.name.to_string(),
+                Task::Review(pull) => format!("review-{}", pull.number),
+            }),
+            goal,
+            context: client.context(revisions).await?,
+            assignment,
+            base,
+            trusted: revisions.trusted.clone(),
+            source: if revisions.pull().is_some_and(|pull| pull.fork) { Source::Fork } else { Source::Ci },
+            delivery: Delivery::Branch,
+            skills: [self.skills, &self.workflow.request.skills].concat(),
+        };
+        let mut mission = pending.start(new_mission, run_config).await?;
+        self.skills.iter().try_for_each(|name| mission.skills().require(name).map(drop))?;
+        self.workflow.post_start().await?;
+        if target.is_some() && self.workflow.role == JobRole::Whole {
+            let shared = mission.share(client.remote.clone(), &app.environment).await;
+            if shared.is_err() {
+                // The failure that it would report matters more.
+                let _ = self.workflow.post_failure().await;
+            }
+            shared?;
+        }
+        Ok(Handled::Done(mission))
+    }
+
+    async fn resume(&self, id: &MissionId, target: &Target, budget: Option<Usd>) -> Result<Handled<Mission>> {
+        let CiWorkflow { app, client, given, role, .. } = self.workflow;
+        let Some(paused) =
+            RemoteCheckpoints { store: &client.store, remote: &client.remote }.latest(id).await?
+        else {
+            return self.post_if_declined(Err(ci::Error::Declined(NO_MISSION.into()))).await;
+        };
+        self.post_if_declined(client.check_resume(target, &paused.state).await).await?;
+        self.workflow.probe().await?;
+        let (remote, base) = (Some(client.remote.clone()), Some(target.start.clone()));
+        let resume_sources =
+            ResumeSources { remote, base, may_push: *role == JobRole::Whole, ..ResumeSources::default() };
+        let given = self.budgets(&paused, budget)?.over(given.clone());
+        let mission =
+            resume::restore(app, id, resume_sources, given, |run_config| self.configure(run_config)).await?;
+        // The thread is told only once the claim is ours, since another job may be running the mission.
+        if let Err(failure) = self.workflow.post_start().await {
+            // Pausing gives the claim up, or the next job would count its allowance as spent.
+            mission.run(ready(Stop::paused(Pause::Outage, failure.to_string()))).await?;
+            return Err(failure);
+        }
+        Ok(Handled::Done(mission))
+    }
+
+    /// A comment names one amount, and either limit may be the one that was reached. Without one, a budget
+    /// that the workflow has had from the start must not take back what a person has granted since.
+    fn budgets(&self, paused: &Checkpoint, named: Option<Usd>) -> Result<Layer> {
+        let CiWorkflow { app, given, .. } = self.workflow;
+        let recorded = |state: &State| Layer::from_checkpoint(state.spec.settings.clone());
+        let at_start = paused.entries.get(..2).and_then(State::fold);
+        let first = app.resolve(recorded(at_start.as_ref().unwrap_or(&paused.state))?)?;
+        let latest = app.resolve(recorded(&paused.state)?)?;
+        let ours = app.resolve(given.clone().over(recorded(&paused.state)?))?;
+        let choose = |first, latest, ours| {
+            named.unwrap_or(if ours == first { latest } else { ours }).dollars().to_string()
+        };
+        let budget = choose(first.budget, latest.budget, ours.budget);
+        let task_budget = choose(first.task_budget, latest.task_budget, ours.task_budget);
+        Ok(Layer::from_flags([("budget", &*budget), ("task-budget", &*task_budget)])?)
+    }
+
+    fn configure(&self, run_config: &mut RunConfig) {
+        let limit = self.workflow.client.job.default_deadline(SystemTime::now());
+        run_config.settings.deadline = run_config.settings.deadline.or(limit);
+        run_config.scope = self.scope.clone();
+    }
+
+    async fn post_if_declined<T>(&self, outcome: Result<T, ci::Error>) -> Result<T> {
+        workflow::post_if_declined(&self.workflow.client, &self.workflow.request, self.workflow.role, outcome)
+            .await
+    }
+}

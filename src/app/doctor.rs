@@ -1,0 +1,122 @@
+//! Checks all that a run needs, without calling a model or running the project's code.
+
+use std::fmt::Display;
+use std::fs;
+
+use serde::Serialize;
+
+use super::{App, Flags};
+use crate::hooks;
+use crate::mission::Models;
+use crate::project::Project;
+use crate::settings::Settings;
+use crate::workspace::{self, Containment, Purpose, WorkspaceFactory};
+
+#[derive(Serialize)]
+pub struct Check {
+    pub name: &'static str,
+    pub status: Status,
+    pub detail: String,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Status {
+    Ok,
+    /// A run would start, but give less than it could.
+    Warning,
+    Problem,
+}
+
+pub async fn run(app: &App, flags: &Flags) -> Vec<Check> {
+    let mut checks = vec![repository(app).await];
+    match app.settings(flags) {
+        Ok(settings) => checks.extend(with_settings(app, &settings).await),
+        Err(error) => checks.push(Check::new("settings", Status::Problem, error)),
+    }
+    checks
+}
+
+impl Check {
+    fn new(name: &'static str, status: Status, detail: impl Display) -> Self {
+        Self { name, status, detail: detail.to_string() }
+    }
+}
+
+async fn with_settings(app: &App, settings: &Settings) -> Vec<Check> {
+    let project = Project::detect(app.root_or_directory(), settings);
+    let mut checks = vec![Check::new("settings", Status::Ok, "valid"), model(app, settings)];
+    checks.push(match project.test {
+        Some(_) => Check::new("project", Status::Ok, project.describe()),
+        None => Check::new(
+            "project",
+            Status::Warning,
+            format!("{}; set `test`, or nothing is verified", project.describe()),
+        ),
+    });
+    match Containment::probe(settings) {
+        Ok(containment) => {
+            let is_whole = containment.means.is_some() && containment.gaps().is_empty();
+            checks.push(Check::new(
+                "sandbox",
+                if is_whole { Status::Ok } else { Status::Warning },
+                containment,
+            ));
+            let tried = commands(app, settings, &project).await;
+            checks.push(tried.unwrap_or_else(|failure| Check::new("commands", Status::Problem, failure)));
+        }
+        Err(error) => checks.push(Check::new("sandbox", Status::Problem, error)),
+    }
+    checks.push(hooks(app, settings));
+    checks
+}
+
+/// Finding the repository also checks git's version.
+async fn repository(app: &App) -> Check {
+    match app.checkout().await {
+        Ok(checkout) => {
+            let branch = checkout.branch().unwrap_or("a detached HEAD");
+            Check::new("repository", Status::Ok, format!("{} on {branch}", checkout.root().display()))
+        }
+        Err(failure) => Check::new("repository", Status::Problem, failure),
+    }
+}
+
+fn model(app: &App, settings: &Settings) -> Check {
+    match Models::new(settings, &app.environment) {
+        Ok(models) => match models.warnings().next() {
+            Some(warning) => Check::new("model", Status::Warning, warning),
+            None => Check::new("model", Status::Ok, format!("{} (not called)", models.usual().name())),
+        },
+        Err(error) => Check::new("model", Status::Problem, error),
+    }
+}
+
+/// Looks for the build tools as an agent's shell would, from an empty worktree.
+async fn commands(
+    app: &App,
+    settings: &Settings,
+    project: &Project,
+) -> Result<Check, Box<dyn std::error::Error>> {
+    let places = workspace::Places { checkout: app.root_or_directory(), readable: Vec::new() };
+    let factory = WorkspaceFactory::new(settings, &app.environment, places, project)?;
+    let scratch = tempfile::tempdir()?;
+    let worktree = scratch.path().join("worktree");
+    fs::create_dir(&worktree)?;
+    let workspace = factory.workspace(&worktree, &scratch.path().join("own"), 0, Purpose::Agents).await?;
+    let programs = [&["git"], &project.programs[..]].concat();
+    for program in &programs {
+        if !workspace.shell(&format!(r#": < "$(command -v {program})""#)).run().await?.success() {
+            let remedy = "install it on PATH, open its folder with `allow-read`, or set `setup` and `test`";
+            return Ok(Check::new("commands", Status::Problem, format!("cannot run `{program}`: {remedy}")));
+        }
+    }
+    Ok(Check::new("commands", Status::Ok, format!("can run {}", programs.join(", "))))
+}
+
+fn hooks(app: &App, settings: &Settings) -> Check {
+    let hooks = app.hooks(settings);
+    let guards = format!("{} of {} built-in guards", hooks.guards.len(), hooks::Kind::ALL.len());
+    let own = hooks.commands.iter().map(|hook| hook.name.clone());
+    Check::new("hooks", Status::Ok, Vec::from_iter([guards].into_iter().chain(own)).join(", "))
+}

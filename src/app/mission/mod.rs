@@ -1,0 +1,12 @@
+//! Starting, continuing and ending missions on this machine.
+
+pub mod demo;
+mod execute;
+mod interrupts;
+pub mod manage;
+pub mod replay;
+pub mod resume;
+pub mod start;
+
+pub(super) use self::execute::{Run, run_config, with_models};
+pub use self::execute::{RunOptions, RunResult, is_handed_over};

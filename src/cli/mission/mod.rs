@@ -1,0 +1,60 @@
+//! The commands that run and manage missions, and the arguments that they share.
+
+pub mod ci;
+pub mod manage;
+pub mod run;
+
+use std::path::PathBuf;
+
+use super::{Exit, Outcome, Output, SettingFlags};
+use crate::app::mission::RunOptions;
+use crate::domain::spec::{MissionId, Scope};
+use crate::domain::state::State;
+use crate::report::{self, Layout, Summary};
+
+/// The options of every command that runs a mission.
+#[derive(clap::Args)]
+pub struct RunArgs {
+    /// Write the reports, the patch, the journal and the bundle to DIR
+    #[arg(long, value_name = "DIR")]
+    pub out: Option<PathBuf>,
+
+    #[command(flatten)]
+    pub settings: SettingFlags,
+}
+
+/// Names an existing mission.
+#[derive(clap::Args)]
+pub struct MissionArg {
+    /// The mission [default: this repository's latest]
+    pub id: Option<MissionId>,
+}
+
+#[derive(Default, clap::Args)]
+pub struct StopAfter {
+    /// Pause once the tasks are planned, for `nightcrew work` to share them out
+    #[arg(long, value_name = "PHASE")]
+    stop_after: Option<Phase>,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Phase {
+    Plan,
+}
+
+impl StopAfter {
+    pub fn scope(&self) -> Scope {
+        self.stop_after.map_or(Scope::Whole, |Phase::Plan| Scope::Plan)
+    }
+}
+
+impl RunArgs {
+    fn options(&self) -> RunOptions<'_> {
+        RunOptions { flags: &self.settings, out: self.out.as_deref() }
+    }
+}
+
+fn print_report(output: Output, state: &State, patch: Option<&str>) -> Outcome {
+    output.print(&Summary::of(state), report::markdown(state, &Layout { patch, ..Layout::default() }))?;
+    Ok(Exit::from(state))
+}
