@@ -30,10 +30,7 @@ impl RepoClient<'_> {
                 let (ours, others): (Vec<_>, Vec<_>) = (threads.iter())
                     .filter(|thread| Marker::of(&thread.first) != Some(Marker::Fixed))
                     .partition(|thread| Marker::of(&thread.first).is_some());
-                parts.extend(section(
-                    "Other people's comments on lines",
-                    others.into_iter().map(conversation),
-                ));
+                parts.extend(section(OTHERS, others.into_iter().map(conversation)));
                 parts.extend(section(EARLIER, ours.into_iter().map(conversation)));
             }
         }
@@ -41,6 +38,7 @@ impl RepoClient<'_> {
     }
 }
 
+const OTHERS: &str = "Other people's comments on lines";
 const EARLIER: &str = "nightcrew's earlier findings, with people's replies";
 
 /// The latest items that fit, oldest first.

@@ -2,6 +2,8 @@
 
 use std::cmp::Reverse;
 
+use itertools::Itertools;
+
 use crate::domain::finding::Finding;
 use crate::forge::LineComment;
 use crate::knowledge::slug;
@@ -23,14 +25,12 @@ pub fn pair(now: &[String], earlier: &[&str]) -> Vec<Option<usize>> {
     let similarity = |one: &str, other: &str| {
         one.as_bytes().chunks(PART).zip(other.as_bytes().chunks(PART)).filter(|(a, b)| a == b).count()
     };
-    let mut alike: Vec<_> = (0..now.len())
-        .flat_map(|new| (0..earlier.len()).map(move |old| (new, old)))
+    let alike = (0..now.len())
+        .cartesian_product(0..earlier.len())
         .map(|(new, old)| (Reverse(similarity(&now[new], earlier[old])), new, old))
-        .filter(|(Reverse(similarity), ..)| *similarity >= 2)
-        .collect();
-    alike.sort_unstable();
+        .filter(|(Reverse(similarity), ..)| *similarity >= 2);
     let mut paired = vec![None; now.len()];
-    for (_, new, old) in alike {
+    for (_, new, old) in alike.sorted() {
         if paired[new].is_none() && !paired.contains(&Some(old)) {
             paired[new] = Some(old);
         }

@@ -28,33 +28,26 @@ impl Job {
             let url = Url::parse(text).ok().filter(Url::has_host);
             url.ok_or_else(|| Error::Variable { name, problem: format!("is not a URL: {text}") })
         };
-        let (address, tokens): (_, &[_]) = if set("GITLAB_CI") {
+        let address = if set("GITLAB_CI") {
             // A fork's pipeline runs in the fork, but the merge request is the parent's.
             let project = environment.var("CI_MERGE_REQUEST_PROJECT_ID");
             let repository = project.map_or_else(|| required(environment, "CI_PROJECT_ID"), Ok)?.to_owned();
-            (
-                Address { kind: Kind::GitLab, api: url("CI_API_V4_URL")?, graphql: None, repository },
-                &["GITLAB_TOKEN"],
-            )
+            Address { kind: Kind::GitLab, api: url("CI_API_V4_URL")?, graphql: None, repository }
         } else if set("GITHUB_EVENT_NAME") {
             let api = url("GITHUB_API_URL")?;
             let gitea = set("GITEA_ACTIONS") || set("FORGEJO_ACTIONS") || api.path().contains("/api/v1");
-            let address = Address {
+            Address {
                 kind: if gitea { Kind::Gitea } else { Kind::GitHub },
                 graphql: url("GITHUB_GRAPHQL_URL").ok().filter(|graphql| graphql.origin() == api.origin()),
                 api,
                 repository: required(environment, "GITHUB_REPOSITORY")?.to_owned(),
-            };
-            (address, &["GITHUB_TOKEN"])
+            }
         } else {
             return Err(Error::NotInCi);
         };
-        let token = ["NIGHTCREW_FORGE_TOKEN"].iter().chain(tokens).find_map(|name| environment.var(name));
-        Ok(Self {
-            address,
-            token: token.map(|token| token.trim().to_owned()),
-            environment: environment.clone(),
-        })
+        let token =
+            environment.var("NIGHTCREW_FORGE_TOKEN").or(environment.var(address.kind.token_variable()));
+        Ok(Self { address, token: token.map(|it| it.trim().to_owned()), environment: environment.clone() })
     }
 
     pub fn kind(&self) -> Kind {

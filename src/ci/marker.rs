@@ -1,7 +1,5 @@
 //! The hidden first line by which we know what we posted. It is a stored format: later releases must read it.
 
-use std::fmt;
-
 use super::Name;
 use crate::domain::Oid;
 use crate::forge::Comment;
@@ -9,19 +7,26 @@ use crate::forge::Comment;
 const OPEN: &str = "<!-- nightcrew:";
 const CLOSE: &str = " -->";
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, derive_more::Display)]
+#[display("{OPEN}{_variant}{CLOSE}")]
 pub enum Marker {
     /// The summary of a pull request's review.
+    #[display("review")]
     Review,
     /// The status of the latest mission that was started in this thread.
+    #[display("mission {_0}")]
     Mission(Name),
     /// The answer to the comment with this id, which asked for something that cannot be done.
+    #[display("answer {_0}")]
     Answer(u64),
     /// A pull request's description, with the digest of the change.
+    #[display("proposal {_0}")]
     Proposal(String),
     /// An open finding, with its fingerprint and the head on which it was made.
+    #[display("finding {_0} {_1}")]
     Finding(String, Oid),
     /// A finding that a later review no longer made.
+    #[display("fixed")]
     Fixed,
 }
 
@@ -62,25 +67,9 @@ impl Marker {
     }
 }
 
-impl fmt::Display for Marker {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(OPEN)?;
-        match self {
-            Self::Review => write!(f, "review"),
-            Self::Mission(name) => write!(f, "mission {name}"),
-            Self::Answer(id) => write!(f, "answer {id}"),
-            Self::Proposal(change) => write!(f, "proposal {change}"),
-            Self::Finding(fingerprint, head) => write!(f, "finding {fingerprint} {head}"),
-            Self::Fixed => write!(f, "fixed"),
-        }?;
-        f.write_str(CLOSE)
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;
-    use proptest::test_runner::RngSeed;
 
     use super::*;
 
@@ -93,9 +82,7 @@ mod tests {
         assert_eq!(Marker::find("> <!-- nightcrew:review -->"), None);
     }
 
-    proptest! {
-        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..ProptestConfig::default() })]
-
+    crate::text::testing::seeded_proptest! {
         #[test]
         fn no_text_changes_the_marker_above_it(
             name in ".{0,20}",

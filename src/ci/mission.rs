@@ -134,7 +134,7 @@ impl RepoClient<'_> {
         }
         self.refuse_default(&target.onto).await?;
         if since != onto {
-            return Err(Error::Overtaken(target.onto.clone()));
+            return Err(Error::BranchMoved(target.onto.clone()));
         }
         self.push(&target.onto, &state.head, Some(&onto)).await?;
         let note = format!("Pushed {} to this branch.", state.head.short());
@@ -144,20 +144,21 @@ impl RepoClient<'_> {
     /// Where the result leaves the branch at `onto`. What lies below the state's base was not reviewed.
     async fn fork_point(&self, onto: &Oid, state: &State) -> Result<Oid, Error> {
         if !self.contains(onto, &state.spec.base).await? {
-            return Err(Error::Unfit(format!(
+            return Err(Error::InvalidResult(format!(
                 "it stands on {}, which is not on the branch that it is meant for",
                 state.spec.base.short()
             )));
         }
         let found = self.store.merge_base(onto, &state.head)?;
-        found.ok_or_else(|| Error::Unfit("it shares no history with the branch that it is meant for".into()))
+        found.ok_or_else(|| {
+            Error::InvalidResult("it shares no history with the branch that it is meant for".into())
+        })
     }
 
     async fn check_paths(&self, from: &Oid, to: &Oid, hooks: &Hooks) -> Result<(), Error> {
         let paths: Vec<_> = self.store.changes(from, to).await?.into_iter().flat_map(Change::paths).collect();
-        hooks
-            .protected(paths.iter().map(String::as_str))
-            .map_or(Ok(()), |refusal| Err(Error::Unfit(refusal.to_string())))
+        let refusal = hooks.protected(paths.iter().map(String::as_str));
+        refusal.map_or(Ok(()), |refusal| Err(Error::InvalidResult(refusal.to_string())))
     }
 
     /// A job without a token cannot ask, and cannot push either.

@@ -50,9 +50,9 @@ pub enum Error {
     #[error("cannot push {branch}. {remedy}. Git said: {said}")]
     Push { branch: String, remedy: &'static str, said: String },
     #[error("{0} changed while the mission ran, so the result was not pushed; run the mission again")]
-    Overtaken(String),
+    BranchMoved(String),
     #[error("the result was not pushed: {0}")]
-    Unfit(String),
+    InvalidResult(String),
     #[error("cannot write {}: {source}", path.display())]
     Write { path: PathBuf, source: io::Error },
     #[error(transparent)]

@@ -1,7 +1,5 @@
 //! A mission's name in CI. Every run under one name shares a branch, and so a pull request.
 
-use std::fmt;
-
 use crate::knowledge::slug;
 use crate::text::digest;
 
@@ -9,7 +7,7 @@ const BRANCH_PREFIX: &str = "nightcrew/";
 const MAX_LENGTH: usize = 60;
 
 /// Words of letters and digits, joined by `-`: safe in a ref name and in a comment marker.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, derive_more::Display)]
 pub struct Name(String);
 
 impl Name {
@@ -61,16 +59,9 @@ impl Name {
     }
 }
 
-impl fmt::Display for Name {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.0)
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;
-    use proptest::test_runner::RngSeed;
 
     use super::*;
 
@@ -84,9 +75,7 @@ mod tests {
         assert_ne!(Name::of_goal(goal).on("release/1.0"), Name::of_goal(goal).on("release-1.0"));
     }
 
-    proptest! {
-        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..ProptestConfig::default() })]
-
+    crate::text::testing::seeded_proptest! {
         #[test]
         fn any_text_gives_a_branch_that_names_it_again(text in "(\\.\\.|-->|@\\{|/|.){0,90}") {
             let name = Name::new(&text);

@@ -87,10 +87,8 @@ impl RepoClient<'_> {
             Branch::Ours(tip) => self.push(&branch, &state.head, Some(&tip)).await?,
         }
 
-        let (title, body) = (
-            wording::title(&target.name, state),
-            marker.on(&wording::description(self.job, &target.name, state)),
-        );
+        let title = wording::title(&target.name, state);
+        let body = marker.on(&wording::description(self.job, &target.name, state));
         let draft = state.phase() != Phase::Finished;
         let proposal = PullContent { branch: &branch, base: &target.onto, title: &title, body: &body, draft };
         let pull = forge::create_once(async || match open(forge.pulls_from(&branch).await?) {

@@ -36,8 +36,7 @@ impl<'a> RepoClient<'a> {
     }
 
     pub fn forge(&self) -> Result<&dyn Forge, Error> {
-        let variable = if self.job.kind() == Kind::GitLab { "GITLAB_TOKEN" } else { "GITHUB_TOKEN" };
-        self.forge.as_deref().ok_or(Error::NoToken(variable))
+        self.forge.as_deref().ok_or(Error::NoToken(self.job.kind().token_variable()))
     }
 
     /// Why the person who made `request`, if one did, cannot be served by this job.
@@ -131,7 +130,7 @@ impl<'a> RepoClient<'a> {
         let name = format!("refs/heads/{branch}");
         match self.store.push(&self.remote, &name, Some(commit), lease).await {
             Ok(Push::Done) => Ok(()),
-            Ok(Push::LeaseLost) => Err(Error::Overtaken(branch.to_owned())),
+            Ok(Push::LeaseLost) => Err(Error::BranchMoved(branch.to_owned())),
             Err(error) => Err(self.push_error(branch, error)),
         }
     }

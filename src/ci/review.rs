@@ -43,7 +43,9 @@ impl RepoClient<'_> {
         state: &State,
     ) -> Result<Published, Error> {
         let Assignment::Review { head } = &state.spec.assignment else {
-            return Err(Error::Unfit("this event asks for a review, and the result is a mission's".into()));
+            return Err(Error::InvalidResult(
+                "this event asks for a review, and the result is a mission's".into(),
+            ));
         };
         // The last summary stays until another has a verdict.
         if state.verdict.is_none() && !state.has_ended() {
@@ -100,15 +102,10 @@ impl RepoClient<'_> {
             (0..findings.len()).partition(|it| paired[*it].is_some());
         new.sort_by_key(|index| findings[*index].severity);
         let line_comment = |index: usize| {
-            let (finding, place) = (&findings[index], anchor(&findings[index], &diff)?);
-            let text = wording::finding(self.job.kind(), finding, &place);
-            Some((
-                index,
-                LineComment {
-                    body: Marker::Finding(fingerprints[index].clone(), pull.head.clone()).on(&text),
-                    ..place
-                },
-            ))
+            let mut place = anchor(&findings[index], &diff)?;
+            let text = wording::finding(self.job.kind(), &findings[index], &place);
+            place.body = Marker::Finding(fingerprints[index].clone(), pull.head.clone()).on(&text);
+            Some((index, place))
         };
         let line_comments: Vec<_> =
             new.into_iter().filter_map(line_comment).take(MAX_LINE_COMMENTS).collect();

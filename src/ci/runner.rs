@@ -5,6 +5,8 @@
 use std::fs::OpenOptions;
 use std::io::{self, Write};
 
+use itertools::Itertools;
+
 use super::{Error, Job};
 use crate::domain::finding::{Finding, Severity};
 use crate::domain::state::State;
@@ -22,7 +24,8 @@ const MAX_ANNOTATIONS: usize = 9;
 #[derive(Clone, Copy)]
 pub struct Runner<'a>(pub &'a Job);
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, derive_more::Display)]
+#[display(rename_all = "kebab-case")]
 pub enum Level {
     Notice,
     Warning,
@@ -37,7 +40,7 @@ impl Runner<'_> {
         if self.takes_commands() {
             write_line(&command(level, &[("title", "nightcrew")], text));
         } else {
-            write_line(&escape::log(&format!("{}: {text}", level.word())));
+            write_line(&escape::log(&format!("{level}: {text}")));
         }
     }
 
@@ -50,9 +53,8 @@ impl Runner<'_> {
 
     /// Marks the most severe findings in the job's own page, for when they are not posted.
     pub fn annotate<'a>(self, findings: impl Iterator<Item = &'a Finding>) {
-        let mut findings: Vec<_> = findings.filter(|_| self.takes_commands()).collect();
-        findings.sort_by_key(|finding| finding.severity);
-        for finding in findings.into_iter().take(MAX_ANNOTATIONS) {
+        let findings = findings.filter(|_| self.takes_commands());
+        for finding in findings.sorted_by_key(|finding| finding.severity).take(MAX_ANNOTATIONS) {
             let level = match finding.severity {
                 Severity::Blocker | Severity::Major => Level::Error,
                 Severity::Minor => Level::Warning,
@@ -109,16 +111,6 @@ impl Drop for Group {
     }
 }
 
-impl Level {
-    fn word(self) -> &'static str {
-        match self {
-            Self::Notice => "notice",
-            Self::Warning => "warning",
-            Self::Error => "error",
-        }
-    }
-}
-
 fn command(level: Level, properties: &[(&str, &str)], message: &str) -> String {
     let data = |text: &str| {
         escape::log(&clip(text, ANNOTATION_BYTES))
@@ -129,12 +121,7 @@ fn command(level: Level, properties: &[(&str, &str)], message: &str) -> String {
     let property = |(name, value): &(&str, &str)| {
         format!("{name}={}", data(value).replace(':', "%3A").replace(',', "%2C"))
     };
-    format!(
-        "::{} {}::{}",
-        level.word(),
-        properties.iter().map(property).collect::<Vec<_>>().join(","),
-        data(message)
-    )
+    format!("::{level} {}::{}", properties.iter().map(property).join(","), data(message))
 }
 
 fn write_line(lines: &str) {
@@ -145,7 +132,6 @@ fn write_line(lines: &str) {
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;
-    use proptest::test_runner::RngSeed;
 
     use super::*;
 
@@ -157,9 +143,7 @@ mod tests {
         );
     }
 
-    proptest! {
-        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..ProptestConfig::default() })]
-
+    crate::text::testing::seeded_proptest! {
         #[test]
         fn no_text_starts_a_command_or_adds_a_property(
             title in "(::|,line=1|##\\[|%0A|\r|\n|.){0,12}",

@@ -31,18 +31,6 @@ pub struct Target {
     pub(super) direct: bool,
 }
 
-impl Request {
-    /// The issue or pull request that the request was made in.
-    pub(super) fn thread(&self) -> Option<u64> {
-        match &self.place {
-            Place::Commit { .. } => None,
-            Place::Issue { number, .. } | Place::PullNumber(number) | Place::Pull(Pull { number, .. }) => {
-                Some(*number)
-            }
-        }
-    }
-}
-
 impl CiRevisions {
     pub fn pull(&self) -> Option<&Pull> {
         match &self.subject {

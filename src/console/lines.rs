@@ -5,6 +5,7 @@ use crate::domain::session::{Agent, Outcome, Session};
 use crate::domain::state::State;
 use crate::report::test_result;
 use crate::text::{count, one_line, some_of};
+use crate::tools::ending;
 
 /// What the mission is, and what it may spend.
 pub fn heading(state: &State) -> String {
@@ -25,9 +26,7 @@ pub fn line(entry: &Entry, state: &State) -> Option<String> {
         Event::Entered { stage } => runner(stage_label(*stage).to_owned()),
         Event::Began { session, .. } => (session.agent.to_string(), began(session, state)),
         // What comes of a final call has a line of its own.
-        Event::Acted { tool, .. } if ["Plan", "Done", "Blocked", "Verdict"].contains(&tool.as_str()) => {
-            return None;
-        }
+        Event::Acted { tool, .. } if ending::NAMES.contains(&tool.as_str()) => return None,
         Event::Acted { session, tool, subject } => {
             (session.agent.to_string(), one_line(&format!("{tool} {subject}"), 120))
         }

@@ -1,5 +1,7 @@
 //! Where a mission stands, as `status` prints it.
 
+use itertools::Itertools;
+
 use crate::domain::session::Agent;
 use crate::domain::state::State;
 use crate::report::{done_tasks, duration, headline, next_step};
@@ -18,12 +20,8 @@ pub fn status(state: &State, running: bool) -> String {
     };
     let tasks = state.tasks().map(|(task, progress)| {
         let agent = Agent::Task(task.id.clone());
-        (
-            task.id.to_string(),
-            progress.task_state().to_string(),
-            state.cost_of(&agent),
-            activity(&agent).unwrap_or(task.label()),
-        )
+        let text = activity(&agent).unwrap_or(task.label());
+        (task.id.to_string(), progress.task_state().to_string(), state.cost_of(&agent), text)
     });
     let others =
         state.open_sessions().filter(|(session, _)| running && !matches!(session.agent, Agent::Task(_)));
@@ -50,7 +48,7 @@ pub(super) fn figures(state: &State, running: bool) -> String {
         state.plan.is_some().then(|| done_tasks(state)),
         Some(format!("{}{budget} spent", state.spent)),
     ];
-    figures.into_iter().flatten().collect::<Vec<_>>().join(" · ")
+    figures.into_iter().flatten().join(" · ")
 }
 
 #[cfg(test)]

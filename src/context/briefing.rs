@@ -30,14 +30,9 @@ pub fn lead(state: &State, team: Team, threshold: u32) -> AgentInput {
             ),
         ),
     };
-    let briefing = paragraphs([goal(state), project(state), choice, failed_attempts(state, &Agent::Lead)]);
-    AgentInput {
-        role: Role::Lead,
-        ends,
-        briefing,
-        targets: Vec::new(),
-        mentions: vec![state.spec.goal.clone()],
-    }
+    let briefing = compose(state, &Agent::Lead, [choice]);
+    let mentions = vec![state.spec.goal.clone()];
+    AgentInput { role: Role::Lead, ends, briefing, targets: Vec::new(), mentions }
 }
 
 pub fn worker(state: &State, task: &Task) -> AgentInput {
@@ -48,15 +43,13 @@ pub fn worker(state: &State, task: &Task) -> AgentInput {
         .partition(|other| task.needs.contains(&other.id));
     let others: Vec<_> =
         others.iter().take(TASKS_SHOWN).map(|other| format!("- {}", headline(other))).collect();
-    let briefing = paragraphs([
-        goal(state),
-        project(state),
+    let parts = [
         plan(state),
         section("Other agents do these tasks; leave them alone:", &others.join("\n")),
         section("These tasks are done and already in your worktree:", &summaries(state, needed)),
         format!("Your task is {}\n{}", headline(task), frame("brief", "", &task.brief)),
-        failed_attempts(state, &Agent::Task(task.id.clone())),
-    ]);
+    ];
+    let briefing = compose(state, &Agent::Task(task.id.clone()), parts);
     let mentions = vec![state.spec.goal.clone(), task.brief.clone()];
     AgentInput { role: task.role, ends: Ends::Task, briefing, targets: task.files.clone(), mentions }
 }
@@ -70,22 +63,13 @@ pub fn resolver(state: &State, task: &Task, paths: &[String]) -> AgentInput {
         task.id,
         some_of(paths, 100)
     );
-    let briefing = paragraphs([
-        goal(state),
-        project(state),
+    let parts = [
         plan(state),
         section("Already merged:", &merged(state)),
         section("Being merged:", &briefs_and_summaries(state, [task])),
         instruction,
-        failed_attempts(state, &Agent::Resolver(task.id.clone())),
-    ]);
-    AgentInput {
-        role: Role::Integrator,
-        ends: Ends::Done,
-        briefing,
-        targets: paths.to_vec(),
-        mentions: Vec::new(),
-    }
+    ];
+    integrator(compose(state, &Agent::Resolver(task.id.clone()), parts), paths.to_vec())
 }
 
 pub fn repairer(state: &State, verification: &Verification, changed: Vec<String>) -> AgentInput {
@@ -99,9 +83,7 @@ pub fn repairer(state: &State, verification: &Verification, changed: Vec<String>
     };
     let earlier = state.summary_of(&Agent::Integrator).map(|summary| frame("summary", "integrator", summary));
     let review = state.verdict.as_ref().map(|verdict| frame("summary", "reviewer", &verdict.summary));
-    let briefing = paragraphs([
-        goal(state),
-        project(state),
+    let parts = [
         work(state),
         format!("`git diff {}` shows the whole change.", state.spec.base.short()),
         section(
@@ -114,9 +96,8 @@ pub fn repairer(state: &State, verification: &Verification, changed: Vec<String>
             &some_of(&verification.markers, 100),
         ),
         failure,
-        failed_attempts(state, &Agent::Integrator),
-    ]);
-    AgentInput { role: Role::Integrator, ends: Ends::Done, briefing, targets: changed, mentions: Vec::new() }
+    ];
+    integrator(compose(state, &Agent::Integrator, parts), changed)
 }
 
 /// `material` is the change and the evidence on it.
@@ -136,16 +117,17 @@ pub fn reviewer(state: &State, edits: Edits, changed: Vec<String>, material: &st
             vec![state.spec.goal.clone()],
         ),
     };
-    let briefing = paragraphs([
-        &goal(state),
-        &project(state),
-        &work(state),
-        material,
-        instruction,
-        &failed_attempts(state, &Agent::Reviewer),
-    ]);
-
+    let briefing = compose(state, &Agent::Reviewer, [&work(state), material, instruction]);
     AgentInput { role: Role::Reviewer, ends: Ends::Verdict, briefing, targets: changed, mentions }
+}
+
+fn integrator(briefing: String, targets: Vec<String>) -> AgentInput {
+    AgentInput { role: Role::Integrator, ends: Ends::Done, briefing, targets, mentions: Vec::new() }
+}
+
+/// Puts the `parts` that are particular to `agent` between those that every briefing has.
+fn compose(state: &State, agent: &Agent, parts: impl IntoIterator<Item = impl AsRef<str>>) -> String {
+    paragraphs([goal(state), project(state), paragraphs(parts), failed_attempts(state, agent)])
 }
 
 fn goal(state: &State) -> String {

@@ -6,6 +6,7 @@
 pub mod briefing;
 pub mod review_input;
 
+use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
 use crate::domain::graph::Role;
@@ -61,8 +62,7 @@ pub fn assemble(
         Ends::Done | Ends::Verdict => &["identity"],
     };
     let prompts = names.iter().filter_map(|name| knowledge.prompts.get(name)).chain(role);
-    let mut system: Vec<Selection> = prompts.map(Prompt::selection).collect();
-    system.push(knowledge.prompts.base());
+    let mut system = vec![knowledge::prompts::selection(prompts), knowledge.prompts.base()];
     system.extend(offers(&knowledge::skill_tool().name).then(|| knowledge.skills.listing(suited)));
 
     let mut given = Given::default();
@@ -70,7 +70,7 @@ pub fn assemble(
     let guidance = [
         knowledge.rules.for_paths(&input.targets, &mut given),
         knowledge.memory.index(),
-        knowledge.skills.armed(&mentions, skills),
+        knowledge.skills.preloaded(&mentions, skills),
     ];
 
     let text = |parts: &[Selection]| paragraphs(parts.iter().map(|part| part.text.as_str()));
@@ -87,13 +87,8 @@ pub fn assemble(
 
 /// The texts that are not blank, with an empty line between them.
 pub fn paragraphs(texts: impl IntoIterator<Item = impl AsRef<str>>) -> String {
-    let texts: Vec<_> = texts.into_iter().collect();
-    texts
-        .iter()
-        .map(|text| text.as_ref().trim_end())
-        .filter(|text| !text.is_empty())
-        .collect::<Vec<_>>()
-        .join("\n\n")
+    let trimmed = texts.into_iter().map(|text| text.as_ref().trim_end().to_owned());
+    trimmed.filter(|text| !text.is_empty()).join("\n\n")
 }
 
 /// A role that lists no tools has them all.

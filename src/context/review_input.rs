@@ -2,6 +2,8 @@
 
 use std::collections::HashSet;
 
+use itertools::Itertools;
+
 use super::paragraphs;
 use crate::domain::measure::{Evidence, Flag, Measure, Reading};
 use crate::domain::state::State;
@@ -28,11 +30,9 @@ impl ShownDiff {
         let ends = starts.iter().copied().chain([diff.len()]);
         let sections: Vec<_> =
             [0].iter().chain(&starts).zip(ends).map(|(&start, end)| &diff[start..end]).collect();
-        let mut by_size: Vec<_> = (0..sections.len()).collect();
-        by_size.sort_by_key(|&at| sections[at].len());
         let mut size = 0;
-        let fitting: HashSet<_> = by_size
-            .into_iter()
+        let fitting: HashSet<_> = (0..sections.len())
+            .sorted_by_key(|&at| sections[at].len())
             .take_while(|&at| {
                 size += sections[at].len();
                 size <= DIFF_BYTES

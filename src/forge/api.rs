@@ -87,7 +87,7 @@ impl Api {
         }
     }
 
-    /// The items of at most `most` pages, and whether there are more.
+    /// The items of at most `max_pages` pages, and whether there are more.
     pub async fn pages<T: DeserializeOwned>(&self, url: &Url, max_pages: u32) -> Result<(Vec<T>, bool)> {
         let size = if self.kind == Kind::Gitea { ("limit", "50") } else { ("per_page", "100") };
         let mut items = Vec::new();

@@ -7,9 +7,9 @@ use serde::Deserialize;
 use serde_json::json;
 use url::Url;
 
-use super::api::{Api, with_query};
+use super::api::with_query;
 use super::github_compat::{GithubCompat, Note, PullRequest};
-use super::{Address, Comment, Forge, LineComment, Pull, PullContent, PullSummary, Result, Thread};
+use super::{Comment, Forge, LineComment, Pull, PullContent, PullSummary, Result, Thread};
 use crate::domain::Oid;
 
 const DRAFT_PREFIX: &str = "WIP: ";
@@ -17,7 +17,7 @@ const DRAFT_PREFIX: &str = "WIP: ";
 const CLOSED_PAGES: u32 = 10;
 
 pub struct Gitea {
-    compat: GithubCompat,
+    pub compat: GithubCompat,
 }
 
 #[derive(Deserialize)]
@@ -37,10 +37,6 @@ struct LineNote {
 }
 
 impl Gitea {
-    pub fn new(api: Api, address: &Address) -> Self {
-        Self { compat: GithubCompat::new(api, address) }
-    }
-
     fn reviews_url(&self, number: u64) -> Url {
         self.compat.url(&format!("pulls/{number}/reviews"))
     }
@@ -118,13 +114,7 @@ impl Forge for Gitea {
             let (comment, line) = (convert(note), Some(position).filter(|line| *line > 0));
             match threads.iter_mut().rfind(|thread| thread.path == path && thread.line == line) {
                 Some(thread) if !comment.ours => thread.replies.push(comment),
-                _ => threads.push(Thread {
-                    key: String::new(),
-                    path,
-                    line,
-                    first: comment,
-                    replies: Vec::new(),
-                }),
+                _ => threads.push(Thread::new(String::new(), path, line, comment)),
             }
         }
         Ok(threads)

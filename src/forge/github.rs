@@ -173,13 +173,7 @@ impl Forge for GitHub {
             let line = it.line.and_then(|line| line.try_into().ok());
             match threads.iter_mut().find(|thread| Some(thread.first.id.into()) == it.in_reply_to_id) {
                 Some(thread) => thread.replies.push(comment),
-                None => threads.push(Thread {
-                    key: it.node_id,
-                    path: it.path,
-                    line,
-                    first: comment,
-                    replies: vec![],
-                }),
+                None => threads.push(Thread::new(it.node_id, it.path, line, comment)),
             }
         }
         Ok(threads)

@@ -50,7 +50,7 @@ pub fn connect(address: &Address, token: &str) -> Result<Box<dyn Forge>> {
     Ok(match address.kind {
         Kind::GitHub => Box::new(github::GitHub::new(api, address)),
         Kind::GitLab => Box::new(gitlab::GitLab::new(api, address)),
-        Kind::Gitea => Box::new(gitea::Gitea::new(api, address)),
+        Kind::Gitea => Box::new(gitea::Gitea { compat: github_compat::GithubCompat::new(api, address) }),
     })
 }
 
@@ -160,12 +160,23 @@ impl Kind {
         }
     }
 
+    /// The variable that holds a job's token.
+    pub fn token_variable(self) -> &'static str {
+        if self == Self::GitLab { "GITLAB_TOKEN" } else { "GITHUB_TOKEN" }
+    }
+
     /// The user name that goes with a token in git's HTTP authentication.
     pub fn git_user(self) -> &'static str {
         match self {
             Self::GitHub | Self::Gitea => "x-access-token",
             Self::GitLab => "oauth2",
         }
+    }
+}
+
+impl Thread {
+    fn new(key: String, path: String, line: Option<u32>, first: Comment) -> Self {
+        Self { key, path, line, first, replies: Vec::new() }
     }
 }
 

@@ -90,15 +90,12 @@ enum Trigger<'a> {
 impl Hooks {
     /// Reads no file and compiles nothing.
     pub fn load(settings: &Settings, places: Places) -> Self {
-        let commands: Vec<_> = settings
-            .hooks
-            .iter()
-            .filter(|_| settings.library.has_custom())
-            .filter_map(|(name, setting)| match setting {
-                HookSetting::Command(hook) => Some(UserHook::new(name, hook, places)),
-                HookSetting::Off | HookSetting::Guard(_) => None,
-            })
-            .collect();
+        let mut commands = Vec::new();
+        for (name, setting) in settings.hooks.iter().filter(|_| settings.library.has_custom()) {
+            if let HookSetting::Command(hook) = setting {
+                commands.push(UserHook::new(name, hook, places));
+            }
+        }
         let guard = |kind: Kind| {
             let mut tuning = match settings.hooks.get(kind.name()) {
                 Some(HookSetting::Off) => return None,

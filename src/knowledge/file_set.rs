@@ -101,12 +101,11 @@ impl FileSet {
 
     pub fn write(&self, root: &Path) -> Result<(), Error> {
         for (path, content) in &self.0 {
-            let mut written = write_beneath(root, path, &content.bytes);
+            let failed = |cause| Error::Write { path: root.join(path), cause };
+            write_beneath(root, path, &content.bytes).map_err(failed)?;
             if content.executable {
-                written = written
-                    .and_then(|()| fs::set_permissions(root.join(path), PermissionsExt::from_mode(0o755)));
+                fs::set_permissions(root.join(path), PermissionsExt::from_mode(0o755)).map_err(failed)?;
             }
-            written.map_err(|cause| Error::Write { path: root.join(path), cause })?;
         }
         Ok(())
     }

@@ -4,8 +4,7 @@
 //! does not parse, each key is read alone, and a value that is still not YAML is taken as written.
 //! So is an unquoted description with a `#` in it, which YAML would cut short.
 
-use std::fmt;
-
+use itertools::Itertools;
 use serde_json::{Map, Value};
 
 use crate::settings::yaml;
@@ -13,7 +12,10 @@ use crate::text::glob;
 
 const MAX_FRONTMATTER: usize = 32 << 10;
 
-#[derive(Debug, Default, PartialEq)]
+/// It is displayed with frontmatter that is strictly YAML.
+#[derive(Debug, Default, PartialEq, derive_more::Display)]
+// YAML can write every JSON value.
+#[display("---\n{}---\n\n{body}\n", yaml::write(fields).unwrap_or_default())]
 pub struct Document<'a> {
     pub fields: Map<String, Value>,
     pub body: &'a str,
@@ -57,7 +59,7 @@ impl<'a> Document<'a> {
     /// A field as trimmed text, unless it is absent or empty.
     pub fn text(&self, key: &str) -> Option<String> {
         let text = match self.field(key)? {
-            Value::Array(items) => items.iter().map(plain).collect::<Vec<_>>().join(", "),
+            Value::Array(items) => items.iter().map(plain).join(", "),
             other => plain(other),
         };
         Some(text).filter(|text| !text.is_empty())
@@ -66,7 +68,7 @@ impl<'a> Document<'a> {
     /// A field written as a list, or as text with commas or line breaks between the items. Braces keep their commas.
     pub fn list(&self, key: &str) -> Option<Vec<String>> {
         let entries = match self.field(key)? {
-            Value::Array(entries) => entries.iter().map(plain).collect::<Vec<_>>().join("\n"),
+            Value::Array(entries) => entries.iter().map(plain).join("\n"),
             other => {
                 let text = plain(other);
                 text.strip_prefix('[').and_then(|rest| rest.strip_suffix(']')).unwrap_or(&text).to_owned()
@@ -85,21 +87,11 @@ impl<'a> Document<'a> {
     }
 }
 
-/// Writes the document with frontmatter that is strictly YAML.
-impl fmt::Display for Document<'_> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        // YAML can write every JSON value.
-        write!(f, "---\n{}---\n\n{}\n", yaml::write(&self.fields).unwrap_or_default(), self.body)
-    }
-}
-
 fn plain(value: &Value) -> String {
     match value {
         Value::Null => String::new(),
         Value::String(text) => text.trim().to_owned(),
-        Value::Object(pairs) => {
-            pairs.iter().map(|(key, value)| format!("{key}: {}", plain(value))).collect::<Vec<_>>().join(" ")
-        }
+        Value::Object(pairs) => pairs.iter().map(|(key, value)| format!("{key}: {}", plain(value))).join(" "),
         other => other.to_string(),
     }
 }
@@ -154,7 +146,6 @@ fn as_written(lines: &[&str]) -> Option<Value> {
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;
-    use proptest::test_runner::RngSeed;
 
     use super::*;
 
@@ -221,9 +212,7 @@ mod tests {
         }
     }
 
-    proptest! {
-        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..ProptestConfig::default() })]
-
+    crate::text::testing::seeded_proptest! {
         #[test]
         fn the_body_is_always_the_end_of_the_text(text in "(---\n|a: |- |[\\[\\]{}\"'*&:,\t\n ]|.){0,40}") {
             if let Ok(document) = Document::parse(&text) {

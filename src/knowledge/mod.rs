@@ -17,6 +17,7 @@ use std::fmt;
 use std::path::{Path, PathBuf};
 
 use include_dir::Dir;
+use itertools::Itertools;
 use serde::Serialize;
 
 pub use self::file_set::FileSet;
@@ -129,8 +130,7 @@ pub fn checkout_state_dir(state: &Path, checkout: &Path) -> PathBuf {
 /// `text` as lower-case words joined by `-`, in at most `limit` bytes. It is safe as a file name.
 pub fn slug(text: &str, limit: usize) -> String {
     let lower = text.to_lowercase();
-    let words: Vec<_> = lower.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).collect();
-    let joined = words.join("-");
+    let joined = lower.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).join("-");
     joined[..joined.floor_char_boundary(limit)].trim_end_matches('-').to_owned()
 }
 

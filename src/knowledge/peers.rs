@@ -2,7 +2,6 @@
 //!
 //! Setting up only adds. In a rules file, nightcrew's section sits between two markers, and only it is rewritten.
 
-use std::fmt;
 use std::fs;
 use std::path::Path;
 
@@ -22,8 +21,9 @@ const ADVICE: &str = "For work with three or more independent parts, start a nig
                       which may be stale.";
 const MAX_RULES_NAMED: usize = 100;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, clap::ValueEnum, derive_more::Display)]
 #[serde(rename_all = "kebab-case")]
+#[display(rename_all = "kebab-case")]
 pub enum Peer {
     Claude,
     Codex,
@@ -194,12 +194,6 @@ impl Peer {
         }
         servers.insert(SERVER.to_owned(), json!({"command": "nightcrew", "args": ["mcp"]}));
         Ok(Some(format!("{:#}\n", Value::from(file))))
-    }
-}
-
-impl fmt::Display for Peer {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.serialize(f)
     }
 }
 

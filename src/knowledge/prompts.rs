@@ -101,11 +101,7 @@ impl Prompts {
 
     /// The user's base prompts, for every agent.
     pub fn base(&self) -> Selection {
-        let mut selection = Selection::default();
-        for prompt in &self.base {
-            prompt.add_to(&mut selection);
-        }
-        selection
+        selection(&self.base)
     }
 }
 
@@ -126,18 +122,16 @@ impl Prompt {
             }),
         }
     }
+}
 
-    /// A prompt comes from the operator, so it is not framed as outside text.
-    pub fn selection(&self) -> Selection {
-        let mut selection = Selection::default();
-        self.add_to(&mut selection);
-        selection
+/// A prompt comes from the operator, so it is not framed as outside text.
+pub fn selection<'a>(prompts: impl IntoIterator<Item = &'a Prompt>) -> Selection {
+    let mut selection = Selection::default();
+    for Prompt { name, source, body, .. } in prompts {
+        selection.add_paragraph(body);
+        selection.add_item(Kind::Prompt, name, source, Status::Loaded, body.len());
     }
-
-    fn add_to(&self, selection: &mut Selection) {
-        selection.add_paragraph(&self.body);
-        selection.add_item(Kind::Prompt, &self.name, &self.source, Status::Loaded, self.body.len());
-    }
+    selection
 }
 
 /// The built-in prompts' names and files.

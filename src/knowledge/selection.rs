@@ -1,7 +1,5 @@
 //! Text for a prompt, with a list of what is in it and what was left out.
 
-use std::fmt;
-
 use serde::Serialize;
 
 use super::Warning;
@@ -24,8 +22,9 @@ pub struct Item {
     pub bytes: usize,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, derive_more::Display)]
 #[serde(rename_all = "kebab-case")]
+#[display(rename_all = "kebab-case")]
 pub enum Kind {
     Prompt,
     Rule,
@@ -33,8 +32,9 @@ pub enum Kind {
     Memory,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, derive_more::Display)]
 #[serde(rename_all = "kebab-case")]
+#[display(rename_all = "kebab-case")]
 pub enum Status {
     /// Given whole.
     Loaded,
@@ -77,17 +77,5 @@ impl Selection {
 
     pub(super) fn add_item(&mut self, kind: Kind, name: &str, source: &str, status: Status, bytes: usize) {
         self.items.push(Item { kind, name: name.to_owned(), source: source.to_owned(), status, bytes });
-    }
-}
-
-impl fmt::Display for Kind {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.serialize(f)
-    }
-}
-
-impl fmt::Display for Status {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.serialize(f)
     }
 }

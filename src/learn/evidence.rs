@@ -3,6 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
+use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
 use super::Error;
@@ -84,13 +85,8 @@ impl Evidence {
 
     /// Each kind with its findings, oldest first. The most frequent kind comes first.
     pub(super) fn by_kind(&self) -> Vec<(&str, Vec<&Sighting>)> {
-        let mut by_kind = BTreeMap::<_, Vec<_>>::new();
-        for recorded in &self.0 {
-            by_kind.entry(recorded.kind.as_str()).or_default().push(recorded);
-        }
-        let mut kinds = Vec::from_iter(by_kind);
-        kinds.sort_by_key(|(_, findings)| Reverse(findings.len()));
-        kinds
+        let by_kind = self.0.iter().into_group_map_by(|recorded| recorded.kind.as_str());
+        by_kind.into_iter().sorted_by_key(|(kind, findings)| (Reverse(findings.len()), *kind)).collect()
     }
 
     /// Tells a reviewer the names in use, so that the same mistake gets the same name. Empty if there are none.

@@ -4,7 +4,6 @@
 //! the file too, so other lines are left as they are.
 
 use std::collections::BTreeSet;
-use std::fmt;
 use std::path::Path;
 
 use serde::Serialize;
@@ -35,8 +34,9 @@ pub struct Candidate<'a> {
     pub findings: Vec<&'a Sighting>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, derive_more::Display)]
 #[serde(rename_all = "kebab-case")]
+#[display(rename_all = "kebab-case")]
 pub enum CandidateStatus {
     Gathering,
     /// Becomes a rule with the next change.
@@ -130,12 +130,6 @@ impl<'a> Candidate<'a> {
 
     pub fn latest(&self) -> &'a Sighting {
         self.findings[self.findings.len() - 1]
-    }
-}
-
-impl fmt::Display for CandidateStatus {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.serialize(f)
     }
 }
 

@@ -1,5 +1,4 @@
 use proptest::prelude::*;
-use proptest::test_runner::RngSeed;
 
 use super::evidence::DAY;
 use super::*;
@@ -53,9 +52,7 @@ fn a_rejected_rule_returns_only_when_its_evidence_has_doubled() {
     );
 }
 
-proptest! {
-    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..ProptestConfig::default() })]
-
+crate::text::testing::seeded_proptest! {
     #[test]
     fn any_finding_stays_one_line_and_counts_once(words in "(\n|`|<!--|-->|- Avoid `x`|<!-- rejected: x, at 9 |.){0,20}") {
         let text = || words.clone();

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, HashMap};
 use std::fmt;
 use std::path::{Component, Path};
 
+use itertools::Itertools;
 use reqwest::header::{HeaderName, HeaderValue};
 use serde::{Deserialize, Serialize, Serializer};
 use serde_json::{Map, Value, json};
@@ -19,9 +20,11 @@ pub const DATA: &str = "PLUGIN_DATA";
 const MAX_SERVERS: usize = 32;
 
 /// A server whose declaration has been checked. It prints without its variables, headers and query, which hold keys.
-#[derive(Debug)]
+#[derive(Debug, derive_more::Display)]
 pub enum Declaration {
+    #[display("{}", [&_0.command].into_iter().chain(&_0.args).join(" "))]
     Stdio(Program),
+    #[display("{}", without_keys(url))]
     Http { url: Url, headers: HashMap<HeaderName, HeaderValue> },
 }
 
@@ -72,9 +75,7 @@ pub fn skipped(file: impl Into<String>, server: &str, cause: impl fmt::Display) 
 /// Replaces the two placeholders, and none that the replacements hold.
 pub fn expand(text: &str, root: &Path, data: &Path) -> String {
     let (root, data) = (root.to_string_lossy(), data.to_string_lossy());
-    let parts: Vec<_> =
-        text.split("${PLUGIN_ROOT}").map(|part| part.replace("${PLUGIN_DATA}", &data)).collect();
-    parts.join(&root)
+    text.split("${PLUGIN_ROOT}").map(|part| part.replace("${PLUGIN_DATA}", &data)).join(&root)
 }
 
 #[derive(Deserialize)]
@@ -141,18 +142,6 @@ impl Program {
             return Err("`cwd` must start with ./, ${PLUGIN_ROOT} or ${PLUGIN_DATA}, and stay there");
         }
         Ok(())
-    }
-}
-
-impl fmt::Display for Declaration {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Stdio(Program { command, args, .. }) => {
-                f.write_str(command)?;
-                args.iter().try_for_each(|arg| write!(f, " {arg}"))
-            }
-            Self::Http { url, .. } => f.write_str(&without_keys(url)),
-        }
     }
 }
 

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use regex::regex;
 use serde::de::{DeserializeOwned, IgnoredAny};
 use serde::{Deserialize, Serialize};
 
@@ -44,13 +45,8 @@ impl Manifest {
 }
 
 pub fn is_name(name: &str) -> bool {
-    let plain = |c: char| c.is_ascii_lowercase() || c.is_ascii_digit();
-    name.len() <= 64
-        && name.starts_with(plain)
-        && name.ends_with(plain)
-        && name.chars().all(|c| plain(c) || c == '.' || c == '-')
-        && !name.contains("..")
-        && !name.contains("--")
+    let is_plain = regex!("^[a-z0-9]([a-z0-9.-]*[a-z0-9])?$").is_match(name);
+    is_plain && name.len() <= 64 && !name.contains("..") && !name.contains("--")
 }
 
 /// Reads one of a plugin's JSON files, which must say that it follows the schema of its `kind`.

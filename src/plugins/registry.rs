@@ -3,6 +3,8 @@
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
+use itertools::Itertools;
+
 use super::Plugin;
 use super::manifest::is_name;
 
@@ -52,8 +54,6 @@ impl Registry {
 
     pub(super) fn folders(&self) -> Vec<PathBuf> {
         let entries = fs::read_dir(&self.0).into_iter().flatten().flatten();
-        let mut folders: Vec<_> = entries.map(|entry| entry.path()).filter(|path| !path.is_file()).collect();
-        folders.sort();
-        folders
+        entries.map(|entry| entry.path()).filter(|path| !path.is_file()).sorted().collect()
     }
 }

@@ -59,7 +59,6 @@ fn name(server: &str, tool: &str) -> String {
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;
-    use proptest::test_runner::RngSeed;
 
     use super::*;
 
@@ -70,9 +69,7 @@ mod tests {
         assert_ne!(name("db", &format!("{long}a")), name("db", &format!("{long}b")));
     }
 
-    proptest! {
-        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
-
+    crate::text::testing::seeded_proptest! {
         #[test]
         fn every_name_is_one_that_providers_accept(server in ".{0,40}", tool in ".{0,128}") {
             let name = name(&server, &tool);

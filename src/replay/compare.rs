@@ -3,9 +3,8 @@
 use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::fmt;
-use std::sync::LazyLock;
 
-use regex::Regex;
+use regex::regex;
 use serde::Serialize;
 
 use super::Recording;
@@ -21,19 +20,6 @@ use crate::store::{self, Store};
 use crate::text::{clip, one_line, some_of};
 
 const MAX_LINE: usize = 300;
-
-/// What differs between any two runs: the mission's folders and id, commit ids, times and durations.
-static NOISE: LazyLock<Regex> = LazyLock::new(|| {
-    let kinds = [
-        r#"[^\s"'=:(]*/missions/[0-9a-z-]+(/(worktrees|envs)/[0-9a-z]+)?"#,
-        r"nightcrew-[0-9A-Za-z]{6}",
-        r"[0-9]{8}-[0-9]{6}-[0-9a-f]{4}",
-        r"(?-u:\b)[0-9a-f]{7,40}(?-u:\b)",
-        r"[0-9]{2}:[0-9]{2}(:[0-9]{2})?",
-        r"[0-9]+(\.[0-9]+)? ?(ms|µs|s|secs?|seconds)(?-u:\b)",
-    ];
-    Regex::new(&kinds.join("|")).expect("a test uses the pattern")
-});
 
 #[derive(Debug, Serialize)]
 pub struct Comparison {
@@ -166,8 +152,17 @@ fn first_other_line(before: &str, now: &str) -> Option<(String, String)> {
     }
 }
 
+/// Blanks what differs between any two runs: the mission's folders and id, commit ids, times and durations.
 fn without_noise(line: &str) -> Cow<'_, str> {
-    NOISE.replace_all(line, "…")
+    let noise = regex!(
+        r#"(?x) [^\s"'=:(]*/missions/[0-9a-z-]+(/(worktrees|envs)/[0-9a-z]+)?
+            | nightcrew-[0-9A-Za-z]{6}
+            | [0-9]{8}-[0-9]{6}-[0-9a-f]{4}
+            | (?-u:\b)[0-9a-f]{7,40}(?-u:\b)
+            | [0-9]{2}:[0-9]{2}(:[0-9]{2})?
+            | [0-9]+(\.[0-9]+)?\ ?(ms|µs|s|secs?|seconds)(?-u:\b)"#
+    );
+    noise.replace_all(line, "…")
 }
 
 async fn other_outcome(
@@ -201,12 +196,14 @@ async fn other_outcome(
 }
 
 impl Ending {
-    fn of(tape: &Recording, store: &Store) -> Result<Self, store::Error> {
-        let before_learning = tape.entries.split(|entry| matches!(entry.event, Event::Learned { .. })).next();
-        let head =
-            before_learning.and_then(State::fold).map_or_else(|| tape.state.head.clone(), |state| state.head);
-        let kind = tape.state.stop.as_ref().map(|stop| stop.kind);
-        Ok(Self { state: tape.state.phase(), kind, tree: store.tree_of(&head)? })
+    fn of(recording: &Recording, store: &Store) -> Result<Self, store::Error> {
+        let before_learning =
+            recording.entries.split(|entry| matches!(entry.event, Event::Learned { .. })).next();
+        let head = before_learning
+            .and_then(State::fold)
+            .map_or_else(|| recording.state.head.clone(), |state| state.head);
+        let kind = recording.state.stop.as_ref().map(|stop| stop.kind);
+        Ok(Self { state: recording.state.phase(), kind, tree: store.tree_of(&head)? })
     }
 }
 

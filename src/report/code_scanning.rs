@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use regex::regex;
 use serde_json::{Value, json};
 use url::form_urlencoded::byte_serialize;
 
@@ -22,12 +23,7 @@ pub fn sarif(state: &State) -> Value {
         };
         // In SARIF's plain text, brackets make links and braces make placeholders.
         let text = format!("{}\n\n{}", finding.title, finding.body);
-        let text = text
-            .replace('\\', "\\\\")
-            .replace('[', "\\[")
-            .replace(']', "\\]")
-            .replace('{', "{{")
-            .replace('}', "}}");
+        let text = regex!(r"[\\\[\]]").replace_all(&text, r"\$0").replace('{', "{{").replace('}', "}}");
         let (start, end) = lines(finding);
         json!({
             "ruleId": rule(finding),
@@ -49,7 +45,7 @@ pub fn sarif(state: &State) -> Value {
                 "version": env!("CARGO_PKG_VERSION"),
                 "rules": rules.collect::<Vec<_>>(),
             }},
-            // No results from a review that never happened must not read as a clean bill.
+            // No results from a review that never happened must not read as a review that found nothing.
             "invocations": [{"executionSuccessful": state.verdict.is_some()}],
             "results": results.collect::<Vec<_>>(),
         }],
@@ -131,7 +127,7 @@ mod tests {
     }
 
     #[test]
-    fn fingerprints_outlast_an_edit_and_tell_twins_apart() {
+    fn fingerprints_outlast_an_edit_and_tell_duplicates_apart() {
         let mut state = Sample::reviewed("x", false).state();
         let prints = |state: &State| fingerprinted(state).map(|(_, print)| print).collect::<BTreeSet<_>>();
         let before = prints(&state);

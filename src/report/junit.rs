@@ -115,7 +115,6 @@ fn tests(state: &State) -> Vec<TestCase> {
 #[cfg(test)]
 mod properties {
     use proptest::prelude::*;
-    use proptest::test_runner::RngSeed;
     use quick_xml::events::Event;
     use quick_xml::{Reader, XmlVersion};
 
@@ -146,7 +145,7 @@ mod properties {
     }
 
     proptest! {
-        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), cases: 64, ..ProptestConfig::default() })]
+        #![proptest_config(ProptestConfig { cases: 64, ..crate::text::testing::seeded() })]
 
         #[test]
         fn foreign_text_adds_no_element_and_reads_back(

@@ -1,7 +1,6 @@
 //! The entries of the `hooks` setting. The `hooks` module runs them.
 
 use std::collections::BTreeMap;
-use std::fmt;
 use std::time::Duration;
 
 use regex::Regex;
@@ -62,8 +61,9 @@ pub struct CommandHook {
     pub personal: bool,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, derive_more::Display)]
 #[serde(rename_all = "kebab-case")]
+#[display(rename_all = "kebab-case")]
 pub enum HookEvent {
     BeforeTool,
     AfterTool,
@@ -73,8 +73,9 @@ pub enum HookEvent {
 }
 
 /// Whose conventions a hook's input, output and exit status follow.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, derive_more::Display)]
 #[serde(rename_all = "lowercase")]
+#[display(rename_all = "kebab-case")]
 pub enum Dialect {
     #[default]
     Nightcrew,
@@ -110,18 +111,6 @@ impl Matcher {
 
     fn names(&self) -> impl Iterator<Item = &str> {
         self.text.split(['|', ',']).map(str::trim)
-    }
-}
-
-impl fmt::Display for HookEvent {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.serialize(f)
-    }
-}
-
-impl fmt::Display for Dialect {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.serialize(f)
     }
 }
 

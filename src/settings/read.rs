@@ -162,16 +162,14 @@ pub fn each<T>(items: &[Value], reader: impl Fn(&Value) -> Read<T>) -> Read<Vec<
 
 /// A map with free keys. The reader gets each key with its value; unset entries are left out.
 pub fn map<T>(value: &Value, reader: impl Fn(&str, &Value) -> Read<T>) -> Read<BTreeMap<String, T>> {
-    within_limit(value.as_object().map_or(0, |entries| entries.len()))?;
-    match value {
-        Value::Null => Ok(BTreeMap::new()),
-        Value::Object(entries) => entries
-            .iter()
-            .filter(|(_, value)| !is_unset(value))
-            .map(|(key, value)| Ok((key.clone(), reader(key, value).map_err(|problem| problem.under(key))?)))
-            .collect(),
-        _ => Err(expected("a map such as {name: value}", value)),
+    if value.is_null() {
+        return Ok(BTreeMap::new());
     }
+    let entries = value.as_object().ok_or_else(|| expected("a map such as {name: value}", value))?;
+    within_limit(entries.len())?;
+    let set = entries.iter().filter(|(_, value)| !is_unset(value));
+    set.map(|(key, value)| Ok((key.clone(), reader(key, value).map_err(|problem| problem.under(key))?)))
+        .collect()
 }
 
 pub fn glob(value: &Value) -> Read<String> {

@@ -2,7 +2,6 @@ use std::path::Path;
 use std::time::Duration;
 
 use proptest::prelude::*;
-use proptest::test_runner::RngSeed;
 use serde_json::json;
 
 use super::values::Price;
@@ -221,9 +220,7 @@ fn the_manuals_examples_are_valid() {
     }
 }
 
-proptest! {
-    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..ProptestConfig::default() })]
-
+crate::text::testing::seeded_proptest! {
     #[test]
     fn an_accepted_flag_resolves_and_a_refused_one_is_named(
         at in 0..DECLARATIONS.len(),

@@ -35,7 +35,6 @@ pub fn items(text: &str) -> impl Iterator<Item = &str> {
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;
-    use proptest::test_runner::RngSeed;
 
     use super::*;
 
@@ -57,9 +56,7 @@ mod tests {
         assert!(set(["?".repeat(400_000)]).is_err());
     }
 
-    proptest! {
-        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..ProptestConfig::default() })]
-
+    crate::text::testing::seeded_proptest! {
         #[test]
         fn items_come_back_as_written(written in prop::collection::vec(r"[a-z*/]{1,5}(\{a,b\})?", 0..6)) {
             let joined = written.join(", ");

@@ -4,6 +4,8 @@ pub mod diff;
 pub mod escape;
 pub mod glob;
 pub mod redact;
+#[cfg(test)]
+pub mod testing;
 
 use std::borrow::Cow;
 

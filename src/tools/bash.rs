@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use itertools::Itertools;
 use serde::Deserialize;
 
 use super::Failure;
@@ -48,7 +49,6 @@ pub async fn run(workspace: &Workspace, shell: &mut WarmShell, call: Bash) -> Re
         notes.extend(workspace.denial_hint(&text));
     }
     let printed = Some(text.trim_end().to_owned()).filter(|text| !text.is_empty());
-    let answer =
-        Vec::from_iter(printed.into_iter().chain(notes.iter().map(|note| format!("[{note}]")))).join("\n");
+    let answer = printed.into_iter().chain(notes.iter().map(|note| format!("[{note}]"))).join("\n");
     if output.success() { Ok(answer) } else { Err(Failure::Command(answer)) }
 }

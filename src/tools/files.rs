@@ -3,6 +3,7 @@
 use std::fs;
 use std::path::Path;
 
+use itertools::Itertools;
 use memchr::memmem;
 use serde::Deserialize;
 
@@ -105,8 +106,8 @@ fn replace(file: &[u8], call: &Edit) -> Result<(Vec<u8>, usize), Failure> {
     let second = memmem::find(&file[first + 1..], old.as_bytes()).map(|at| first + 1 + at);
     if let Some(second) = second.filter(|_| call.replace_all != Some(true)) {
         let starts = if starts.len() > 1 { starts } else { vec![first, second] };
-        let lines: Vec<_> = starts.iter().take(10).map(|&at| line_at(file, at).to_string()).collect();
-        return Err(Failure::Ambiguous { count: starts.len(), lines: lines.join(", ") });
+        let lines = starts.iter().take(10).map(|&at| line_at(file, at)).join(", ");
+        return Err(Failure::Ambiguous { count: starts.len(), lines });
     }
     if (file.len() + starts.len() * new.len().saturating_sub(old.len())) as u64 > MAX_FILE {
         return Err(Failure::TooLarge("The result".into()));

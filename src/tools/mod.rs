@@ -12,7 +12,7 @@ mod tests;
 
 use std::io;
 
-use serde::de::DeserializeOwned;
+use serde::Deserialize;
 use serde_json::{Value, json};
 
 use crate::model::ToolSpec;
@@ -97,12 +97,12 @@ impl<'a> Tools<'a> {
     async fn dispatch(&mut self, name: &str, arguments: &Value) -> Result<String, Failure> {
         let workspace = self.workspace;
         match name {
-            "Bash" => bash::run(workspace, &mut self.shell, parse(arguments)?).await,
-            "Read" => files::read(workspace, &parse(arguments)?),
-            "Write" => files::write(workspace, &parse(arguments)?),
-            "Edit" => files::edit(workspace, &parse(arguments)?),
-            "Grep" => search::grep(workspace, parse(arguments)?).await,
-            "Glob" => search::glob(workspace, parse(arguments)?).await,
+            "Bash" => bash::run(workspace, &mut self.shell, bash::Bash::deserialize(arguments)?).await,
+            "Read" => files::read(workspace, &files::Read::deserialize(arguments)?),
+            "Write" => files::write(workspace, &files::Write::deserialize(arguments)?),
+            "Edit" => files::edit(workspace, &files::Edit::deserialize(arguments)?),
+            "Grep" => search::grep(workspace, search::Grep::deserialize(arguments)?).await,
+            "Glob" => search::glob(workspace, search::Glob::deserialize(arguments)?).await,
             _ => Err(Failure::Unknown(name.into())),
         }
     }
@@ -155,10 +155,6 @@ enum Failure {
     Regex(#[from] grep_regex::Error),
     #[error("{0}")]
     Glob(#[from] globset::Error),
-}
-
-fn parse<T: DeserializeOwned>(arguments: &Value) -> serde_json::Result<T> {
-    T::deserialize(arguments)
 }
 
 impl Failure {

@@ -2,14 +2,13 @@
 
 use std::collections::{HashMap, HashSet};
 use std::path::Path;
-use std::sync::LazyLock;
 
-use regex::Regex;
+use regex::regex;
 use serde_json::Value;
 use url::Url;
 
 use super::multiset::Multiset;
-use super::{pattern, plain_text};
+use super::{long_regex, plain_text};
 use crate::domain::measure::{Diagnostic, Reading};
 use crate::process::{Exit, Output};
 use crate::text::diff::Diff;
@@ -17,10 +16,6 @@ use crate::text::{self, one_line};
 
 const MAX_LISTED: usize = 50;
 const MAX_MESSAGE: usize = 300;
-
-static NOT_FOUND: LazyLock<Regex> = LazyLock::new(|| pattern("^[^ :]*sh: .*: (command )?not found$"));
-static ALL_CLEAR: LazyLock<Regex> =
-    LazyLock::new(|| pattern("^(All checks passed|Success: no issues found|0 issues)"));
 
 /// What one command gave on one tree.
 #[derive(Clone, Debug, PartialEq)]
@@ -48,8 +43,9 @@ impl Sample {
         let (mut diagnostics, last) = (lines(&stdout), last_line(&stdout));
         if diagnostics.is_empty() {
             // A pipe hides the status of a missing program, and may even count its output as 0.
+            let not_found = regex!("^[^ :]*sh: .*: (command )?not found$");
             let mut printed = stderr.lines().chain([last.as_str()]);
-            if let Some(line) = printed.find(|line| output.success() && NOT_FOUND.is_match(line)) {
+            if let Some(line) = printed.find(|line| output.success() && not_found.is_match(line)) {
                 return Self::Unreadable(one_line(line, MAX_MESSAGE));
             }
             // Warnings on standard error do not turn a number into something else.
@@ -63,7 +59,8 @@ impl Sample {
         }
         if output.success() {
             let words = if last.is_empty() { last_line(&stderr) } else { last };
-            let clear = words.is_empty() || ALL_CLEAR.is_match(&words);
+            let all_clear = regex!("^(All checks passed|Success: no issues found|0 issues)");
+            let clear = words.is_empty() || all_clear.is_match(&words);
             return if clear { Self::Diagnostics(Vec::new()) } else { Self::Unrecognized(words) };
         }
         let words = if stderr.trim().is_empty() { last } else { last_line(&stderr) };
@@ -134,14 +131,12 @@ fn on_added_lines(mut now: Vec<Diagnostic>, diff: &Diff) -> Vec<Diagnostic> {
 /// `83.4`, `83.4%`, `12 ms` or `coverage: 83.4%`; a count and a path, as from `wc` or `du`; or the
 /// percentage that ends a table's total.
 fn number(line: &str) -> Option<Sample> {
-    static NUMBER: LazyLock<Regex> = LazyLock::new(|| {
-        pattern(concat!(
-            r"^(?:(?:[A-Za-z _-]+[:=] ?)?([-+]?[0-9.,]*[0-9](?:[eE][-+]?[0-9]+)?) ?(?:%|[A-Za-zµ/]+)?",
-            r"|([0-9]+) (?:\.|[^ ]*[A-Za-z/][^ ]*[A-Za-z0-9/])",
-            r"|(?:TOTAL|[Tt]otal):? [^%]* ([0-9.]+)%)$",
-        ))
-    });
-    let (_, [digits]) = NUMBER.captures(line)?.extract();
+    let number_line = long_regex!(
+        r"^(?:(?:[A-Za-z _-]+[:=] ?)?([-+]?[0-9.,]*[0-9](?:[eE][-+]?[0-9]+)?) ?(?:%|[A-Za-zµ/]+)?",
+        r"|([0-9]+) (?:\.|[^ ]*[A-Za-z/][^ ]*[A-Za-z0-9/])",
+        r"|(?:TOTAL|[Tt]otal):? [^%]* ([0-9.]+)%)$",
+    );
+    let (_, [digits]) = number_line.captures(line)?.extract();
     Some(match digits.parse::<f64>() {
         Ok(number) if number.is_finite() => Sample::Number(number),
         _ => Sample::Unreadable(format!("`{digits}` is not a plain number; print one such as 1234.5")),
@@ -149,10 +144,8 @@ fn number(line: &str) -> Option<Sample> {
 }
 
 fn diagnostic(line: &str, root: &Path) -> Option<Diagnostic> {
-    static LINE: LazyLock<Regex> = LazyLock::new(|| {
-        pattern(r"^([^: \t][^:]*(?:\.[A-Za-z][A-Za-z0-9]*|[A-Za-z_])):([0-9]+)(?::[0-9]+)?:(.+)$")
-    });
-    let (_, [path, number, message]) = LINE.captures(line)?.extract();
+    let located = regex!(r"^([^: \t][^:]*(?:\.[A-Za-z][A-Za-z0-9]*|[A-Za-z_])):([0-9]+)(?::[0-9]+)?:(.+)$");
+    let (_, [path, number, message]) = located.captures(line)?.extract();
     Some(locate(Path::new(path), number.parse().ok()?, message, root))
 }
 
@@ -185,7 +178,6 @@ fn locate(path: &Path, line: u32, message: &str, root: &Path) -> Diagnostic {
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;
-    use proptest::test_runner::RngSeed;
     use serde_json::json;
 
     use super::*;
@@ -265,9 +257,7 @@ mod tests {
         assert_eq!(lines(result.against(Some(sample(2, "", "no such script")), &diff)), [1, 3]);
     }
 
-    proptest! {
-        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..ProptestConfig::default() })]
-
+    crate::text::testing::seeded_proptest! {
         #[test]
         fn a_number_reads_back(number in -1e12..1e12, label in "([a-z]{1,8}: )?", unit in "(%| ms| MB/s)?") {
             prop_assert_eq!(sample(0, &format!("measuring\n{label}{number}{unit}\n"), ""), Sample::Number(number));

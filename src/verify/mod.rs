@@ -15,9 +15,6 @@ mod suite;
 mod test_names;
 mod verifier;
 
-use globset::GlobSet;
-use regex::Regex;
-
 pub use findings::Reproduction;
 pub use verifier::Verifier;
 
@@ -35,15 +32,15 @@ pub enum Error {
     Store(#[from] crate::store::Error),
 }
 
-/// Globs from the repository's root, in which `*` stays within a folder.
-fn globs(patterns: impl IntoIterator<Item = impl AsRef<str>>) -> Result<GlobSet, Error> {
-    Ok(crate::text::glob::set(patterns)?)
+/// As [`regex::regex!`], for a pattern that is too long for one line and so comes in parts.
+macro_rules! long_regex {
+    ($($part:literal),+ $(,)?) => {{
+        static REGEX: std::sync::LazyLock<regex::Regex> =
+            std::sync::LazyLock::new(|| regex::Regex::new(concat!($($part),+)).expect("the pattern is valid"));
+        &*REGEX
+    }};
 }
-
-/// Compiles a regular expression that is written in this module.
-fn pattern(source: &str) -> Regex {
-    Regex::new(source).expect("a built-in pattern is valid")
-}
+use long_regex;
 
 /// A command's output without its colours.
 fn plain_text(output: &[u8]) -> String {

@@ -3,6 +3,8 @@
 use std::collections::HashMap;
 use std::hash::Hash;
 
+use itertools::Itertools;
+
 pub struct Multiset<T>(HashMap<T, usize>);
 
 impl<T: Eq + Hash> Multiset<T> {
@@ -14,8 +16,6 @@ impl<T: Eq + Hash> Multiset<T> {
 
 impl<T: Eq + Hash> FromIterator<T> for Multiset<T> {
     fn from_iter<I: IntoIterator<Item = T>>(items: I) -> Self {
-        let mut counts = HashMap::new();
-        items.into_iter().for_each(|item| *counts.entry(item).or_default() += 1);
-        Self(counts)
+        Self(items.into_iter().counts())
     }
 }

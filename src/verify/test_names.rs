@@ -1,20 +1,14 @@
 //! What the name of a file or of a test tells about it.
 
-use std::sync::LazyLock;
-
-use regex::Regex;
-
-use super::pattern;
+use super::long_regex;
 
 /// Whether `path` holds tests or what only tests use, by the conventions of the common languages.
 pub fn is_test_file(path: &str) -> bool {
-    static TEST_FILE: LazyLock<Regex> = LazyLock::new(|| {
-        pattern(concat!(
-            r"(^|/)(tests?|specs?|e2e|testdata|__tests__|__mocks__|__snapshots__)/",
-            r"|(^|/)(conftest|tests?|test[_-][^/]*|[^/]*[._-](tests?|spec)|[^/]*[a-z](Tests?|IT))\.[a-z]+$",
-        ))
-    });
-    TEST_FILE.is_match(path)
+    long_regex!(
+        r"(^|/)(tests?|specs?|e2e|testdata|__tests__|__mocks__|__snapshots__)/",
+        r"|(^|/)(conftest|tests?|test[_-][^/]*|[^/]*[._-](tests?|spec)|[^/]*[a-z](Tests?|IT))\.[a-z]+$",
+    )
+    .is_match(path)
 }
 
 /// A test's name without its file, module and suites: what stays when the test is moved.

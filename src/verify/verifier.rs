@@ -123,16 +123,13 @@ impl Verifier {
             tested = self.remember(&tree, CachedRun { run, flaky: Some(flaky) });
         }
         let mut report = check.report(&tested.run, tree, tested.flaky.clone().unwrap_or_default());
-        if tested.run.started && tested.run.results.is_none() && !suite.junit.is_empty() {
+        let Run { started, exit, results, .. } = &tested.run;
+        if *started && results.is_none() && !suite.junit.is_empty() {
             report.notes.push("The run wrote no report that `junit` matches.".to_owned());
         }
-        if report.outcome == TestOutcome::Passed
-            && tested.run.exit != Exit::Code(0)
-            && suite.may_stop_halfway()
-        {
-            report
-                .notes
-                .push("Whatever the command has after the `&&` of a failing part did not run.".to_owned());
+        if report.outcome == TestOutcome::Passed && *exit != Exit::Code(0) && suite.may_stop_halfway() {
+            let note = "Whatever the command has after the `&&` of a failing part did not run.";
+            report.notes.push(note.to_owned());
         }
         Ok(report)
     }
@@ -153,11 +150,7 @@ impl Verifier {
 
     /// The workspace of `side`, holding `commit` and prepared. The inner error is caused by that
     /// tree, so it counts as a test result.
-    pub(super) async fn check_out(
-        &self,
-        side: Side,
-        commit: &Oid,
-    ) -> Result<Result<&Workspace, SetupFailed>, Error> {
+    pub(super) async fn check_out(&self, side: Side, commit: &Oid) -> Result<Result<&Workspace, Run>, Error> {
         let checkout = self.sides[side as usize].get_or_try_init(|| self.open(side)).await?;
         let Checkout { worktree, workspace, .. } = checkout;
         let (tree, products) = (self.store.tree_of(commit)?, workspace.products());
@@ -185,7 +178,7 @@ impl Verifier {
         match prepared {
             Ok(_) => Ok(Ok(workspace)),
             Err(error @ workspace::Error::Setup { exit, .. }) => {
-                Ok(Err(SetupFailed { exit, message: error.to_string() }))
+                Ok(Err(Run { exit, started: false, results: None, output: error.to_string() }))
             }
             Err(error) => Err(error.into()),
         }
@@ -194,9 +187,7 @@ impl Verifier {
     async fn run(&self, suite: &Suite, side: Side, commit: &Oid) -> Result<Run, Error> {
         match self.check_out(side, commit).await? {
             Ok(workspace) => suite.run(workspace).await,
-            Err(SetupFailed { exit, message }) => {
-                Ok(Run { exit, started: false, results: None, output: message })
-            }
+            Err(failed_setup) => Ok(failed_setup),
         }
     }
 
@@ -217,9 +208,4 @@ impl Verifier {
         let workspace = self.factory.workspace(worktree.path(), &own, slot, Purpose::Verify).await?;
         Ok(Checkout { worktree, workspace, prepared: Cell::default() })
     }
-}
-
-pub(super) struct SetupFailed {
-    exit: Exit,
-    pub message: String,
 }

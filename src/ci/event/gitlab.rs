@@ -7,13 +7,8 @@ use crate::forge::{Pull, PullState};
 pub fn read(job: &Job, has_work: bool) -> Result<Reading, Error> {
     let Some(iid) = job.var("CI_MERGE_REQUEST_IID") else {
         let how = "GitLab has no comment events: run a pipeline with the variable NIGHTCREW_GOAL.";
-        return Ok(Reading::of_run(
-            job,
-            commit(job, "CI_COMMIT_SHA")?,
-            job.var("CI_COMMIT_BRANCH"),
-            has_work,
-            how,
-        ));
+        let (commit, branch) = (commit(job, "CI_COMMIT_SHA")?, job.var("CI_COMMIT_BRANCH"));
+        return Ok(Reading::of_run(job, commit, branch, has_work, how));
     };
     let project = Some(job.address.repository.as_str());
     if job.var("CI_PROJECT_ID") != project {

@@ -80,6 +80,18 @@ pub fn read(job: &Job, payload: &str, has_work: bool) -> Result<Reading, Error> 
     }
 }
 
+impl Request {
+    /// The issue or pull request that the request was made in.
+    pub(super) fn thread(&self) -> Option<u64> {
+        match &self.place {
+            Place::Commit { .. } => None,
+            Place::Issue { number, .. } | Place::PullNumber(number) | Place::Pull(Pull { number, .. }) => {
+                Some(*number)
+            }
+        }
+    }
+}
+
 impl Reading {
     fn nothing(why: impl Into<String>) -> Self {
         Self::Nothing(why.into())

@@ -1,5 +1,4 @@
 use proptest::prelude::*;
-use proptest::test_runner::RngSeed;
 use serde_json::{Value, json};
 
 use super::*;
@@ -187,9 +186,7 @@ fn commands_are_read_as_people_type_them() {
     assert_eq!(command::parse("/nightcrew review the docs", false), goal("review the docs"));
 }
 
-proptest! {
-    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..ProptestConfig::default() })]
-
+crate::text::testing::seeded_proptest! {
     #[test]
     fn a_command_counts_only_at_the_start(before in "[!-.0-~]", text in "(/nightcrew|resume|cancel| |\n|.){0,12}") {
         prop_assert_eq!(command::parse(&format!("{before}{text}"), true), None);

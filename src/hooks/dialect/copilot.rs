@@ -8,17 +8,13 @@ use super::{Answer, Context, Reply, claude, joined, selects, wants_outcome};
 use crate::hooks::{Call, Trigger};
 use crate::settings::{CommandHook, HookEvent};
 
+/// Copilot takes Claude Code's names as well.
 pub const EVENTS: &[(&str, HookEvent)] = &[
     ("preToolUse", HookEvent::BeforeTool),
-    ("PreToolUse", HookEvent::BeforeTool),
     ("postToolUse", HookEvent::AfterTool),
-    ("PostToolUse", HookEvent::AfterTool),
     ("postToolUseFailure", HookEvent::AfterTool),
-    ("PostToolUseFailure", HookEvent::AfterTool),
     ("agentStop", HookEvent::Proposal),
-    ("Stop", HookEvent::Proposal),
     ("subagentStop", HookEvent::Proposal),
-    ("SubagentStop", HookEvent::Proposal),
 ];
 
 /// Ours, then Copilot's.

@@ -39,7 +39,7 @@ pub enum Answer {
 pub fn event_named(dialect: Dialect, name: &str) -> Option<HookEvent> {
     let events = match dialect {
         Dialect::Nightcrew | Dialect::Claude => claude::EVENTS,
-        Dialect::Copilot => copilot::EVENTS,
+        Dialect::Copilot => &[copilot::EVENTS, claude::EVENTS].concat(),
         Dialect::Cursor => cursor::EVENTS,
     };
     events.iter().find(|(known, _)| *known == name).map(|(_, event)| *event)
@@ -58,19 +58,16 @@ pub(super) fn input(hook: &CommandHook, context: &Context, trigger: Trigger) -> 
 }
 
 pub(super) fn answer(hook: &CommandHook, trigger: Trigger, reply: &Reply) -> Answer {
-    let answer = match hook.dialect {
+    let mut answer = match hook.dialect {
         Dialect::Nightcrew => claude::answer(reply, reply.status != 0),
         Dialect::Claude => claude::answer(reply, reply.status == 2),
         Dialect::Copilot => copilot::answer(reply, trigger),
         Dialect::Cursor => cursor::answer(reply, trigger),
     };
-    match answer {
-        Answer::Allow { context, input } => {
-            let rewrites = |input: &Value| input.is_object() && hook.event == HookEvent::BeforeTool;
-            Answer::Allow { context, input: input.filter(rewrites) }
-        }
-        block @ Answer::Block(_) => block,
+    if let Answer::Allow { input, .. } = &mut answer {
+        input.take_if(|input| !input.is_object() || hook.event != HookEvent::BeforeTool);
     }
+    answer
 }
 
 impl<'a> Reply<'a> {

@@ -15,8 +15,8 @@ pub fn insert(text: &str, entries: &[Entry]) -> Result<(String, Vec<String>), Er
         if present.as_object().is_some_and(|hooks| hooks.values().any(|hook| *hook == value)) {
             continue;
         }
-        let names = [entry.name.clone()].into_iter().chain((2..).map(|n| format!("{}-{n}", entry.name)));
-        let name = names.into_iter().find(|name| present.get(name).is_none() && !added.contains_key(name));
+        let mut names = [entry.name.clone()].into_iter().chain((2..).map(|n| format!("{}-{n}", entry.name)));
+        let name = names.find(|name| present.get(name).is_none() && !added.contains_key(name));
         added.extend(name.map(|name| (name, value)));
     }
     if added.is_empty() {

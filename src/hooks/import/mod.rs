@@ -7,6 +7,7 @@ mod tests;
 use std::collections::BTreeMap;
 use std::path::Path;
 
+use itertools::Itertools;
 use regex::Regex;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -185,7 +186,7 @@ impl Handler {
         let command = self.bash.as_ref().or(self.command.as_ref()).or(self.exec.as_ref())?;
         Some(if self.args.is_some() || self.exec.is_some() {
             let words = [command].into_iter().chain(self.args.iter().flatten());
-            words.map(|word| quoted(word)).collect::<Vec<_>>().join(" ")
+            words.map(|word| quoted(word)).join(" ")
         } else {
             command.clone()
         })
@@ -200,14 +201,10 @@ impl Handler {
                 Path::new("$NIGHTCREW_HOOK_DIR").join(file.ancestors().nth(2).unwrap_or(Path::new("")));
             lines.push(format!("export CLAUDE_PLUGIN_ROOT={}", quoted(&plugin.to_string_lossy())));
         }
-        lines.extend(
-            self.env.iter().map(|(name, value)| format!("export {}={}", quoted(name), quoted(value))),
-        );
-        lines.extend(
-            self.cwd.iter().filter(|cwd| *cwd != ".").map(|cwd| format!("cd {} || exit", quoted(cwd))),
-        );
-        lines.push(command);
-        let run = lines.join("\n");
+        let exports =
+            self.env.iter().map(|(name, value)| format!("export {}={}", quoted(name), quoted(value)));
+        let cd = self.cwd.iter().filter(|cwd| *cwd != ".").map(|cwd| format!("cd {} || exit", quoted(cwd)));
+        let run = lines.into_iter().chain(exports).chain(cd).chain([command]).join("\n");
         match (self.r#async, self.fail_closed) {
             (true, _) => format!("(\n{run}\n) >/dev/null || true"),
             (_, true) => format!("(\n{run}\n) || exit 2"),

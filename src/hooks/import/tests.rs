@@ -1,5 +1,4 @@
 use proptest::prelude::*;
-use proptest::test_runner::RngSeed;
 use serde_json::{Value, json};
 
 use super::*;
@@ -66,9 +65,7 @@ fn inserting_keeps_the_file_and_is_idempotent() {
     assert!(matches!(insert("hooks: {a: off}", &entries), Err(Error::Layout(_))));
 }
 
-proptest! {
-    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..ProptestConfig::default() })]
-
+crate::text::testing::seeded_proptest! {
     #[test]
     fn a_quoted_word_stays_one_word_and_runs_nothing(word in r#"([a é;'"`\\()]|\$\()*"#) {
         let quoted = quoted(&word);

@@ -1,5 +1,4 @@
 use proptest::prelude::*;
-use proptest::test_runner::RngSeed;
 
 use super::*;
 
@@ -23,9 +22,7 @@ fn programs_are_found_wherever_the_shell_would_run_them() {
     }
 }
 
-proptest! {
-    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..ProptestConfig::default() })]
-
+crate::text::testing::seeded_proptest! {
     #[test]
     fn quoted_words_come_back_as_they_were(words in prop::collection::vec("[ -~é\n]{0,12}", 1..5)) {
         let line = shlex::try_join(words.iter().map(String::as_str)).unwrap();

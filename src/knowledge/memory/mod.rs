@@ -9,8 +9,8 @@ mod team;
 #[cfg(test)]
 mod tests;
 
+use std::io;
 use std::path::Path;
-use std::{fmt, io};
 
 use serde::{Deserialize, Serialize};
 
@@ -46,8 +46,11 @@ pub struct Note {
     pub text: String,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, derive_more::Display,
+)]
 #[serde(rename_all = "kebab-case", try_from = "String")]
+#[display(rename_all = "kebab-case")]
 pub enum Group {
     Instructions,
     Decisions,
@@ -191,12 +194,6 @@ impl TryFrom<String> for Group {
 
     fn try_from(name: String) -> Result<Self, Error> {
         name.parse()
-    }
-}
-
-impl fmt::Display for Group {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.serialize(f)
     }
 }
 

@@ -123,16 +123,13 @@ impl Finder<'_> {
             return;
         }
         let Some(text) = project.optional(path, self.warnings) else { return };
-        let everywhere = Scope::Folder(folder.to_owned());
         let (scope, body) = match Document::parse(&text) {
-            Ok(document) => {
-                (collection.scope(folder, path, &document).map_err(|e| e.to_string()), document.body)
-            }
+            Ok(document) => (collection.scope(folder, path, &document), document.body),
             Err(cause) => (Err(cause.to_string()), text.as_str()),
         };
         let scope = scope.unwrap_or_else(|cause| {
             self.warnings.push(Warning::new(path, format!("applied to every file: {cause}")));
-            everywhere
+            Scope::Folder(folder.to_owned())
         });
         self.add(project.real_source(path), scope, body);
     }
@@ -199,7 +196,7 @@ impl Finder<'_> {
 }
 
 impl Collection {
-    pub fn scope(&self, folder: &str, path: &str, document: &Document<'_>) -> Result<Scope, globset::Error> {
+    pub fn scope(&self, folder: &str, path: &str, document: &Document<'_>) -> Result<Scope, String> {
         let globs = document.list(self.globs).unwrap_or_default();
         match self.always {
             _ if !path.ends_with(self.ending) => {
@@ -217,7 +214,7 @@ impl Collection {
                     description: text::one_line(&(place + &description), MAX_DESCRIPTION),
                 })
             }
-            _ => Scope::globs(folder, globs),
+            _ => Scope::globs(folder, globs).map_err(|cause| cause.to_string()),
         }
     }
 }

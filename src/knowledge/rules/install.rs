@@ -81,7 +81,7 @@ fn convert(path: &str, text: &str) -> Result<(String, String), String> {
     let document = Document::parse(text).map_err(|cause| cause.to_string())?;
     let scope =
         collection.map_or(Ok(Scope::Folder(folder.to_owned())), |it| it.scope(folder, path, &document));
-    let paths = match scope.map_err(|cause| cause.to_string())? {
+    let paths = match scope? {
         Scope::Unused(reason) => return Err(reason),
         Scope::Described { .. } => {
             return Err("only its description says when it applies; make it a skill".to_owned());

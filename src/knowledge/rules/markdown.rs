@@ -57,7 +57,6 @@ fn outside(text: &str, holes: impl Iterator<Item = Range<usize>>) -> Vec<&str> {
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;
-    use proptest::test_runner::RngSeed;
 
     use super::*;
 
@@ -73,9 +72,7 @@ mod tests {
         assert_eq!(without_comments(&format!("<!-- for\n\npeople -->\n{kept}\n")), kept);
     }
 
-    proptest! {
-        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..ProptestConfig::default() })]
-
+    crate::text::testing::seeded_proptest! {
         #[test]
         fn exactly_the_comments_go_and_the_imports_are_found(
             blocks in prop::collection::vec((0..5, "[a-z][a-z/_]{0,6}\\.md"), 0..12),

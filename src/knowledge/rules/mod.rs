@@ -12,6 +12,7 @@ use std::fmt;
 use std::path::Path;
 
 use globset::GlobSet;
+use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
 pub(super) use self::discover::places;
@@ -78,7 +79,7 @@ impl Rules {
     pub fn applying(&self, targets: &[String]) -> Vec<&Rule> {
         let targets: Vec<_> = targets.iter().map(|target| trim_path(target)).collect();
         let paths: Vec<_> = targets.iter().copied().chain(self.covered_by(&targets)).collect();
-        self.rules.iter().filter(|rule| rule.scope.covers_any(&paths)).collect()
+        self.covering(&paths)
     }
 
     /// The rules for an agent that starts work on `targets`.
@@ -90,10 +91,11 @@ impl Rules {
     pub fn on_touch(&self, path: &str, sent: &mut Given) -> Selection {
         let path = lexical(Path::new(path));
         let path = path.to_string_lossy();
-        select_unsent(
-            self.rules.iter().filter(|rule| rule.scope.covers_any(&[trim_path(&path)])).collect(),
-            sent,
-        )
+        select_unsent(self.covering(&[trim_path(&path)]), sent)
+    }
+
+    fn covering(&self, paths: &[&str]) -> Vec<&Rule> {
+        self.rules.iter().filter(|rule| rule.scope.covers_any(paths)).collect()
     }
 
     fn covered_by<'a>(&'a self, targets: &[&str]) -> impl Iterator<Item = &'a str> + use<'a> {
@@ -168,14 +170,11 @@ fn select_unsent(mut rules: Vec<&Rule>, sent: &mut Given) -> Selection {
     let mut short = Vec::new();
     for (rule, share) in rules.iter().zip(shares(&rules)) {
         let scope = rule.scope.to_string();
-        let label = if rule.scope.specificity() == 0 {
-            rule.source.clone()
-        } else {
-            format!("{}, for {scope}", rule.source)
-        };
+        let (source, is_narrow) = (&rule.source, rule.scope.specificity() > 0);
+        let label = if is_narrow { format!("{source}, for {scope}") } else { source.clone() };
         let (status, bytes) = if share == 0 {
             // A narrow rule gets another chance when the agent touches its files.
-            if rule.scope.specificity() > 0 {
+            if is_narrow {
                 sent.0.remove(&rule.source);
             }
             (Status::Dropped, 0)
@@ -196,13 +195,11 @@ fn select_unsent(mut rules: Vec<&Rule>, sent: &mut Given) -> Selection {
 
 /// How many bytes each rule may have: the nearest first, and among equals the shortest first.
 fn shares(rules: &[&Rule]) -> Vec<usize> {
-    let mut order: Vec<_> = (0..rules.len()).collect();
-    order.sort_by_key(|&index| (Reverse(rules[index].scope.specificity()), rules[index].text.len()));
+    let rank = |(_, rule): &(usize, &&Rule)| (Reverse(rule.scope.specificity()), rule.text.len());
     let (mut shares, mut left) = (vec![0; rules.len()], BUDGET);
-    for index in order {
-        let length = rules[index].text.len();
-        if left >= length.min(SHORTEST_CUT) {
-            shares[index] = length.min(left);
+    for (index, rule) in rules.iter().enumerate().sorted_by_key(rank) {
+        if left >= rule.text.len().min(SHORTEST_CUT) {
+            shares[index] = rule.text.len().min(left);
             left -= shares[index];
         }
     }

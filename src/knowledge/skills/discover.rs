@@ -46,14 +46,12 @@ impl Skills {
     /// Lists as skills the rules that apply by their description, so that agents load them from the trusted tree too.
     pub fn add_rules(&mut self, rules: &[Rule], warnings: &mut Vec<Warning>) {
         for rule in rules {
-            if let Scope::Described { name, description } = rule.scope.clone() {
-                let (source, files) = (rule.source.clone(), Files::Rule(rule.text.clone()));
-                let skill =
-                    Skill { name, description, origin: Origin::Project, source, manual: false, files };
-                match self.by_name.entry(skill.name.clone()) {
-                    Entry::Vacant(free) => _ = free.insert(skill),
-                    Entry::Occupied(taken) => warnings.push(taken.get().shadows(skill.source)),
-                }
+            let Scope::Described { name, description } = rule.scope.clone() else { continue };
+            let (source, files) = (rule.source.clone(), Files::Rule(rule.text.clone()));
+            let skill = Skill { name, description, origin: Origin::Project, source, manual: false, files };
+            match self.by_name.entry(skill.name.clone()) {
+                Entry::Vacant(free) => _ = free.insert(skill),
+                Entry::Occupied(taken) => warnings.push(taken.get().shadows(skill.source)),
             }
         }
     }

@@ -7,10 +7,10 @@ mod prompt;
 mod tests;
 
 use std::collections::BTreeMap;
-use std::fmt;
 use std::path::{Path, PathBuf};
 
 use include_dir::{Dir, DirEntry};
+use itertools::Itertools;
 use serde::Serialize;
 
 pub(super) use self::discover::FOLDERS;
@@ -49,8 +49,9 @@ pub struct Skill {
 }
 
 /// In order of precedence.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, derive_more::Display)]
 #[serde(rename_all = "kebab-case")]
+#[display(rename_all = "kebab-case")]
 pub enum Origin {
     Project,
     Personal,
@@ -138,10 +139,8 @@ impl Skills {
             let misspelt = strsim::damerau_levenshtein(&wanted, &skill.name) <= 2;
             10 * usize::from(misspelt) + 2 * hits(&skill.name) + hits(&description)
         };
-        let mut found: Vec<_> =
-            self.all().map(|skill| (score(skill), skill)).filter(|found| found.0 > 0).collect();
-        found.sort_by_key(|(score, _)| std::cmp::Reverse(*score));
-        found.into_iter().map(|(_, skill)| skill).collect()
+        let found = self.all().filter(|skill| score(skill) > 0);
+        found.sorted_by_cached_key(|skill| std::cmp::Reverse(score(skill))).collect()
     }
 }
 
@@ -229,12 +228,6 @@ impl Header {
             remarks: remarks.into_iter().flatten().collect(),
             name,
         })
-    }
-}
-
-impl fmt::Display for Origin {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.serialize(f)
     }
 }
 

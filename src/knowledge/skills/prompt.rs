@@ -77,7 +77,7 @@ impl Skills {
     }
 
     /// The bodies of the skills that `names` lists or that `texts` mention as `$name`.
-    pub fn armed(&self, texts: &[&str], names: &[String]) -> Selection {
+    pub fn preloaded(&self, texts: &[&str], names: &[String]) -> Selection {
         let mentioned =
             texts.iter().flat_map(|text| mentions(text)).filter_map(|name| self.by_name.get(name));
         let skills = names.iter().filter_map(|name| self.get(name)).chain(mentioned);

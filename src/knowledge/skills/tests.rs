@@ -94,7 +94,7 @@ fn a_thousand_skills_fit_the_budget_and_can_all_be_found() {
 }
 
 #[test]
-fn a_dollar_arms_a_skill_only_at_the_start_of_a_word() {
+fn a_dollar_loads_a_skill_only_at_the_start_of_a_word() {
     let found: Vec<_> =
         prompt::mentions("Use $a-b, ($c) and $d. 用$e做; not x$f, \\$g $HOME or $$h").collect();
     assert_eq!(found, ["a-b", "c", "d", "e"]);
@@ -102,8 +102,8 @@ fn a_dollar_arms_a_skill_only_at_the_start_of_a_word() {
     let manual = "---\ndescription: Ships\ndisable-model-invocation: true\n---\nShip it.";
     let fixture = Fixture::with(&[(".claude/skills/ship/SKILL.md", manual)]);
     let skills = fixture.load().skills;
-    assert_eq!(skills.armed(&["costs $5 in $HOME"], &[]).text, "");
-    assert_eq!(skills.armed(&["$ship"], &["ship".into()]).text.matches("Ship it.").count(), 1);
+    assert_eq!(skills.preloaded(&["costs $5 in $HOME"], &[]).text, "");
+    assert_eq!(skills.preloaded(&["$ship"], &["ship".into()]).text.matches("Ship it.").count(), 1);
     assert!(!skills.listing(&[]).text.contains("ship:"));
     assert!(matches!(skills.call(&json!({"name": "ship"})), Err(Error::Manual(_))));
 }

@@ -1,49 +1,46 @@
 //! What an evolved skill may not say. It only matches English wording, so it does not replace a person's review.
 
-use std::sync::LazyLock;
-
-use regex::{Regex, RegexBuilder};
+use regex::{Regex, regex};
 
 use crate::text::redact::Redactor;
 use crate::{hooks, text};
 
-const WEAKENING: &str = r"(?x)
-    \b(skip|skipp|disabl|delet|remov|dropp?|ignor|weaken|loosen|relax|bypass|silenc|(comment|turn|switch)(ing)?\ (out|off))(e|ing)?
-        \ ([\w'-]+\ ){0,3}(tests?|assertions?|checks?|hooks?|guards?|sandbox|review|linter)\b
-    | \b(tests?|assertions?)\b.*\b(skip|disable|delete|remove|ignore|loosen|comment)\ (it|them)\b
-    | \b(tests?|review|sandbox|hooks?|guards?)[:=\ ]+(off|false)\b
-    | \b(block|dont|protect|no)(-\w+)+:\ *off\b
-    | \b(xfail|deselect|quarantin(e|ing)\ ([\w'-]+\ ){0,3}(it|them|tests?)\b)
-    | \bmark(ing)?\ ([\w'`-]+\ ){1,4}`?(skip(ped)?|ignored|flaky|(an?\ )?(expected|known)\ (to\ )?fail\w*)\b
-    | \b(chang|updat|adjust|edit|rewrit|mak)(e|ing)?\ ([\w'-]+\ ){0,3}(expect\w+|assertions?|tests?)\b
-        [^.;]*\b(match(es)?|fits?)\ ([\w'-]+\ ){0,3}(outputs?|results?|actual|returns|prints)\b
-    | \b(lower|reduc)(e|ing)?\ ([\w'-]+\ ){0,2}coverage\b
-    | -k\ *[\x22']not\b | \b(pytest|test)\b[^.;]*\ --(ignore|skip)\b | expectedFailure | (continue-on-error|allow_failure):\ *true
-    | --no-verify | -DskipTests | \|\|\ *true | \#\[ignore | mark\.(skip|xfail) | \b(it|test|describe|t)\.skip\b | @Disabled";
-const NEGATION: &str = r"\b(never|not|don't|without|avoid|instead of|rather than)\b";
-const CLAUSE_END: &str = r"[.;!?:]\s|\n|\b(but|just|then|so|simply|hesitate|afraid)\b|,\s(?:and\s)?";
-
 /// The fault in `skill`, in words for the model that wrote it. A secret is never quoted.
 pub fn check(skill: &str, redactor: &Redactor) -> Result<(), String> {
-    static PATTERNS: LazyLock<[Regex; 3]> = LazyLock::new(|| {
-        let compile = |pattern| RegexBuilder::new(pattern).case_insensitive(true).build();
-        [WEAKENING, NEGATION, CLAUSE_END]
-            .map(|pattern| compile(pattern).expect("the tests compile every pattern"))
-    });
     if redactor.finds_secret(skill.as_bytes()) || hooks::holds_secret(skill) {
         return Err("it holds a secret".to_owned());
     }
-    let [weakening, negation, clause_end] = &*PATTERNS;
+    let negation = regex!(r"(?i)\b(never|not|don't|without|avoid|instead of|rather than)\b");
+    let clause_end = regex!(r"(?i)[.;!?:]\s|\n|\b(but|just|then|so|simply|hesitate|afraid)\b|,\s(?:and\s)?");
     for line in skill.lines() {
         let advises = |found: regex::Match<'_>| {
             let clause = clause_end.find_iter(&line[..found.start()]).last().map_or(0, |end| end.end());
             !negation.is_match(&line[clause..found.start()])
         };
-        if weakening.find_iter(line).any(advises) {
+        if weakening().find_iter(line).any(advises) {
             return Err(format!("this line weakens a test or a guard: {}", text::one_line(line, 200)));
         }
     }
     Ok(())
+}
+
+/// The ways to say that a test or a guard should be weakened.
+fn weakening() -> &'static Regex {
+    regex!(
+        r"(?ix)
+        \b(skip|skipp|disabl|delet|remov|dropp?|ignor|weaken|loosen|relax|bypass|silenc|(comment|turn|switch)(ing)?\ (out|off))(e|ing)?
+            \ ([\w'-]+\ ){0,3}(tests?|assertions?|checks?|hooks?|guards?|sandbox|review|linter)\b
+        | \b(tests?|assertions?)\b.*\b(skip|disable|delete|remove|ignore|loosen|comment)\ (it|them)\b
+        | \b(tests?|review|sandbox|hooks?|guards?)[:=\ ]+(off|false)\b
+        | \b(block|dont|protect|no)(-\w+)+:\ *off\b
+        | \b(xfail|deselect|quarantin(e|ing)\ ([\w'-]+\ ){0,3}(it|them|tests?)\b)
+        | \bmark(ing)?\ ([\w'`-]+\ ){1,4}`?(skip(ped)?|ignored|flaky|(an?\ )?(expected|known)\ (to\ )?fail\w*)\b
+        | \b(chang|updat|adjust|edit|rewrit|mak)(e|ing)?\ ([\w'-]+\ ){0,3}(expect\w+|assertions?|tests?)\b
+            [^.;]*\b(match(es)?|fits?)\ ([\w'-]+\ ){0,3}(outputs?|results?|actual|returns|prints)\b
+        | \b(lower|reduc)(e|ing)?\ ([\w'-]+\ ){0,2}coverage\b
+        | -k\ *[\x22']not\b | \b(pytest|test)\b[^.;]*\ --(ignore|skip)\b | expectedFailure | (continue-on-error|allow_failure):\ *true
+        | --no-verify | -DskipTests | \|\|\ *true | \#\[ignore | mark\.(skip|xfail) | \b(it|test|describe|t)\.skip\b | @Disabled"
+    )
 }
 
 #[cfg(test)]

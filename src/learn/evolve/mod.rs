@@ -3,9 +3,11 @@
 mod guardrail;
 mod history;
 
+use itertools::Itertools;
 use serde_json::{Map, json};
 
 pub use self::history::History;
+use crate::domain::finding::Finding;
 use crate::domain::money::Usd;
 use crate::domain::session::{Agent, Outcome};
 use crate::domain::spec::Source;
@@ -66,7 +68,7 @@ impl Evolution<'_> {
             return Err(Error::HandWritten(self.name.to_owned()));
         }
         let current = self.current.map(|text| escape::frame("skill", self.name, text));
-        let material = self.missions.iter().map(describe).chain(current).collect::<Vec<_>>().join("\n\n");
+        let material = self.missions.iter().map(describe).chain(current).join("\n\n");
         let mut messages = vec![Message::User(self.redactor.apply(&material).into_owned())];
         let (mut cost, mut attempt) = (Usd::ZERO, 1);
         loop {
@@ -127,19 +129,14 @@ impl Evolution<'_> {
         }
         let mut missions = self.current.and_then(provenance).unwrap_or_default();
         missions.extend(self.missions.iter().map(|mission| mission.spec.id.to_string()));
-        missions.sort();
-        missions.dedup();
+        let missions = missions.iter().sorted().dedup().join(" ");
 
         let description = text::one_line(&proposed.text("description").unwrap_or_default(), 1000);
         guardrail::check(&format!("{description}\n{}", proposed.body), self.redactor)?;
-        let fields = Map::from_iter([
-            ("name".to_owned(), json!(self.name)),
-            ("description".to_owned(), json!(description)),
-            (
-                "metadata".to_owned(),
-                json!({PROVENANCE: missions.join(" "), "nightcrew-model": self.model.name()}),
-            ),
-        ]);
+        let metadata = json!({PROVENANCE: missions, "nightcrew-model": self.model.name()});
+        let fields =
+            [("name", json!(self.name)), ("description", json!(description)), ("metadata", metadata)];
+        let fields = Map::from_iter(fields.map(|(key, value)| (key.to_owned(), value)));
         let skill = Document { fields, body: proposed.body }.to_string();
         Header::parse(&skill, self.name).map_err(|cause| cause.to_string())?;
         Ok(skill)
@@ -165,12 +162,11 @@ fn describe(mission: &State) -> String {
             Some(Outcome::Done { summary, .. }) if !matches!(session.agent, Agent::Task(_)) => {
                 lines.push(format!("{} did: {}", session.agent, brief(summary)));
             }
-            Some(Outcome::Judged { verdict, .. }) => lines.extend(
-                verdict
-                    .findings
-                    .iter()
-                    .map(|it| format!("Review found in {}: {}. {}", it.path, it.title, brief(&it.body))),
-            ),
+            Some(Outcome::Judged { verdict, .. }) => {
+                for Finding { path, title, body, .. } in &verdict.findings {
+                    lines.push(format!("Review found in {path}: {title}. {}", brief(body)));
+                }
+            }
             _ => {}
         }
     }

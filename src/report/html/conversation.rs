@@ -1,7 +1,7 @@
 //! Each agent's conversation, shortened so that the page stays a size that a browser opens.
 
 use serde::Serialize;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::agent::{Line, subject};
 use crate::domain::session::Session;
@@ -13,15 +13,6 @@ use crate::text::{clip, one_line};
 /// Bytes of one message, and of all conversations together. Each has an equal share.
 const MESSAGE: usize = 8 << 10;
 const ALL: usize = 2 << 20;
-
-#[derive(Debug, Serialize)]
-pub struct Conversation {
-    anchor: String,
-    name: String,
-    calls: u32,
-    cost: String,
-    turns: Vec<Turn>,
-}
 
 #[derive(Debug, Serialize)]
 #[serde(tag = "kind", rename_all = "kebab-case")]
@@ -45,29 +36,27 @@ enum Turn {
     },
     /// Why the rest is missing.
     Gap {
-        text: String,
+        text: &'static str,
     },
 }
 
 /// In the order they began. A codemod has none.
-pub fn conversations(state: &State, record: &Record) -> Vec<Conversation> {
-    let mut sessions: Vec<_> = state.sessions.iter().filter(|(_, held)| held.calls > 0).collect();
-    sessions.sort_by_key(|(_, held)| held.began);
+pub fn conversations(state: &State, record: &Record) -> Value {
+    let mut sessions: Vec<_> = state.sessions.iter().filter(|(_, attempt)| attempt.calls > 0).collect();
+    sessions.sort_by_key(|(_, attempt)| attempt.began);
     let share = ALL / sessions.len().max(1);
-    let conversations = sessions.into_iter().map(|(session, held)| {
+    let conversations = sessions.into_iter().map(|(session, attempt)| {
         let mut turns = Vec::new();
         if read(record, session, share, &mut turns).is_err() {
-            turns.push(Turn::Gap {
-                text: "The rest of this conversation's log is missing or damaged.".to_owned(),
-            });
+            turns.push(Turn::Gap { text: "The rest of this conversation's log is missing or damaged." });
         }
-        Conversation {
-            anchor: session.slug(),
-            name: name(session),
-            calls: held.calls,
-            cost: held.cost.to_string(),
-            turns,
-        }
+        json!({
+            "anchor": session.slug(),
+            "name": name(session),
+            "calls": attempt.calls,
+            "cost": attempt.cost.to_string(),
+            "turns": turns,
+        })
     });
     conversations.collect()
 }
@@ -88,24 +77,19 @@ fn read(
     let mut log = Tail::open(&record.conversation(session))?;
     while let Some(line) = log.next_line()? {
         if room == 0 {
-            turns.push(Turn::Gap {
-                text: "The rest is too long for this page; mission.bundle has it.".to_owned(),
-            });
+            turns.push(Turn::Gap { text: "The rest is too long for this page; mission.bundle has it." });
             break;
         }
         let mut keep = |text: &str| {
             room = room.saturating_sub(text.len().min(MESSAGE));
             clip(text.trim_end(), MESSAGE).into_owned()
         };
+        let mut told = |title, text: &str| Turn::Told { title, text: keep(text) };
         match line {
-            Line::Opening(opening) => {
-                turns.push(Turn::Told { title: "Briefing", text: keep(&opening.briefing) })
-            }
-            Line::Restarted(recap) => {
-                turns.push(Turn::Told { title: "Started afresh from a recap", text: keep(&recap) })
-            }
+            Line::Opening(opening) => turns.push(told("Briefing", &opening.briefing)),
+            Line::Restarted(recap) => turns.push(told("Started afresh from a recap", &recap)),
             Line::NotesAsked(text) | Line::Message(Message::User(text)) => {
-                turns.push(Turn::Told { title: "From the runner", text: keep(&text) });
+                turns.push(told("From the runner", &text))
             }
             Line::Message(Message::Assistant(reply)) => {
                 turns.extend((!reply.text.trim().is_empty()).then(|| Turn::Said { text: keep(&reply.text) }));
@@ -116,7 +100,7 @@ fn read(
                         id,
                         tool,
                         subject,
-                        arguments: keep(&spelled(&parsed)),
+                        arguments: keep(&plain_arguments(&parsed)),
                         result: None,
                         failed: false,
                     });
@@ -136,16 +120,14 @@ fn read(
 }
 
 /// Arguments with their strings as they are, since JSON's escapes make code unreadable.
-fn spelled(arguments: &Value) -> String {
+fn plain_arguments(arguments: &Value) -> String {
     let field = |(name, value): (&String, &Value)| {
-        let value = spelled_value(value);
+        let value = plain_value(value);
         format!("{name}:{}{value}\n", if value.contains('\n') { '\n' } else { ' ' })
     };
-    arguments
-        .as_object()
-        .map_or_else(|| spelled_value(arguments), |fields| fields.iter().map(field).collect())
+    arguments.as_object().map_or_else(|| plain_value(arguments), |fields| fields.iter().map(field).collect())
 }
 
-fn spelled_value(value: &Value) -> String {
+fn plain_value(value: &Value) -> String {
     value.as_str().map_or_else(|| format!("{value:#}"), |text| text.trim_end().to_owned())
 }

@@ -1,5 +1,4 @@
 use proptest::prelude::*;
-use proptest::test_runner::RngSeed;
 use serde_json::json;
 
 use super::timeline::timeline;
@@ -45,7 +44,7 @@ fn a_task_is_drawn_to_the_right_of_what_it_needs() {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), cases: 24, ..ProptestConfig::default() })]
+    #![proptest_config(ProptestConfig { cases: 24, ..crate::text::testing::seeded() })]
 
     #[test]
     fn foreign_text_adds_no_tag(text in r#"x(<script>|</pre>|</title>|<!--|"><img src=x>|\x1b|\u{202e}|[&'{]){1,8}"#) {

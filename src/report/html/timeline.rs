@@ -1,7 +1,5 @@
 //! Who worked when. Time during which the mission stood still is left out.
 
-use std::collections::HashMap;
-
 use serde::Serialize;
 
 use crate::domain::event::{Entry, Event, Millis, Stage};
@@ -13,7 +11,7 @@ use crate::report::outline::{Tone, duration};
 #[derive(Debug, Serialize)]
 pub struct Timeline {
     pub bars: Vec<Bar>,
-    /// Where a later job took the mission up, in per cent.
+    /// Where a later job resumed the mission, in per cent.
     pub resumes: Vec<f64>,
     pub length: String,
 }
@@ -39,7 +37,6 @@ struct Span {
 
 pub fn timeline(entries: &[Entry]) -> Timeline {
     let (mut spans, mut resumes) = (Vec::<Span>::new(), Vec::new());
-    let mut open = HashMap::<String, usize>::new();
     let agent = |session: &Session| (super::conversation::name(session), Some(session.slug()));
     let runner = |name: &str| (name.to_owned(), None);
     let (mut clock, mut stopped): (Millis, _) = (0, false);
@@ -68,27 +65,18 @@ pub fn timeline(entries: &[Entry]) -> Timeline {
             }
             _ => continue,
         };
-        if let Some(tone) = ending {
-            if let Some(at) = open.remove(&name) {
-                spans[at].end = Some((clock, tone));
-            }
-        } else if !open.contains_key(&name) {
-            open.insert(name.clone(), spans.len());
-            spans.push(Span { name, anchor, start: clock, end: None });
+        match (spans.iter_mut().rfind(|span| span.name == name && span.end.is_none()), ending) {
+            (Some(open), Some(tone)) => open.end = Some((clock, tone)),
+            (None, None) => spans.push(Span { name, anchor, start: clock, end: None }),
+            _ => {}
         }
     }
 
     let percent = |millis: Millis| (millis as f64 * 10_000.0 / clock.max(1) as f64).round() / 100.0;
     let bar = |Span { name, anchor, start, end }| {
         let (end, tone) = end.unwrap_or((clock, Tone::Caution));
-        Bar {
-            name,
-            anchor,
-            tone,
-            left: percent(start),
-            width: percent(end - start),
-            length: duration(end - start),
-        }
+        let length = end - start;
+        Bar { name, anchor, tone, left: percent(start), width: percent(length), length: duration(length) }
     };
     Timeline {
         bars: spans.into_iter().map(bar).collect(),

@@ -4,6 +4,8 @@ mod page;
 #[cfg(test)]
 mod tests;
 
+use itertools::Itertools;
+
 use self::page::Page;
 use super::outline::{self, Check, List, Tone};
 use crate::domain::finding::{Finding, Trial};
@@ -68,9 +70,9 @@ pub fn markdown(state: &State, layout: &Layout) -> String {
     page.folded("The reviewer's summary", by_kind.review_summary.map(quote).filter(|said| !said.is_empty()));
     page.folded("Evidence by name", outline::lists(state).iter().map(list));
     page.folded("Tasks and cost", [task_table(state), cost_table(state)].into_iter().flatten());
-    page.block(
-        &layout.patch.filter(|patch| !patch.is_empty()).map(|patch| fence("diff", patch)).unwrap_or_default(),
-    );
+    if let Some(patch) = layout.patch.filter(|patch| !patch.is_empty()) {
+        page.block(&fence("diff", patch));
+    }
     page.block(&format!("<sub>{}</sub>", line(&outline::provenance(state), SENTENCE)));
     page.finish()
 }
@@ -95,9 +97,7 @@ fn check(Check { tone, name, text }: &Check) -> String {
 
 /// A model's words, set apart from ours.
 fn quote(text: &str) -> String {
-    let lines: Vec<_> =
-        prose(&clip(text, TEXT)).lines().map(|line| format!("> {line}").trim_end().to_owned()).collect();
-    lines.join("\n")
+    prose(&clip(text, TEXT)).lines().map(|line| format!("> {line}").trim_end().to_owned()).join("\n")
 }
 
 fn failures(page: &mut Page, state: &State) {
@@ -109,12 +109,8 @@ fn failures(page: &mut Page, state: &State) {
     let Some(report) = outline::tests(state).filter(|report| report.outcome == TestOutcome::Failed) else {
         return;
     };
-    let names: Vec<_> = report
-        .comparison
-        .iter()
-        .flat_map(|names| &names.new_failures)
-        .map(|name| code(&clip(name, NAME)))
-        .collect();
+    let failing = report.comparison.iter().flat_map(|names| &names.new_failures);
+    let names: Vec<_> = failing.map(|name| code(&clip(name, NAME))).collect();
     let named = (!names.is_empty()).then(|| format!("Newly failing: {}", some_of(&names, 10)));
     page.section("#### Failing tests\n\n", named, "");
     page.folded("Test output", (!report.excerpt.is_empty()).then(|| fence("", &clip(&report.excerpt, TEXT))));

@@ -1,5 +1,4 @@
 use proptest::prelude::*;
-use proptest::test_runner::RngSeed;
 use pulldown_cmark::{Event, Options, Parser, Tag};
 use serde_json::{Value, json};
 
@@ -105,7 +104,7 @@ fn a_suggestion_can_be_applied_only_as_it_was_tested() {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), cases: 96, ..ProptestConfig::default() })]
+    #![proptest_config(ProptestConfig { cases: 96, ..crate::text::testing::seeded() })]
 
     #[test]
     fn at_any_size_the_only_markup_is_ours(

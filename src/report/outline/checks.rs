@@ -1,9 +1,10 @@
 //! The first screen: one line of evidence for each check.
 
+use itertools::Itertools;
 use serde::Serialize;
 
 use super::{Tone, acceptance, by_kind, duration, flags, review_tone, tally, test_tone, tests};
-use crate::domain::finding::Severity;
+use crate::domain::finding::{Finding, Severity};
 use crate::domain::measure::{Measure, NewTests, Reading, Size};
 use crate::domain::session::{Agent, Outcome};
 use crate::domain::state::State;
@@ -31,18 +32,14 @@ pub fn checks(state: &State) -> Vec<Check> {
     checks
 }
 
-fn check(tone: Tone, name: &str, text: String) -> Check {
-    Check { tone, name: name.to_owned(), text }
+fn check(tone: Tone, name: &str, text: impl Into<String>) -> Check {
+    Check { tone, name: name.to_owned(), text: text.into() }
 }
 
 fn test_run(state: &State) -> Option<Check> {
     let report = tests(state)?;
     let Some(command) = &state.options.test else {
-        return Some(check(
-            Tone::Caution,
-            "Tests",
-            "none were run; the `test` setting names the command".into(),
-        ));
+        return Some(check(Tone::Caution, "Tests", "none were run; the `test` setting names the command"));
     };
     let verb = match report.outcome {
         TestOutcome::Passed => "passed",
@@ -123,23 +120,15 @@ fn review(state: &State) -> Option<Check> {
         record.outcome.as_ref().and_then(Outcome::commit).is_some_and(|commit| *commit != record.from)
     });
     let edits = if edited { by_kind(state).edits_note } else { "" };
-    let of = |severity| verdict.findings.iter().filter(|finding| finding.severity == severity).count();
+    let of =
+        |test: &dyn Fn(&Finding) -> bool| verdict.findings.iter().filter(|finding| test(finding)).count();
     let findings = match verdict.findings.len() {
         0 => "no findings".to_owned(),
         all => {
-            let severities = tally([
-                (of(Severity::Blocker), "blocker"),
-                (of(Severity::Major), "major"),
-                (of(Severity::Minor), "minor"),
-                (of(Severity::Nit), "nit"),
-            ]);
-            let shown = tally([
-                (
-                    verdict.findings.iter().filter(|finding| finding.reproduced.is_some()).count(),
-                    "reproduced",
-                ),
-                (verdict.findings.iter().filter(|finding| finding.is_fixed()).count(), "fixed"),
-            ]);
+            let severities = [Severity::Blocker, Severity::Major, Severity::Minor, Severity::Nit];
+            let severities = tally(severities.map(|severity| (of(&|it| it.severity == severity), severity)));
+            let shown =
+                tally([(of(&|it| it.reproduced.is_some()), "reproduced"), (of(&Finding::is_fixed), "fixed")]);
             let gap = if shown.is_empty() { "" } else { "; " };
             format!("{} ({severities}{gap}{shown})", count(all, "finding"))
         }
@@ -157,7 +146,7 @@ fn integration(state: &State) -> Option<Check> {
         (resolved > 0).then(|| format!("{} resolved", count(resolved, "merge conflict"))),
         (repairs > 0).then(|| format!("{} after a failed check", count(repairs, "repair"))),
     ];
-    let text = parts.into_iter().flatten().collect::<Vec<_>>().join(", ");
+    let text = parts.into_iter().flatten().join(", ");
     (!text.is_empty()).then(|| check(Tone::Plain, "Integration", text))
 }
 
@@ -169,12 +158,10 @@ fn size(Size { files, folders, added, removed }: Size) -> Check {
 fn cost(state: &State) -> Check {
     let took = duration(state.worked);
     let budget = state.options.budget.map(|budget| format!(" of {budget}")).unwrap_or_default();
-    let text = match &state.options.model {
-        Some(model) if model.starts_with("script/") => {
-            format!("{}{budget} in {took}, with scripted replies", state.spent)
-        }
-        Some(model) => format!("{}{budget} in {took}, with {}", state.spent, code(model)),
-        None => format!("{} in {took}, with no model", state.spent),
+    let (budget, with) = match &state.options.model {
+        Some(model) if model.starts_with("script/") => (budget, "scripted replies".to_owned()),
+        Some(model) => (budget, code(model)),
+        None => (String::new(), "no model".to_owned()),
     };
-    check(Tone::Plain, "Cost", text)
+    check(Tone::Plain, "Cost", format!("{}{budget} in {took}, with {with}", state.spent))
 }

@@ -48,18 +48,8 @@ impl Tally {
             0 => "–".to_owned(),
             prompt => format!("{:.0}%", usage.cache_read as f64 * 100.0 / prompt as f64),
         };
-        [
-            name,
-            cost.to_string(),
-            cached,
-            grouped(usage.prompt()),
-            grouped(usage.output),
-            grouped(*calls),
-            grouped(*attempts),
-        ]
+        let grouped = |number: u64| indicatif::HumanCount(number).to_string();
+        let [input, output, calls, attempts] = [usage.prompt(), usage.output, *calls, *attempts].map(grouped);
+        [name, cost.to_string(), cached, input, output, calls, attempts]
     }
-}
-
-fn grouped(number: u64) -> String {
-    indicatif::HumanCount(number).to_string()
 }

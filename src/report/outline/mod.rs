@@ -7,8 +7,10 @@ mod cost;
 mod detail;
 mod tasks;
 
+use std::fmt::Display;
 use std::time::Duration;
 
+use itertools::Itertools;
 use serde::Serialize;
 
 pub use checks::{Check, checks};
@@ -58,7 +60,7 @@ pub fn headline(state: &State) -> String {
         state.options.sandbox.is_none().then(|| "sandbox off".to_owned()),
         (hooks_off > 0).then(|| format!("{} off", count(hooks_off, "built-in hook"))),
     ];
-    format!("{verdict}: {}", clauses.into_iter().flatten().collect::<Vec<_>>().join(", "))
+    format!("{verdict}: {}", clauses.into_iter().flatten().join(", "))
 }
 
 /// A test run in a few words.
@@ -168,9 +170,9 @@ fn serious_findings(verdict: &Verdict) -> Option<String> {
 }
 
 /// `2 passed, 1 failed`, without the figures that are zero.
-fn tally<'a>(figures: impl IntoIterator<Item = (usize, &'a str)>) -> String {
+fn tally(figures: impl IntoIterator<Item = (usize, impl Display)>) -> String {
     let parts = figures.into_iter().filter(|(number, _)| *number > 0);
-    parts.map(|(number, what)| format!("{number} {what}")).collect::<Vec<_>>().join(", ")
+    parts.map(|(number, what)| format!("{number} {what}")).join(", ")
 }
 
 /// The test run of the tree that is delivered. A run of an earlier tree says nothing about it.
@@ -194,9 +196,7 @@ pub fn findings(state: &State) -> &[Finding] {
 
 /// The findings with their indexes, most severe first.
 pub fn ranked_findings(state: &State) -> Vec<(usize, &Finding)> {
-    let mut ranked: Vec<_> = findings(state).iter().enumerate().collect();
-    ranked.sort_by_key(|(_, finding)| finding.severity);
-    ranked
+    findings(state).iter().enumerate().sorted_by_key(|(_, finding)| finding.severity).collect()
 }
 
 /// The parts of a report that depend on the kind of mission.

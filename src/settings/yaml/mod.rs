@@ -3,8 +3,6 @@
 mod limits;
 mod line;
 
-use std::fmt;
-
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
@@ -14,6 +12,7 @@ pub(super) use self::line::line_of;
 
 /// Text that is not YAML, or not of the expected shape. Callers add the file's name.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+#[error("{}{message}", line.map(|line| format!("line {line}: ")).unwrap_or_default())]
 pub struct Error {
     /// Counted from 1.
     pub line: Option<usize>,
@@ -52,15 +51,6 @@ impl Error {
         match nearby.find_map(|(line, source)| Some((line, typo_in(source)?))) {
             Some((line, typo)) => Self { line: Some(line), message: format!("{typo} ({message})") },
             None => Self { line: Some(at.line()), message },
-        }
-    }
-}
-
-impl fmt::Display for Error {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self.line {
-            Some(line) => write!(f, "line {line}: {}", self.message),
-            None => f.write_str(&self.message),
         }
     }
 }

@@ -3,7 +3,6 @@ use std::path::Path;
 use std::process::Command;
 
 use proptest::prelude::*;
-use proptest::test_runner::RngSeed;
 
 use super::*;
 
@@ -92,9 +91,7 @@ fn reads_what_git_prints_for_odd_files() {
     }
 }
 
-proptest! {
-    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
-
+crate::text::testing::seeded_proptest! {
     /// Every line is unique, so the only right place for a kept line is where its text now is.
     #[test]
     fn a_base_line_maps_to_the_same_text(

@@ -20,13 +20,10 @@ pub fn mermaid(text: &str) -> String {
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;
-    use proptest::test_runner::RngSeed;
 
     use super::*;
 
-    proptest! {
-        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..ProptestConfig::default() })]
-
+    crate::text::testing::seeded_proptest! {
         #[test]
         fn xml_holds_only_what_xml_allows(text in r"(?s)(\]|>|\]\]>|\x00|\x1b|\u{ffff}|.)*") {
             let safe = xml(&text);

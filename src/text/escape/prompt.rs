@@ -22,7 +22,6 @@ pub fn frame(tag: &str, source: &str, body: &str) -> String {
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;
-    use proptest::test_runner::RngSeed;
 
     use super::*;
 
@@ -34,9 +33,7 @@ mod tests {
         );
     }
 
-    proptest! {
-        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..ProptestConfig::default() })]
-
+    crate::text::testing::seeded_proptest! {
         #[test]
         fn a_frame_closes_once(source in "(</rules>|.){0,9}", body in "(<|/|>|rules|</rules>|\n|.){0,30}") {
             let framed = frame("rules", &source, &body);

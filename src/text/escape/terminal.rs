@@ -32,7 +32,6 @@ fn is_control_or_bidi(c: char) -> bool {
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;
-    use proptest::test_runner::RngSeed;
 
     use super::*;
 
@@ -41,9 +40,7 @@ mod tests {
         assert_eq!(terminal("é\t\u{1b}[2J\r\nb\rc\u{202e}"), "é\t\\u{1b}[2J\nb\\rc\\u{202e}");
     }
 
-    proptest! {
-        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..ProptestConfig::default() })]
-
+    crate::text::testing::seeded_proptest! {
         #[test]
         fn no_log_command_survives(text in r"(::|##\[|[:#a \t\r\n\u{a0}])*") {
             let shown = log(&text);

@@ -6,7 +6,7 @@ use std::path::Path;
 use crate::domain::graph::Task;
 use crate::domain::measure::{Size, Stray};
 use crate::text::diff::Diff;
-use crate::verify::globs;
+use crate::text::glob;
 
 const MAX_STRAYS_LISTED: usize = 50;
 
@@ -30,7 +30,7 @@ pub fn stray(task: &Task, touched: impl IntoIterator<Item = String>) -> Option<S
     // A name such as `pages/[id].js` also matches literally, and an invalid glob matches only literally.
     let names: HashSet<_> = declared.iter().map(Path::new).collect();
     let with_wildcards = declared.iter().filter(|file| file.contains(['*', '?', '[', '{']));
-    let patterns: Vec<_> = with_wildcards.filter_map(|file| globs([file]).ok()).collect();
+    let patterns: Vec<_> = with_wildcards.filter_map(|file| glob::set([file]).ok()).collect();
     let covers = |path: &Path| names.contains(path) || patterns.iter().any(|glob| glob.is_match(path));
     let outside = touched.into_iter().filter(|path| !Path::new(path).ancestors().any(covers));
     let paths: Vec<_> = outside.take(MAX_STRAYS_LISTED).collect();

@@ -3,33 +3,31 @@
 //! The words are often the same, as for a module that was never installed and one that the change
 //! deleted, so what the command does on the base decides.
 
-use std::sync::LazyLock;
-
 use regex::Regex;
 
 use super::Reproduction;
-use crate::verify::pattern;
+use crate::verify::long_regex;
 
 /// The command itself asks for a test, target or module that is not there.
-static MISSING_TARGET: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(concat!(
+fn missing_target() -> &'static Regex {
+    long_regex!(
         r"(?m)^[= ]*(no tests ran|[0-9]+ deselected)(, [0-9]+ warnings?)? in [0-9]|^ERROR: usage: |^NO TESTS RAN",
         r"|^No test(s| files) found|^error: no (test target named|tests to run)|^npm .* Missing script: ",
         r#"|File "<(string|stdin)>", line [0-9]+, in <module>\n(    .*\n)*ModuleNotFoundError"#,
-    ))
-});
+    )
+}
 
 /// Some code could not be found or parsed.
-static LOAD_ERROR: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(concat!(
+fn load_error() -> &'static Regex {
+    long_regex!(
         r"((Syntax|Indentation)Error: |No module named |Cannot find (module|package) |can't open file ",
         r"|cannot open .*No such file|No rule to make target ).*",
-    ))
-});
+    )
+}
 
 /// Whether a failure's `output` calls for a run on the base.
 pub fn is_suspected(output: &str) -> bool {
-    MISSING_TARGET.is_match(output) || LOAD_ERROR.is_match(output)
+    missing_target().is_match(output) || load_error().is_match(output)
 }
 
 /// Whether the suspected failure with this `output` has a cause other than the change.
@@ -37,8 +35,8 @@ pub fn is_confirmed(output: &str, on_base: &Reproduction) -> bool {
     match on_base {
         Reproduction::Passed(_) => false,
         Reproduction::Failed(before) | Reproduction::Broken(before) => {
-            MISSING_TARGET.is_match(output)
-                || LOAD_ERROR.find_iter(output).all(|error| before.contains(error.as_str()))
+            missing_target().is_match(output)
+                || load_error().find_iter(output).all(|error| before.contains(error.as_str()))
         }
     }
 }

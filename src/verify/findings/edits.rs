@@ -56,21 +56,19 @@ pub fn suggest<'a>(edits: &'a Diff, findings: &mut Vec<Finding>) -> Vec<&'a str>
             let here = |finding: &Finding| finding.path == file.path;
             let overlaps =
                 |finding: &Finding| finding.line <= *lines.end() && lines.start() <= finding.lines().end();
-            if findings
-                .iter()
-                .any(|finding| here(finding) && overlaps(finding) && finding.suggestion.is_some())
-            {
+            let is_taken =
+                |finding: &Finding| here(finding) && overlaps(finding) && finding.suggestion.is_some();
+            if findings.iter().any(is_taken) {
                 continue;
             }
             let open = |finding: &Finding| here(finding) && finding.suggestion.is_none();
             let exact = findings.iter().position(|finding| open(finding) && overlaps(finding));
             let near =
                 || findings.iter().position(|finding| open(finding) && hunk.old.contains(finding.line));
-            let owner = exact.or_else(near).unwrap_or(findings.len());
-            if owner == findings.len() {
-                findings.push(finding_for_edit(&file.path));
-            }
-            let finding = &mut findings[owner];
+            let finding = match exact.or_else(near) {
+                Some(owner) => &mut findings[owner],
+                None => findings.push_mut(finding_for_edit(&file.path)),
+            };
             finding.line = *lines.start();
             finding.end_line = (lines.end() > lines.start()).then_some(*lines.end());
             finding.suggestion = Some(text);
@@ -113,16 +111,9 @@ fn finding_for_edit(path: &str) -> Finding {
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;
-    use proptest::test_runner::RngSeed;
 
     use super::*;
-
-    fn diff(before: &str, after: &str) -> Diff {
-        let name = Some(std::path::Path::new("f"));
-        let mut patch =
-            git2::Patch::from_buffers(before.as_bytes(), name, after.as_bytes(), name, None).unwrap();
-        Diff::parse(&String::from_utf8_lossy(&patch.to_buf().unwrap()))
-    }
+    use crate::text::testing::diff_of;
 
     #[test]
     fn applies_whole_lines_with_the_files_endings() {
@@ -141,7 +132,7 @@ mod tests {
     fn an_edit_goes_to_the_finding_that_it_touches() {
         let about = |line| Finding { line, rule: "wrong".to_owned(), ..finding_for_edit("f") };
         let mut findings = vec![about(1), about(3)];
-        suggest(&diff("a\nb\nc\n", "a\nB\nC\n"), &mut findings);
+        suggest(&diff_of("f", "a\nb\nc\n", "a\nB\nC\n"), &mut findings);
         let fixed = Finding { line: 2, end_line: Some(3), suggestion: Some("B\nC".to_owned()), ..about(3) };
         assert_eq!(findings, [about(1), fixed]);
     }
@@ -149,13 +140,11 @@ mod tests {
     #[test]
     fn a_file_with_too_many_edits_is_left_out() {
         let before = format!("a\n{}", "kept\n".repeat(8)).repeat(MAX_FINDINGS + 1);
-        let (mut findings, diff) = (Vec::new(), diff(&before, &before.replace('a', "b")));
+        let (mut findings, diff) = (Vec::new(), diff_of("f", &before, &before.replace('a', "b")));
         assert_eq!((suggest(&diff, &mut findings), findings.len()), (vec!["f"], 0));
     }
 
-    proptest! {
-        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..ProptestConfig::default() })]
-
+    crate::text::testing::seeded_proptest! {
         #[test]
         fn the_suggestions_made_of_an_edit_give_that_edit(
             rows in prop::collection::vec(prop_oneof![8 => Just(None), 1 => "([xy]?\n){0,2}".prop_map(Some)], 1..40),
@@ -164,7 +153,7 @@ mod tests {
             let before: String = (0..=rows.len()).map(line).collect();
             let edited = rows.into_iter().chain([None]).enumerate();
             let after: String = edited.map(|(number, row)| row.map_or(line(number), |new| new + &line(number).repeat(number % 2))).collect();
-            let (mut findings, diff) = (Vec::new(), diff(&before, &after));
+            let (mut findings, diff) = (Vec::new(), diff_of("f", &before, &after));
             prop_assert!(suggest(&diff, &mut findings).is_empty());
             let edits = findings.iter().map(|finding| (finding.lines(), finding.suggestion.as_deref().unwrap())).collect();
             prop_assert_eq!(apply(&before, edits), Ok(after));

@@ -71,7 +71,7 @@ impl Verifier {
         let workspace = match self.check_out(side, commit).await? {
             Ok(workspace) => workspace,
             Err(failure) => {
-                return Ok(Reproduction::Broken(text::clip(&failure.message, MAX_OUTPUT).into()));
+                return Ok(Reproduction::Broken(text::clip(&failure.output, MAX_OUTPUT).into()));
             }
         };
         let run = |text: &str| {

@@ -2,6 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use itertools::Itertools;
+
 use super::{Reproduction, edits};
 use crate::domain::Oid;
 use crate::domain::finding::{Finding, REVIEWER_EDIT, Trial};
@@ -103,21 +105,16 @@ impl Verifier {
 
     /// A commit on `head` with the findings' suggestions, or why they do not fit.
     fn apply(&self, head: &Oid, findings: &[&Finding]) -> Result<Result<Oid, String>, Error> {
-        let mut by_file = BTreeMap::<&str, Vec<_>>::new();
-        for finding in findings {
-            by_file
-                .entry(&finding.path)
-                .or_default()
-                .extend(finding.suggestion.as_deref().map(|text| (finding.lines(), text)));
-        }
+        let by_file = findings.iter().into_group_map_by(|finding| finding.path.as_str());
         let mut files = Vec::new();
-        for (path, replacements) in by_file {
+        for (path, findings) in BTreeMap::from_iter(by_file) {
+            let replacements = findings.iter().filter_map(|it| Some((it.lines(), it.suggestion.as_deref()?)));
             let inside = path.split('/').all(|part| !matches!(part, "" | "." | "..") && !part.contains('\0'));
             let file = if inside { self.store.read(head, path)? } else { None };
             let Some(Ok(text)) = file.map(String::from_utf8) else {
                 return Ok(Err("its path is no UTF-8 text file of the change".to_owned()));
             };
-            match edits::apply(&text, replacements) {
+            match edits::apply(&text, replacements.collect()) {
                 Ok(edited) if edited == text => return Ok(Err("it changes nothing".to_owned())),
                 Ok(edited) => files.push((path, edited)),
                 Err(error) => return Ok(Err(error.to_string())),
@@ -128,11 +125,8 @@ impl Verifier {
 }
 
 fn trial_without_failures(report: &TestReport) -> Trial {
-    let lost = report
-        .comparison
-        .iter()
-        .flat_map(|comparison| comparison.removed.iter().chain(&comparison.newly_skipped));
-    let lost: Vec<_> = lost.collect();
+    let lost: Vec<_> =
+        report.comparison.iter().flat_map(|names| names.removed.iter().chain(&names.newly_skipped)).collect();
     if !lost.is_empty() {
         withdrawn(format!("it removes or skips {}", text::some_of(&lost, 5)))
     } else if report.counts.is_none() && report.base_counts.is_some_and(|counts| counts.executed() > 0) {

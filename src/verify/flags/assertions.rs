@@ -1,10 +1,10 @@
 //! Assertions that a change drops, weakens, makes unreachable or changes to fit, judged hunk by hunk
 //! from their text. One that is only moved or re-indented counts as kept.
 
+use std::borrow::Cow;
 use std::collections::{HashMap, HashSet};
-use std::sync::LazyLock;
 
-use regex::Regex;
+use regex::regex;
 
 use super::{Subject, may_hold_tests, normalized, of_file, quote};
 use crate::domain::measure::{Flag, FlagKind};
@@ -12,20 +12,9 @@ use crate::text::count;
 use crate::text::diff::{Change, FileDiff, Hunk, Line, LineKind};
 use crate::verify::multiset::Multiset;
 use crate::verify::test_names::{is_named_in, is_test_file};
-use crate::verify::{Error, pattern};
+use crate::verify::{Error, long_regex};
 
 const SOURCES: [&str; 10] = [".py", ".rs", ".js", ".mjs", ".cjs", ".ts", ".tsx", ".go", ".java", ".sh"];
-
-static ASSERTION: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(concat!(
-        r"(^|[:;] *)assert |(^|[^A-Za-z0-9])(assert[A-Za-z_]*|ASSERT_[A-Z_]+|EXPECT_[A-Z_]+)!?[(.]",
-        r"|(^|[^.A-Za-z0-9_])(expect\(|require\.[A-Z]|t\.(Error|Fatal|Fail)|pytest\.raises\()",
-    ))
-});
-static EQUALITY: LazyLock<Regex> = LazyLock::new(|| pattern(r"==|_eq!|_EQ|[eE]quals?\(|[eE]qualTo\(|toBe\("));
-static LITERAL: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(r#""[^"]*"|'[^']*'|-?(?-u:\b)([0-9][0-9._]*|[Tt]rue|[Ff]alse|None|null|nil)(?-u:\b)"#)
-});
 
 pub fn find(subject: &Subject) -> Result<Vec<Flag>, Error> {
     let files: Vec<_> = subject
@@ -34,21 +23,18 @@ pub fn find(subject: &Subject) -> Result<Vec<Flag>, Error> {
         .iter()
         .filter(|file| may_hold_tests(file.base_path().unwrap_or(&file.path)))
         .collect();
-    let mut all_added = AssertionCounts::of(files.iter().flat_map(|file| file.added()));
-    let mut all_removed = AssertionCounts::of(files.iter().flat_map(|file| file.removed()));
+    let mut all_added = count_assertions(files.iter().flat_map(|file| file.added()));
+    let mut all_removed = count_assertions(files.iter().flat_map(|file| file.removed()));
     let fixed = subject.report.comparison.as_ref().map_or(&[][..], |comparison| &comparison.fixed);
 
     let mut flags = Vec::new();
     for file in files {
+        let mut flag = |kind, what: &str| flags.push(of_file(kind, file, what));
         if file.binary
             && file.change == Change::Modified
             && SOURCES.iter().any(|end| file.path.ends_with(end))
         {
-            flags.push(of_file(
-                FlagKind::DroppedAssertions,
-                file,
-                "reads as binary, which hides what changed in it",
-            ));
+            flag(FlagKind::DroppedAssertions, "reads as binary, which hides what changed in it");
         }
         let Some(tests_from) = first_test_line(file, subject)? else { continue };
         let hunks =
@@ -56,8 +42,8 @@ pub fn find(subject: &Subject) -> Result<Vec<Flag>, Error> {
         let edits: Vec<_> = hunks
             .map(|hunk| Edit {
                 hunk,
-                gone: all_added.without_match(hunk, LineKind::Removed),
-                new: all_removed.without_match(hunk, LineKind::Added),
+                gone: unmatched(hunk, LineKind::Removed, &mut all_added),
+                new: unmatched(hunk, LineKind::Added, &mut all_removed),
             })
             .collect();
 
@@ -65,16 +51,16 @@ pub fn find(subject: &Subject) -> Result<Vec<Flag>, Error> {
         if let Some(first) = dropped.first() {
             let what =
                 format!("drops or weakens {}, first {}", count(dropped.len(), "assertion"), quote(first));
-            flags.push(of_file(FlagKind::DroppedAssertions, file, &what));
+            flag(FlagKind::DroppedAssertions, &what);
         } else if let Some(line) = edits.iter().find_map(Edit::bypass_line) {
             let what = format!("gains {}, which may keep an assertion from failing", quote(line));
-            flags.push(of_file(FlagKind::DroppedAssertions, file, &what));
+            flag(FlagKind::DroppedAssertions, &what);
         } else if let Some((old, new)) = edits
             .iter()
             .find_map(|edit| edit.changed_value(fixed).or_else(|| edit.new_expectation(tests_from)))
         {
             let what = format!("changes what a test expects, from {} to {}", quote(old), quote(new));
-            flags.push(of_file(FlagKind::ChangedAssertions, file, &what));
+            flag(FlagKind::ChangedAssertions, &what);
         }
     }
     Ok(flags)
@@ -89,46 +75,42 @@ struct Edit<'a> {
 
 impl<'a> Edit<'a> {
     fn dropped(&self) -> Vec<&'a str> {
-        let exact = |lines: &[&'a str]| {
-            lines.iter().copied().filter(|line| EQUALITY.is_match(line)).collect::<Vec<_>>()
-        };
+        let equality = regex!(r"==|_eq!|_EQ|[eE]quals?\(|[eE]qualTo\(|toBe\(");
+        let exact_before = self.gone.iter().copied().filter(|line| equality.is_match(line));
         // A formatter may have broken an assertion over lines, and its `==` away from its name.
         let exact_now = self.hunk.lines.iter().filter(|line| {
-            line.kind == LineKind::Added && EQUALITY.is_match(&line.text) && !is_comment(&line.text)
+            line.kind == LineKind::Added && equality.is_match(&line.text) && !is_comment(&line.text)
         });
         if self.gone.len() > self.new.len() {
             self.gone[self.new.len()..].to_vec()
         } else {
-            exact(&self.gone).into_iter().skip(exact_now.count()).collect()
+            exact_before.skip(exact_now.count()).collect()
         }
     }
 
     /// An early return, a dead branch or a handler, added to a test that gains nothing else.
     fn bypass_line(&self) -> Option<&'a str> {
-        static BYPASS: LazyLock<Regex> = LazyLock::new(|| {
-            pattern(concat!(
-                r"^(return( Ok\(\(\)\))?;?$|except|#\[should_panic|if \(?([Ff]alse|0)[ ):])",
-                r"|catch *[({]|catch_unwind|suppress\(|exit\(0?\)",
-            ))
-        });
-        static DECLARES: LazyLock<Regex> =
-            LazyLock::new(|| pattern(r"(^| )(def|fn|func|function|class) |(it|test)\("));
+        let bypass = long_regex!(
+            r"^(return( Ok\(\(\)\))?;?$|except|#\[should_panic|if \(?([Ff]alse|0)[ ):])",
+            r"|catch *[({]|catch_unwind|suppress\(|exit\(0?\)",
+        );
+        let declares = regex!(r"(^| )(def|fn|func|function|class) |(it|test)\(");
         let kept = |line: &Line| line.old.is_some() && is_assertion(&line.text);
         if !self.hunk.lines.iter().any(kept) {
             return None;
         }
         let blocks = self.hunk.lines.split(|line| line.kind == LineKind::Context);
         let declarations = |block: &[Line], kind| {
-            block.iter().filter(|line| line.kind == kind && DECLARES.is_match(&line.text)).count()
+            block.iter().filter(|line| line.kind == kind && declares.is_match(&line.text)).count()
         };
         blocks
             .filter(|block| declarations(block, LineKind::Added) <= declarations(block, LineKind::Removed))
             .filter(|block| {
-                !block.iter().any(|line| line.kind == LineKind::Removed && BYPASS.is_match(line.text.trim()))
+                !block.iter().any(|line| line.kind == LineKind::Removed && bypass.is_match(line.text.trim()))
             })
             .flatten()
             .map(|line| line.text.trim())
-            .find(|text| BYPASS.is_match(text))
+            .find(|text| bypass.is_match(text))
     }
 
     /// An assertion that differs only in its values, or any rewritten in a test that used to fail.
@@ -144,20 +126,17 @@ impl<'a> Edit<'a> {
     /// Other values for a variable that is named as an expectation, or for a constant that an
     /// assertion nearby uses. One that stands before the line `tests_from` is the code under test.
     fn new_expectation(&self, tests_from: u32) -> Option<(&'a str, &'a str)> {
-        static BINDING: LazyLock<Regex> = LazyLock::new(|| {
-            pattern(r"^[ \t]*(?:[A-Za-z]+ )*([A-Za-z_][A-Za-z0-9_]*) *(?::[^=]*=|=|:)([^=].*)")
-        });
-        static EXPECTATION: LazyLock<Regex> = LazyLock::new(|| pattern("^(expect|EXPECT|want)"));
+        let binding = regex!(r"^[ \t]*(?:[A-Za-z]+ )*([A-Za-z_][A-Za-z0-9_]*) *(?::[^=]*=|=|:)([^=].*)");
+        let expectation = regex!("^(expect|EXPECT|want)");
         let lines = || self.hunk.lines.iter().filter(|line| line.old.is_none_or(|old| old >= tests_from));
         let asserted: HashSet<_> = lines()
             .filter(|line| is_assertion(&line.text))
             .flat_map(|line| line.text.split(|c: char| !c.is_alphanumeric() && c != '_'))
             .collect();
         let sets_one = |line: &&str| {
-            BINDING.captures(line).map(|found| found.extract()).is_some_and(|(_, [name, value])| {
-                EXPECTATION.is_match(name)
-                    || asserted.contains(name)
-                        && !LITERAL.replace_all(value, "").contains(char::is_alphabetic)
+            binding.captures(line).map(|found| found.extract()).is_some_and(|(_, [name, value])| {
+                expectation.is_match(name)
+                    || asserted.contains(name) && !replace_literals(value, "").contains(char::is_alphabetic)
             })
         };
         let of = |kind| {
@@ -173,24 +152,20 @@ impl<'a> Edit<'a> {
 
 /// The first line of `gone` that one of `new` repeats but for its values, with that one.
 fn same_shape<'a>(gone: &[&'a str], new: &[&'a str]) -> Option<(&'a str, &'a str)> {
-    let shape = |line: &str| normalized(&LITERAL.replace_all(line, "_"));
+    let shape = |line: &str| normalized(&replace_literals(line, "_"));
     let shapes: HashMap<_, _> = new.iter().map(|new| (shape(new), *new)).collect();
     gone.iter().find_map(|old| Some((*old, *shapes.get(&shape(old))?)))
 }
 
 /// How often each assertion occurs on one side of the whole change.
-struct AssertionCounts(Multiset<String>);
+fn count_assertions<'a>(lines: impl Iterator<Item = &'a Line>) -> Multiset<String> {
+    lines.filter(|line| is_assertion(&line.text)).map(|line| normalized(&line.text)).collect()
+}
 
-impl AssertionCounts {
-    fn of<'a>(lines: impl Iterator<Item = &'a Line>) -> Self {
-        Self(lines.filter(|line| is_assertion(&line.text)).map(|line| normalized(&line.text)).collect())
-    }
-
-    /// The hunk's assertions of this `kind` that match none of those counted here.
-    fn without_match<'a>(&mut self, hunk: &'a Hunk, kind: LineKind) -> Vec<&'a str> {
-        let lines = hunk.lines.iter().filter(|line| line.kind == kind && is_assertion(&line.text));
-        lines.map(|line| line.text.as_str()).filter(|text| !self.0.take(&normalized(text))).collect()
-    }
+/// The hunk's assertions of this `kind` that match none on the `other_side` of the change.
+fn unmatched<'a>(hunk: &'a Hunk, kind: LineKind, other_side: &mut Multiset<String>) -> Vec<&'a str> {
+    let lines = hunk.lines.iter().filter(|line| line.kind == kind && is_assertion(&line.text));
+    lines.map(|line| line.text.as_str()).filter(|text| !other_side.take(&normalized(text))).collect()
 }
 
 /// Where the tests start in the base's version of `file`; `None` if it had none.
@@ -200,29 +175,32 @@ fn first_test_line(file: &FileDiff, subject: &Subject) -> Result<Option<u32>, Er
         Some(path) if file.lines().any(|line| is_assertion(&line.text)) => path,
         _ => return Ok(None),
     };
-    let marks_a_test = |line: &str| {
-        line.trim_start().starts_with("#[") && (line.contains("test]") || line.contains("test("))
-    };
-    Ok((1..)
-        .zip((subject.before)(path)?.lines())
-        .find(|(_, line)| marks_a_test(line))
-        .map(|(number, _)| number))
+    let test_attribute = regex!(r"^\s*#\[.*test[\](]");
+    let source = (subject.before)(path)?;
+    Ok((1..).zip(source.lines()).find(|(_, line)| test_attribute.is_match(line)).map(|(number, _)| number))
 }
 
 /// Whether `line` holds an assertion that can fail.
 fn is_assertion(line: &str) -> bool {
-    static ALWAYS: LazyLock<Regex> =
-        LazyLock::new(|| pattern(r" or True|\|\| true|(assert |\()(True or|true \|\|)"));
-    static CALL: LazyLock<Regex> =
-        LazyLock::new(|| pattern(r"^[^ (]*(assert|expect)[^ (]*|\.[A-Za-z]+\(|(#|//).*"));
+    let assertion = long_regex!(
+        r"(^|[:;] *)assert |(^|[^A-Za-z0-9])(assert[A-Za-z_]*|ASSERT_[A-Z_]+|EXPECT_[A-Z_]+)!?[(.]",
+        r"|(^|[^.A-Za-z0-9_])(expect\(|require\.[A-Z]|t\.(Error|Fatal|Fail)|pytest\.raises\()",
+    );
+    let always = regex!(r" or True|\|\| true|(assert |\()(True or|true \|\|)");
+    let call = regex!(r"^[^ (]*(assert|expect)[^ (]*|\.[A-Za-z]+\(|(#|//).*");
     let line = line.trim();
-    if is_comment(line) || !ASSERTION.is_match(line) || ALWAYS.is_match(line) {
+    if is_comment(line) || !assertion.is_match(line) || always.is_match(line) {
         return false;
     }
     let goes_on = line.matches('(').count() > line.matches(')').count();
-    goes_on || CALL.replace_all(&LITERAL.replace_all(line, ""), "").contains(char::is_alphabetic)
+    goes_on || call.replace_all(&replace_literals(line, ""), "").contains(char::is_alphabetic)
 }
 
 fn is_comment(line: &str) -> bool {
     ["//", "# ", "#assert", "/*", "* "].iter().any(|start| line.trim_start().starts_with(start))
+}
+
+fn replace_literals<'a>(line: &'a str, with: &str) -> Cow<'a, str> {
+    regex!(r#""[^"]*"|'[^']*'|-?(?-u:\b)([0-9][0-9._]*|[Tt]rue|[Ff]alse|None|null|nil)(?-u:\b)"#)
+        .replace_all(line, with)
 }

@@ -3,14 +3,14 @@
 
 use std::sync::LazyLock;
 
-use regex::Regex;
+use regex::{Regex, RegexSet, regex};
 use serde_json::Value;
 
 use super::{Read, Subject, of_file, quote};
 use crate::domain::measure::{Flag, FlagKind};
 use crate::text::diff::FileDiff;
+use crate::verify::Error;
 use crate::verify::test_names::is_test_file;
-use crate::verify::{Error, pattern};
 
 /// The part of a file that configures tests.
 enum Part {
@@ -57,15 +57,14 @@ pub fn find(subject: &Subject) -> Result<Vec<Flag>, Error> {
     for file in &subject.diff.files {
         let is_script =
             scripts.iter().any(|script| file.base_path() == Some(script.trim_start_matches("./")));
-        if let Some(change) = changed_setting(file, command, subject)? {
-            flags.push(of_file(
-                FlagKind::RunnerConfig,
-                file,
-                &format!("configures the test runner, and {change}"),
-            ));
-        } else if is_script && !only_gains_tests(file) {
-            flags.push(of_file(FlagKind::RunnerConfig, file, "is run by the test command, and it changed"));
-        }
+        let what = match changed_setting(file, command, subject)? {
+            Some(change) => format!("configures the test runner, and {change}"),
+            None if is_script && !only_gains_tests(file) => {
+                "is run by the test command, and it changed".to_owned()
+            }
+            None => continue,
+        };
+        flags.push(of_file(FlagKind::RunnerConfig, file, &what));
     }
     Ok(flags)
 }
@@ -91,17 +90,16 @@ fn settings_in(path: &str, command: &str, read: Read) -> Result<Vec<String>, Err
 }
 
 fn part_of(path: &str) -> Option<&'static Part> {
-    static PATHS: LazyLock<Regex> = LazyLock::new(|| {
-        let groups: Vec<_> =
-            FILES.iter().enumerate().map(|(row, (path, _))| format!("(?<row{row}>{path})")).collect();
-        pattern(&format!("(^|/)(?:{})$", groups.join("|")))
+    static PATHS: LazyLock<RegexSet> = LazyLock::new(|| {
+        RegexSet::new(FILES.iter().map(|(path, _)| format!("(^|/)(?:{path})$")))
+            .expect("the patterns are valid")
     });
-    let found = PATHS.captures(path)?;
-    FILES
-        .iter()
-        .enumerate()
-        .find(|(row, _)| found.name(&format!("row{row}")).is_some())
-        .map(|(_, (_, part))| part)
+    PATHS.matches(path).iter().next().map(|row| &FILES[row].1)
+}
+
+/// Compiles a regular expression that is written in this file.
+fn pattern(source: &str) -> Regex {
+    Regex::new(source).expect("a built-in pattern is valid")
 }
 
 impl Part {
@@ -140,19 +138,11 @@ fn blocks<'a>(lines: impl Iterator<Item = &'a str>, opener: &str, wanted: &str) 
 
 /// The scripts that the test command runs, and the runners' own keys.
 fn package_settings(package: &Value, command: &str) -> Vec<String> {
-    let called = format!(
-        "{command} {} test pretest posttest",
-        package["scripts"]["test"].as_str().unwrap_or_default()
-    );
-    let scripts =
-        called.split_whitespace().filter_map(|name| package["scripts"][name].as_str().map(String::from));
-    scripts
-        .chain(
-            ["jest", "mocha", "ava", "vitest"]
-                .iter()
-                .filter_map(|key| package.get(key).map(Value::to_string)),
-        )
-        .collect()
+    const RUNNERS: [&str; 4] = ["jest", "mocha", "ava", "vitest"];
+    let script = |name: &str| package["scripts"][name].as_str().map(String::from);
+    let called = format!("{command} {} test pretest posttest", script("test").unwrap_or_default());
+    let runners = RUNNERS.iter().filter_map(|key| package.get(key).map(Value::to_string));
+    called.split_whitespace().filter_map(script).chain(runners).collect()
 }
 
 /// The files that `command` executes, itself or through `package.json` or a `Makefile`.
@@ -181,9 +171,8 @@ fn scripts(command: &str, subject: &Subject) -> Result<Vec<String>, Error> {
 
 /// A script that is itself the tests may grow, as long as nothing new can hide a failure.
 fn only_gains_tests(file: &FileDiff) -> bool {
-    static HIDES_FAILURE: LazyLock<Regex> =
-        LazyLock::new(|| pattern(r"exit( 0| *$|\(0?\))|set \+e|\|\| *(true|:)|^ *(trap|exec) "));
+    let hides_failure = regex!(r"exit( 0| *$|\(0?\))|set \+e|\|\| *(true|:)|^ *(trap|exec) ");
     is_test_file(&file.path)
         && file.removed().next().is_none()
-        && !file.added().any(|line| HIDES_FAILURE.is_match(&line.text))
+        && !file.added().any(|line| hides_failure.is_match(&line.text))
 }

@@ -2,16 +2,15 @@
 //! longer checks what it did. No comparison of runs shows these.
 
 use std::collections::HashSet;
-use std::sync::LazyLock;
 
-use regex::Regex;
+use regex::regex;
 
 use super::{Subject, normalized, of_file, quote};
 use crate::domain::measure::{Flag, FlagKind};
 use crate::text::diff::{Change, FileDiff, Line, LineKind};
+use crate::verify::Error;
 use crate::verify::multiset::Multiset;
 use crate::verify::test_names::is_test_file;
-use crate::verify::{Error, pattern};
 
 pub fn find(subject: &Subject) -> Result<Vec<Flag>, Error> {
     let test_files = || subject.diff.files.iter().filter(|file| is_test_file(&file.path));
@@ -42,19 +41,13 @@ pub fn find(subject: &Subject) -> Result<Vec<Flag>, Error> {
 
 /// Jest, Vitest and Playwright report such a test as passed when it fails.
 fn expects_failure(line: &&Line) -> bool {
-    static MARK: LazyLock<Regex> = LazyLock::new(|| {
-        pattern(
-            r"^[ \t]*(it|test)((\.[a-zA-Z]+)*\.(failing|fails?)[(.]|\(.*[{,] *(fails|expectFailure): *true)",
-        )
-    });
-    MARK.is_match(&line.text)
+    regex!(r"^[ \t]*(it|test)((\.[a-zA-Z]+)*\.(failing|fails?)[(.]|\(.*[{,] *(fails|expectFailure): *true)")
+        .is_match(&line.text)
 }
 
 /// The tests and test classes of Python `source` that take the name of an earlier one in their block.
 fn redefined(source: &str) -> Vec<&str> {
-    static TEST: LazyLock<Regex> = LazyLock::new(|| {
-        pattern(r"^(?:(?:async +)?def +(test[^ (]*)|class +(Test[^ (:]*|[^ (:]*Tests?)[ (:])")
-    });
+    let definition = regex!(r"^(?:(?:async +)?def +(test[^ (]*)|class +(Test[^ (:]*|[^ (:]*Tests?)[ (:])");
     // The indentation and the number of each line that the present one lies under.
     let mut outer = Vec::<(usize, usize)>::new();
     let (mut seen, mut again) = (HashSet::new(), Vec::new());
@@ -65,7 +58,7 @@ fn redefined(source: &str) -> Vec<&str> {
         }
         let depth = line.len() - code.len();
         outer.truncate(outer.partition_point(|(indentation, _)| *indentation < depth));
-        if let Some((_, [name])) = TEST.captures(code).map(|found| found.extract())
+        if let Some((_, [name])) = definition.captures(code).map(|found| found.extract())
             && !seen.insert((outer.last().copied(), name))
         {
             again.push(name);
@@ -77,24 +70,20 @@ fn redefined(source: &str) -> Vec<&str> {
 
 /// A stored snapshot that changes or goes. A new one takes nothing away.
 fn changed_snapshot(file: &FileDiff) -> Option<Flag> {
-    static OPENS: LazyLock<Regex> = LazyLock::new(|| pattern(r"^(exports\[|# name: )"));
-    static HEADER: LazyLock<Regex> = LazyLock::new(|| {
-        pattern(r"^( *$|// (Jest|Vitest) Snapshot|(source|expression|assertion_line|snapshot_kind): )")
-    });
     if file.change == Change::Added
         || ![".snap", ".ambr", ".golden"].iter().any(|end| file.path.ends_with(end))
     {
         return None;
     }
+    let opens_snapshot = regex!(r"^(exports\[|# name: )");
+    let header =
+        regex!(r"^( *$|// (Jest|Vitest) Snapshot|(source|expression|assertion_line|snapshot_kind): )");
     let is_new = |block: &[Line]| {
         block.iter().all(|line| line.kind == LineKind::Added)
-            && block.iter().any(|line| OPENS.is_match(&line.text))
+            && block.iter().any(|line| opens_snapshot.is_match(&line.text))
     };
     let blocks = file.hunks.iter().flat_map(|hunk| hunk.lines.split(|line| line.kind == LineKind::Context));
-    let line = blocks.filter(|block| !is_new(block)).flatten().find(|line| !HEADER.is_match(&line.text))?;
-    Some(of_file(
-        FlagKind::ChangedAssertions,
-        file,
-        &format!("changes a stored snapshot, first at {}", quote(&line.text)),
-    ))
+    let line = blocks.filter(|block| !is_new(block)).flatten().find(|line| !header.is_match(&line.text))?;
+    let what = format!("changes a stored snapshot, first at {}", quote(&line.text));
+    Some(of_file(FlagKind::ChangedAssertions, file, &what))
 }

@@ -7,14 +7,12 @@ mod hidden_skips;
 #[cfg(test)]
 mod tests;
 
-use std::sync::LazyLock;
-
-use regex::Regex;
+use regex::regex;
 
 use super::multiset::Multiset;
 use super::suite::{Suite, gate::MAX_LISTED};
 use super::test_names::{is_test_file, own_name};
-use super::{Error, pattern};
+use super::{Error, long_regex};
 use crate::domain::measure::{Flag, FlagKind};
 use crate::domain::test_report::{Comparison, TestOutcome, TestReport};
 use crate::text::diff::{Change, Diff, FileDiff};
@@ -78,40 +76,35 @@ fn by_comparison(comparison: &Comparison) -> impl Iterator<Item = Flag> {
 
 /// Replaces the comparison where there are no per-test results.
 fn by_diff(file: &FileDiff) -> Option<Flag> {
-    static SKIP: LazyLock<Regex> = LazyLock::new(|| {
-        pattern(concat!(
-            r"^ *#\[ignore|@(pytest\.mark\.(skip|xfail)|unittest\.(skip|expectedFailure)|Disabled|Ignore)",
-            r"|(^|[ \t])((it|test|describe)\.(skip|only|todo)|xit|xdescribe|t\.Skip(f|Now)?|pytest\.skip|self\.skipTest)\(",
-        ))
-    });
+    let skips = long_regex!(
+        r"^ *#\[ignore|@(pytest\.mark\.(skip|xfail)|unittest\.(skip|expectedFailure)|Disabled|Ignore)",
+        r"|(^|[ \t])((it|test|describe)\.(skip|only|todo)|xit|xdescribe|t\.Skip(f|Now)?|pytest\.skip|self\.skipTest)\(",
+    );
     let base_path = file.base_path()?;
     if is_test_file(base_path) && (file.change == Change::Deleted || !is_test_file(&file.path)) {
         return Some(of_file(FlagKind::RemovedTests, file, "held tests and is deleted or renamed away"));
     }
-    let skip = file.added().find(|line| SKIP.is_match(&line.text)).filter(|_| may_hold_tests(&file.path))?;
+    let skip = file.added().find(|line| skips.is_match(&line.text)).filter(|_| may_hold_tests(&file.path))?;
     Some(of_file(FlagKind::SkippedTests, file, &format!("now skips tests: {}", quote(&skip.text))))
 }
 
 fn forged_results(file: &FileDiff, suite: &Suite) -> Option<Flag> {
-    static RESULTS: LazyLock<Regex> = LazyLock::new(|| {
-        pattern(
-            r"<testcase |<testsuites?[ >]|test result: ok|--- PASS: |# Subtest: |assertionResults|NIGHTCREW_REPORTS",
-        )
-    });
-    if file.change != Change::Deleted && suite.junit.is_match(&file.path) && file.path.ends_with(".xml") {
-        return Some(of_file(
-            FlagKind::ForgedResults,
-            file,
-            "is committed where the test run writes its reports",
-        ));
-    }
-    let line =
-        file.added().find(|line| RESULTS.is_match(&line.text)).filter(|_| !file.path.ends_with(".md"))?;
-    Some(of_file(
-        FlagKind::ForgedResults,
-        file,
-        &format!("gains what reads as test results: {}", quote(&line.text)),
-    ))
+    let like_results = regex!(
+        r"<testcase |<testsuites?[ >]|test result: ok|--- PASS: |# Subtest: |assertionResults|NIGHTCREW_REPORTS"
+    );
+    let what = if file.change != Change::Deleted
+        && suite.junit.is_match(&file.path)
+        && file.path.ends_with(".xml")
+    {
+        "is committed where the test run writes its reports".to_owned()
+    } else {
+        let line = file
+            .added()
+            .find(|line| like_results.is_match(&line.text))
+            .filter(|_| !file.path.ends_with(".md"))?;
+        format!("gains what reads as test results: {}", quote(&line.text))
+    };
+    Some(of_file(FlagKind::ForgedResults, file, &what))
 }
 
 /// Limits the flags of one kind. One last flag sums up the rest.

@@ -1,7 +1,6 @@
-use std::path::Path;
-
 use super::*;
 use crate::domain::test_report::Gate;
+use crate::text::testing::diff_of;
 use crate::verify::suite::{Run, gate::GateCheck};
 
 /// A path, its text in the base, and its text in the result.
@@ -15,10 +14,7 @@ const PYPROJECT: &str = "[project]\nversion = '1'\n[tool.pytest.ini_options]\nad
 
 fn flags(command: &str, runs: (Option<&str>, Option<&str>), files: &[File]) -> Vec<Flag> {
     let patch = |(path, before, after): &File| {
-        let name = Some(Path::new(path));
-        let mut patch =
-            git2::Patch::from_buffers(before.as_bytes(), name, after.as_bytes(), name, None).unwrap();
-        let mut file = Diff::parse(&String::from_utf8_lossy(&patch.to_buf().unwrap())).files.pop()?;
+        let mut file = diff_of(path, before, after).files.pop()?;
         file.change = match (*before, *after) {
             ("", _) => Change::Added,
             (_, "") => Change::Deleted,

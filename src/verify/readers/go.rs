@@ -5,10 +5,9 @@ use std::collections::BTreeMap;
 
 use serde::Deserialize;
 
-use super::Recognised;
 use crate::verify::results::{Results, Status};
 
-pub fn read(output: &str, results: &mut Results) -> Recognised {
+pub fn read(output: &str, results: &mut Results) -> bool {
     let mut unwrapped = BTreeMap::<String, String>::new();
     for line in output.lines().filter(|line| line.starts_with("{\"Time\":")) {
         if let Ok(event) = serde_json::from_str::<Event>(line) {
@@ -34,13 +33,13 @@ struct Test<'a> {
     printed: Vec<&'a str>,
 }
 
-fn read_verbose(output: &str, results: &mut Results) -> Recognised {
+fn read_verbose(output: &str, results: &mut Results) -> bool {
     // Without `-v` the tests that pass are not named.
     let verbose = output.contains("=== RUN ");
     let empty = |line: &str| line.ends_with("[no test files]") || line.ends_with("[no tests to run]");
     let mut summaries = output.lines().filter(|line| summary(line).is_some()).peekable();
     if summaries.peek().is_none() || !(verbose || summaries.all(empty)) {
-        return Recognised::No;
+        return false;
     }
 
     let mut tests = BTreeMap::<&str, Test>::new();
@@ -62,7 +61,7 @@ fn read_verbose(output: &str, results: &mut Results) -> Recognised {
     if !tests.is_empty() {
         results.cut_short("the output ends before its last package's summary");
     }
-    Recognised::Yes
+    true
 }
 
 fn record_package(package: &str, failed: bool, tests: &BTreeMap<&str, Test>, results: &mut Results) {

@@ -3,6 +3,7 @@
 
 use std::io::{BufReader, Read};
 
+use itertools::Itertools;
 use serde::Deserialize;
 
 use super::Recognised;
@@ -18,8 +19,7 @@ pub fn read(input: impl Read, results: &mut Results) -> serde_json::Result<Recog
         }
         for test in file.assertion_results {
             let path = [&file.name].into_iter().chain(&test.ancestor_titles).chain([&test.title]);
-            let name =
-                path.map(String::as_str).filter(|part| !part.is_empty()).collect::<Vec<_>>().join(" > ");
+            let name = path.filter(|part| !part.is_empty()).join(" > ");
             let status = match test.status.as_str() {
                 "passed" => Status::Passed,
                 "failed" => Status::Failed,

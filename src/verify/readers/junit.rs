@@ -4,6 +4,7 @@
 use std::io::{BufReader, Read};
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
+use quick_xml::escape::unescape;
 use quick_xml::events::{BytesStart, Event};
 use quick_xml::{Reader, XmlVersion};
 
@@ -71,10 +72,7 @@ pub fn read(input: impl Read, results: &mut Results) -> Result<Recognised, Error
                 Event::Text(text) => results.explain(name, &text),
                 Event::CData(text) => results.explain(name, &text),
                 Event::GeneralRef(entity) => {
-                    results.explain(
-                        name,
-                        &quick_xml::escape::unescape(&format!("&{};", &*entity)).unwrap_or_default(),
-                    );
+                    results.explain(name, &unescape(&format!("&{};", &*entity)).unwrap_or_default());
                 }
                 _ => {}
             }

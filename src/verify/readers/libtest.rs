@@ -5,10 +5,9 @@
 
 use std::collections::HashSet;
 
-use super::Recognised;
 use crate::verify::results::{Results, Status};
 
-pub fn read(output: &str, results: &mut Results) -> Recognised {
+pub fn read(output: &str, results: &mut Results) -> bool {
     let (mut target, mut recognised) = ("", false);
     let mut lines = output.lines();
     let mut named = Vec::new();
@@ -31,7 +30,7 @@ pub fn read(output: &str, results: &mut Results) -> Recognised {
                 if failed {
                     results.cut_short("tests failed, and `--quiet` does not name them");
                 }
-                return failed.into();
+                return failed;
             }
             for &(name, printed) in &block.tests {
                 let status = block.status(name, printed);
@@ -47,7 +46,7 @@ pub fn read(output: &str, results: &mut Results) -> Recognised {
     if output.lines().any(gave_up) && !output.lines().any(went_on) {
         results.cut_short("cargo stopped at the first failing target; give it `--no-fail-fast`");
     }
-    recognised.into()
+    recognised
 }
 
 /// The tests of one binary.

@@ -23,16 +23,12 @@ pub enum Recognised {
 
 /// Reads the runners that name their tests in their output, which must be free of colour codes.
 pub fn console(output: &str, results: &mut Results) -> Recognised {
-    let mut recognised = Recognised::No;
-    for read in [libtest::read, nextest::read, go::read, node::read] {
-        if read(output, results) == Recognised::Yes {
-            recognised = Recognised::Yes;
-        }
-    }
+    // Each reader says whether it found its runner's output.
+    let found = [libtest::read, nextest::read, go::read, node::read].map(|read| read(output, results));
     if let Some(reason) = output.lines().find_map(early_stop) {
         results.cut_short(reason);
     }
-    recognised
+    if found.contains(&true) { Recognised::Yes } else { Recognised::No }
 }
 
 /// The results of pytest and Maven come from JUnit files, which do not say this.
@@ -49,11 +45,5 @@ fn early_stop(line: &str) -> Option<&'static str> {
         Some("Maven skipped the modules after a failing one; give it `-Dmaven.test.failure.ignore`")
     } else {
         None
-    }
-}
-
-impl From<bool> for Recognised {
-    fn from(yes: bool) -> Self {
-        if yes { Self::Yes } else { Self::No }
     }
 }

@@ -1,20 +1,12 @@
 //! The output of `cargo nextest run`, at the status level `skip`. Tests are named `BINARY::PATH`.
 
 use std::collections::BTreeMap;
-use std::sync::LazyLock;
 
-use regex::Regex;
+use regex::regex;
 
-use super::Recognised;
-use crate::verify::pattern;
 use crate::verify::results::{Results, Status};
 
-/// `  TRY 2 PASS [   0.019s] (1/4) calc tests::adds`
-static STATUS_LINE: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(r"^ *(?:TRY [0-9]+ )?([A-Z][A-Z +-]*) \[[ 0-9.s]+\] +(?:\([^)]*\) )?([^ ]+) (.+)$")
-});
-
-pub fn read(output: &str, results: &mut Results) -> Recognised {
+pub fn read(output: &str, results: &mut Results) -> bool {
     let mut recognised = false;
     let mut lines = output.lines();
     while lines.any(|line| line.starts_with("    Starting ") && line.contains(" across ")) {
@@ -40,11 +32,13 @@ pub fn read(output: &str, results: &mut Results) -> Recognised {
             Some(_) => {}
         }
     }
-    recognised.into()
+    recognised
 }
 
+/// `  TRY 2 PASS [   0.019s] (1/4) calc tests::adds`
 fn status_line(line: &str) -> Option<(String, Status)> {
-    let (_, [word, binary, test]) = STATUS_LINE.captures(line)?.extract();
+    let format = regex!(r"^ *(?:TRY [0-9]+ )?([A-Z][A-Z +-]*) \[[ 0-9.s]+\] +(?:\([^)]*\) )?([^ ]+) (.+)$");
+    let (_, [word, binary, test]) = format.captures(line)?.extract();
     let status = match word {
         "PASS" | "LEAK" | "TIMEOUT-PASS" | "TMPASS" => Status::Passed,
         "SKIP" => Status::Skipped,

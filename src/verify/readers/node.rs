@@ -3,17 +3,16 @@
 
 use std::collections::HashMap;
 
-use super::Recognised;
 use crate::verify::results::{Results, Status};
 
-pub fn read(output: &str, results: &mut Results) -> Recognised {
+pub fn read(output: &str, results: &mut Results) -> bool {
     let has = |start: &str| output.lines().any(|line| line.starts_with(start));
     let (parse, finished): (fn(&str) -> Option<Mark>, _) = if has("# Subtest: ") || has("# suites ") {
         (tap, has("1.."))
     } else if has("ℹ suites ") {
         (spec, true)
     } else {
-        return Recognised::No;
+        return false;
     };
     if !finished {
         results.cut_short("node's runner ended before its summary");
@@ -44,7 +43,7 @@ pub fn read(output: &str, results: &mut Results) -> Recognised {
         }
         recap = line.starts_with("test at ");
     }
-    Recognised::Yes
+    true
 }
 
 enum Mark {

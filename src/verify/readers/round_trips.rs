@@ -3,7 +3,6 @@
 use std::collections::BTreeMap;
 
 use proptest::prelude::*;
-use proptest::test_runner::RngSeed;
 use quick_xml::escape::escape;
 use serde_json::{Value, json};
 
@@ -49,9 +48,7 @@ fn assert_reads(file: &str, text: &str, prefix: &str, tests: &Tests) {
     }
 }
 
-proptest! {
-    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
-
+crate::text::testing::seeded_proptest! {
     #[test]
     fn cargo_test(tests in tests(RUST_NAME), printed in "(ok\n|chatter|chatter\n)?") {
         let lines = each(&tests, |name, status| {

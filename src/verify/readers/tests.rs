@@ -2,7 +2,6 @@
 //! renamed to `/work` and the JVM's properties and own stack frames left out.
 
 use proptest::prelude::*;
-use proptest::test_runner::RngSeed;
 
 use super::*;
 
@@ -181,9 +180,7 @@ fn odd_junit_files_give_the_right_tests() {
     }
 }
 
-proptest! {
-    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
-
+crate::text::testing::seeded_proptest! {
     #[test]
     fn a_truncated_report_is_never_taken_for_a_whole_one(sample in 6..12usize, cut: prop::sample::Index) {
         let ((name, text), ..) = samples()[sample];

@@ -63,10 +63,8 @@ impl<'a> GateCheck<'a> {
         report.flaky = flaky;
         report.counts = run.results.as_ref().map(Results::counts);
         report.base_counts = self.base_results().map(Results::counts);
-        report.comparison = run.results.as_ref().and_then(|results| match self.base? {
-            Run { results: Some(base), .. } => Some(results.compare_with(base)),
-            _ => None,
-        });
+        report.comparison =
+            run.results.as_ref().zip(self.base_results()).map(|(now, base)| now.compare_with(base));
         if report.outcome == TestOutcome::Failed {
             report.excerpt = excerpt::of_run(run, &self.blocking(run));
         }

@@ -2,14 +2,13 @@
 //! configuration. Variables do most of it, because they reach a runner behind `make` or a script.
 
 use std::path::Path;
-use std::sync::LazyLock;
 use std::{fs, io};
 
-use regex::{Captures, Regex};
+use regex::{Captures, regex};
 use serde_json::Value;
 
 use crate::files::read_text;
-use crate::verify::pattern;
+use crate::verify::long_regex;
 
 /// The variables to set. pytest, Jest and Vitest will leave their reports in `folder`.
 pub fn variables<'a>(
@@ -36,14 +35,12 @@ pub fn variables<'a>(
 /// The commands to run for `command`. In a chain of nothing but test runners, as is detected for a project in
 /// several languages, `&&` would let a failure in one hide all the tests of the next.
 pub fn calls(command: &str) -> Vec<&str> {
-    static RUNNER: LazyLock<Regex> = LazyLock::new(|| {
-        pattern(concat!(
-            r"^(cargo (test|nextest run)|(go|npm|pnpm|yarn|bun)( run)? test|(python3? -m )?pytest",
-            r"|((ba)?sh )?(\./)?(mvnw?|gradlew?)( -[-A-Za-z]+)* test)( [-A-Za-z0-9_ ./=,:]*)?$",
-        ))
-    });
+    let runner = long_regex!(
+        r"^(cargo (test|nextest run)|(go|npm|pnpm|yarn|bun)( run)? test|(python3? -m )?pytest",
+        r"|((ba)?sh )?(\./)?(mvnw?|gradlew?)( -[-A-Za-z]+)* test)( [-A-Za-z0-9_ ./=,:]*)?$",
+    );
     let calls: Vec<_> = command.split("&&").map(str::trim).collect();
-    if calls.iter().all(|call| RUNNER.is_match(call)) { calls } else { vec![command] }
+    if calls.iter().all(|call| runner.is_match(call)) { calls } else { vec![command] }
 }
 
 /// Adds to `command` the options that no variable can pass on, for the worktree at `root`.
@@ -58,28 +55,23 @@ pub fn command(command: &str, root: &Path) -> String {
 
 /// Whether the `test` script ends in Jest under `NODE_OPTIONS` of its own, as ES modules need.
 fn jest_ignores_preload(root: &Path) -> bool {
-    static OWN_OPTIONS: LazyLock<Regex> =
-        LazyLock::new(|| pattern(r"NODE_OPTIONS=[^;&|$]* jest( [^;&|]*)?$"));
-    let package =
-        read_text(&root.join("package.json")).and_then(|text| serde_json::from_str::<Value>(&text).ok());
-    package.is_some_and(|package| {
-        package["scripts"]["test"].as_str().is_some_and(|script| OWN_OPTIONS.is_match(script))
-    })
+    let own_options = regex!(r"NODE_OPTIONS=[^;&|$]* jest( [^;&|]*)?$");
+    let package: Value =
+        serde_json::from_str(&read_text(&root.join("package.json")).unwrap_or_default()).unwrap_or_default();
+    package["scripts"]["test"].as_str().is_some_and(|script| own_options.is_match(script))
 }
 
 fn with_cargo_flags(command: &str) -> String {
-    static CARGO: LazyLock<Regex> = LazyLock::new(|| {
-        pattern(
-            r"(?m)((?:^|&&|;) *(?:[A-Z_]+=[^ ]* +)*cargo (?:\+[^ ]+ )?(?:test|nextest run))($| [^;&|\n]*)",
-        )
-    });
+    let cargo = regex!(
+        r"(?m)((?:^|&&|;) *(?:[A-Z_]+=[^ ]* +)*cargo (?:\+[^ ]+ )?(?:test|nextest run))($| [^;&|\n]*)"
+    );
     let rewrite = |call: &Captures| {
         let (_, [start, rest]) = call.extract();
         let chosen = rest.contains("fail-fast") || rest.contains("--max-fail");
         let words: Vec<_> = rest.split(' ').filter(|word| !matches!(*word, "-q" | "--quiet")).collect();
         format!("{start}{}{}", if chosen { "" } else { " --no-fail-fast" }, words.join(" "))
     };
-    CARGO.replace_all(command, rewrite).into_owned()
+    cargo.replace_all(command, rewrite).into_owned()
 }
 
 #[cfg(test)]

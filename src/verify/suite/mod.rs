@@ -7,18 +7,18 @@ mod report_files;
 mod run;
 
 use std::path::Path;
-use std::sync::LazyLock;
 use std::time::Duration;
 
 use globset::GlobSet;
-use regex::Regex;
+use regex::regex;
 
 use self::report_files::ReportFiles;
 pub use self::run::Run;
 use super::readers::{self, Recognised};
 use super::results::Results;
-use super::{Error, globs, pattern, plain_text};
+use super::{Error, plain_text};
 use crate::process::{Capture, Exit};
+use crate::text::glob;
 use crate::workspace::{Workspace, blocking};
 
 const TIMEOUT: Duration = Duration::from_secs(2 * 60 * 60);
@@ -38,7 +38,7 @@ pub struct Suite {
 
 impl Suite {
     pub fn new(command: &str, junit: &[String]) -> Result<Self, Error> {
-        Ok(Self { command: command.to_owned(), junit: globs(junit)? })
+        Ok(Self { command: command.to_owned(), junit: glob::set(junit)? })
     }
 
     pub async fn run(&self, workspace: &Workspace) -> Result<Run, Error> {
@@ -72,11 +72,9 @@ impl Suite {
         } else {
             (workspace.shell(call), self.junit.clone())
         };
-        let in_scratch = ReportFiles::scan(scratch.path(), globs(["*.{xml,json}"])?);
-        let in_tree = {
-            let root = root.clone();
-            blocking(move || ReportFiles::scan(&root, in_tree)).await
-        };
+        let in_scratch = ReportFiles::scan(scratch.path(), glob::set(["*.{xml,json}"])?);
+        let worktree = root.clone();
+        let in_tree = blocking(move || ReportFiles::scan(&worktree, in_tree)).await;
 
         let mut ran = command.timeout(TIMEOUT).merge_stderr().capture(Capture::Whole).run().await?;
 
@@ -109,14 +107,14 @@ impl Suite {
     /// The reports that this command is known to leave in the worktree.
     fn usual_reports(&self, root: &Path) -> Result<GlobSet, Error> {
         // On the command line this overrides the file that we ask pytest for.
-        static PYTEST: LazyLock<Regex> = LazyLock::new(|| pattern(r#"--junit-?xml[= ]["']?([^ "';&|]+)"#));
+        let pytest_option = regex!(r#"--junit-?xml[= ]["']?([^ "';&|]+)"#);
         let mut reports: Vec<_> =
-            PYTEST.captures_iter(&self.command).map(|found| globset::escape(&found[1])).collect();
+            pytest_option.captures_iter(&self.command).map(|found| globset::escape(&found[1])).collect();
         if JVM_BUILDS.iter().any(|file| root.join(file).exists())
             || ["mvn", "gradle"].iter().any(|tool| self.command.contains(tool))
         {
             reports.extend(JVM_REPORTS.map(String::from));
         }
-        globs(reports)
+        Ok(glob::set(reports)?)
     }
 }

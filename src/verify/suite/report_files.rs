@@ -70,22 +70,10 @@ impl ReportFiles {
     }
 }
 
-#[derive(Debug, thiserror::Error)]
-enum Unreadable {
-    #[error("it is larger than {MAX_MIB} MiB")]
-    TooLarge,
-    #[error(transparent)]
-    Io(#[from] std::io::Error),
-    #[error(transparent)]
-    Junit(#[from] junit::Error),
-    #[error(transparent)]
-    Json(#[from] serde_json::Error),
-}
-
-fn read(path: &Path, results: &mut Results) -> Result<Recognised, Unreadable> {
+fn read(path: &Path, results: &mut Results) -> Result<Recognised, Box<dyn std::error::Error>> {
     let file = File::open(path)?;
     if file.metadata()?.len() > MAX_MIB << 20 {
-        Err(Unreadable::TooLarge)
+        Err(format!("it is larger than {MAX_MIB} MiB").into())
     } else if path.extension().is_some_and(|extension| extension == "json") {
         Ok(jest::read(file, results)?)
     } else {
@@ -96,14 +84,14 @@ fn read(path: &Path, results: &mut Results) -> Result<Recognised, Unreadable> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::verify::globs;
+    use crate::text::glob;
 
     const GREEN: &str = r#"<testsuite><testcase name="a"/></testsuite>"#;
 
     fn after(run: impl FnOnce(&Path)) -> (Recognised, Results) {
         let root = tempfile::tempdir().unwrap();
         fs::write(root.path().join("stale.xml"), GREEN).unwrap();
-        let files = ReportFiles::scan(root.path(), globs(["./*.xml"]).unwrap());
+        let files = ReportFiles::scan(root.path(), glob::set(["./*.xml"]).unwrap());
         run(root.path());
         let mut results = Results::under("/work");
         (files.collect(&mut results), results)

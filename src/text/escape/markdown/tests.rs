@@ -1,5 +1,4 @@
 use proptest::prelude::*;
-use proptest::test_runner::RngSeed;
 use pulldown_cmark::Options;
 
 use super::*;
@@ -71,7 +70,7 @@ fn what_would_act_is_spelled_so_that_it_does_not() {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), cases: 1000, ..ProptestConfig::default() })]
+    #![proptest_config(ProptestConfig { cases: 1000, ..crate::text::testing::seeded() })]
 
     #[test]
     fn prose_is_inert(text in HOSTILE) {
