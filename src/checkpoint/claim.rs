@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use super::remote::{Claim, SWAP_TRIES, Status};
 use super::write::PackedRecord;
-use super::{Error, Line, RemoteCheckpoints, RemoteStatus, Result};
+use super::{Error, RemoteCheckpoints, RemoteStatus, Result, Series};
 use crate::domain::event::Millis;
 use crate::domain::money::Usd;
 use crate::domain::spec::Source;
@@ -20,7 +20,7 @@ use crate::text::redact::Redactor;
 pub struct ClaimHolder {
     store: Store,
     remote: Remote,
-    series: Line,
+    series: Series,
     name: String,
     seen: Option<RemoteStatus>,
 }
@@ -39,7 +39,7 @@ impl RemoteStatus {
     }
 
     /// Refuses until the claim has been given up or has run out.
-    pub fn check_free(&self, series: &Line, state: &State) -> Result<()> {
+    pub fn check_free(&self, series: &Series, state: &State) -> Result<()> {
         match self.status.claim.as_ref().map_or(0, |claim| claim.expires.saturating_sub(journal::now())) {
             0 => Ok(()),
             left => Err(Error::Claimed {
@@ -59,7 +59,7 @@ impl RemoteStatus {
 
 impl ClaimHolder {
     /// Takes over from `seen` with the first [`push`](Self::push).
-    pub fn new(checkpoints: RemoteCheckpoints, series: Line, seen: Option<RemoteStatus>) -> Self {
+    pub fn new(checkpoints: RemoteCheckpoints, series: Series, seen: Option<RemoteStatus>) -> Self {
         let name = format!("{:032x}", fastrand::u128(..));
         Self { store: checkpoints.store.clone(), remote: checkpoints.remote.clone(), series, name, seen }
     }
@@ -107,7 +107,7 @@ impl ClaimHolder {
                 return Ok(Renewal { cancel_requested: cancel, withheld });
             }
             // A request to cancel leaves our claim in place, and so does a push of ours whose answer was lost.
-            let now = checkpoints.look(&self.series).await?;
+            let now = checkpoints.status(&self.series).await?;
             let holder =
                 |seen: &Option<RemoteStatus>| Some(seen.as_ref()?.status.claim.as_ref()?.holder.clone());
             if holder(&now).as_ref() != Some(&self.name) {
@@ -124,7 +124,7 @@ impl ClaimHolder {
             return Ok(false);
         }
         let checkpoints = RemoteCheckpoints { store: &self.store, remote: &self.remote };
-        let series = Line { shard: None, ..self.series.clone() };
-        Ok(checkpoints.look(&series).await?.is_some_and(|seen| seen.is_cancelled()))
+        let series = Series { shard: None, ..self.series.clone() };
+        Ok(checkpoints.status(&series).await?.is_some_and(|seen| seen.is_cancelled()))
     }
 }

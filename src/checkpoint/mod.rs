@@ -12,9 +12,6 @@ mod remote;
 mod tests;
 mod write;
 
-use std::io;
-use std::path::{Path, PathBuf};
-
 pub use claim::ClaimHolder;
 pub use join::join;
 pub use read::{Checkpoint, mission_in, read_bundle};
@@ -66,8 +63,8 @@ pub enum Error {
     Taken(MissionId),
     #[error("{0} and {1} are different continuations of the mission; resume from one of them only")]
     Diverged(String, String),
-    #[error("cannot use {}: {source}", path.display())]
-    File { path: PathBuf, source: io::Error },
+    #[error(transparent)]
+    File(#[from] crate::files::Error),
     #[error(transparent)]
     Journal(#[from] journal::Error),
     #[error(transparent)]
@@ -78,12 +75,12 @@ type Result<T, E = Error> = std::result::Result<T, E>;
 
 /// One series of checkpoints: a mission's own, or one of its shards'.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Line {
+pub struct Series {
     pub id: MissionId,
     pub shard: Option<Shard>,
 }
 
-impl Line {
+impl Series {
     pub fn of(state: &State) -> Self {
         Self { id: state.spec.id.clone(), shard: state.shard }
     }
@@ -103,10 +100,6 @@ impl Line {
 }
 
 impl Error {
-    fn at(path: &Path) -> impl Fn(io::Error) -> Self {
-        |source| Self::File { path: path.to_owned(), source }
-    }
-
     fn damaged(name: &str, reason: impl ToString) -> Self {
         Self::Damaged { name: name.to_owned(), reason: reason.to_string() }
     }

@@ -15,6 +15,7 @@ use crate::domain::event::Entry;
 use crate::domain::session::Session;
 use crate::domain::spec::MissionId;
 use crate::domain::state::State;
+use crate::files::At;
 use crate::journal::{self, Record, Tail};
 use crate::store::{self, Bundle, Remote, Store};
 
@@ -74,7 +75,7 @@ impl Checkpoint {
                 Some(version) if version > VERSION => return Err(Error::Newer { name, version }),
                 _ => return Err(Error::damaged(&name, "it states no version")),
             }
-            let scratch = tempfile::tempdir_in(store.dir()).map_err(Error::at(store.dir()))?;
+            let scratch = tempfile::tempdir_in(store.dir()).at(store.dir())?;
             match unpack(&store, &commit, &Record::at(scratch.path()), &name) {
                 Ok((entries, state)) => Ok(Self { name, commit, entries, state, scratch }),
                 Err(Error::Journal(journal::Error::Newer { version, .. })) => {
@@ -115,7 +116,7 @@ impl Checkpoint {
                     to.parent().map_or(Ok(()), fs::create_dir_all)?;
                     fs::copy(&from, &partial).and_then(|_| fs::rename(&partial, &to))
                 };
-                copy().map_err(Error::at(&to))?;
+                copy().at(&to)?;
             }
         }
         Ok(())
@@ -127,7 +128,7 @@ pub(super) fn replace_events(record: &Record, entries: &[Entry]) -> Result<()> {
     let (path, partial) = (record.events(), record.events().with_extension("partial"));
     let mut journal = journal::Appender::open(&partial, Some(0))?;
     entries.iter().try_for_each(|entry| journal.append(entry))?;
-    fs::rename(partial, &path).map_err(Error::at(&path))
+    Ok(fs::rename(partial, &path).at(&path)?)
 }
 
 /// File names come from the journal's checked session names, never from the tree.
@@ -167,7 +168,7 @@ impl Logs<'_> {
     /// A log that the checkpoint lacks comes out empty.
     fn unpack(&mut self, folder: &str, path: &Path) -> Result<()> {
         let created = path.parent().map_or(Ok(()), fs::create_dir_all).and_then(|()| File::create(path));
-        let mut file = created.map_err(Error::at(path))?;
+        let mut file = created.at(path)?;
         let Ok(entry) = self.root.get_path(Path::new(folder)) else { return Ok(()) };
         let objects = self.repository.odb()?;
         for (number, piece) in self.repository.find_tree(entry.id())?.iter().enumerate() {
@@ -177,7 +178,7 @@ impl Logs<'_> {
             } else if self.pieces > MAX_PIECES || objects.read_header(piece.id())?.0 > PIECE {
                 return Err(Error::damaged(self.name, "it is larger than the format allows"));
             }
-            file.write_all(self.repository.find_blob(piece.id())?.content()).map_err(Error::at(path))?;
+            file.write_all(self.repository.find_blob(piece.id())?.content()).at(path)?;
         }
         Ok(())
     }

@@ -9,7 +9,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use super::write::{check_for_secrets, public_commits};
-use super::{Checkpoint, Error, Line, MISSIONS, Result, VERSION, read_bundle};
+use super::{Checkpoint, Error, MISSIONS, Result, Series, VERSION, read_bundle};
 use crate::domain::Oid;
 use crate::domain::event::Millis;
 use crate::domain::money::Usd;
@@ -88,16 +88,16 @@ impl RemoteCheckpoints<'_> {
     }
 
     pub async fn latest(&self, id: &MissionId) -> Result<Option<Checkpoint>> {
-        let series = Line { id: id.clone(), shard: None };
-        let Some(seen) = self.look(&series).await? else { return Ok(None) };
+        let series = Series { id: id.clone(), shard: None };
+        let Some(seen) = self.status(&series).await? else { return Ok(None) };
         self.fetch(&series, &seen).await
     }
 
     /// Ends a paused mission, and makes a running one stop at its next checkpoint. Says whether there was one.
     pub async fn cancel(&self, id: &MissionId) -> Result<bool> {
-        let series = Line { id: id.clone(), shard: None };
+        let series = Series { id: id.clone(), shard: None };
         for _ in 0..SWAP_TRIES {
-            let Some(seen) = self.look(&series).await?.filter(|seen| !seen.status.ended) else {
+            let Some(seen) = self.status(&series).await?.filter(|seen| !seen.status.ended) else {
                 return Ok(false);
             };
             let status = Status { cancel: true, updated: journal::now(), ..seen.status.clone() };
@@ -138,8 +138,8 @@ impl RemoteCheckpoints<'_> {
         {
             return Err(Error::Foreign { found: state.spec.name, expected: expected.to_owned() });
         }
-        let series = Line::of(&state);
-        let seen = self.look(&series).await?;
+        let series = Series::of(&state);
+        let seen = self.status(&series).await?;
         if let Some(seen) = &seen
             && let Some(there) = self.fetch(&series, seen).await?
             && (entries.len() <= there.entries.len() || !entries.starts_with(&there.entries))
@@ -161,15 +161,15 @@ impl RemoteCheckpoints<'_> {
     }
 
     /// The status of a series, if the remote has one.
-    pub async fn look(&self, series: &Line) -> Result<Option<RemoteStatus>> {
+    pub async fn status(&self, series: &Series) -> Result<Option<RemoteStatus>> {
         let Some(commit) = self.store.fetch(self.remote, &series.status_ref()).await? else {
             return Ok(None);
         };
-        Ok(Some(RemoteStatus { status: self.status(&commit, &series.status_ref())?, commit }))
+        Ok(Some(RemoteStatus { status: self.read_status(&commit, &series.status_ref())?, commit }))
     }
 
     /// The checkpoint that `seen` names.
-    pub async fn fetch(&self, series: &Line, seen: &RemoteStatus) -> Result<Option<Checkpoint>> {
+    pub async fn fetch(&self, series: &Series, seen: &RemoteStatus) -> Result<Option<Checkpoint>> {
         let (Some(commit), name) = (&seen.status.journal, series.journal_ref()) else { return Ok(None) };
         if !self.store.has(commit) {
             self.store.fetch(self.remote, &name).await?;
@@ -179,7 +179,7 @@ impl RemoteCheckpoints<'_> {
         }
         let checkpoint = Checkpoint::read(self.store, commit.clone(), name).await?;
         match checkpoint.state.spec.source {
-            _ if Line::of(&checkpoint.state) != *series => {
+            _ if Series::of(&checkpoint.state) != *series => {
                 Err(Error::damaged(&checkpoint.name, "it is of another mission"))
             }
             Source::WorkingCopy => Err(Error::Private(series.id.clone())),
@@ -188,19 +188,19 @@ impl RemoteCheckpoints<'_> {
     }
 
     /// The series of a mission's shards.
-    pub async fn shards(&self, id: &MissionId) -> Result<Vec<Line>> {
+    pub async fn shards(&self, id: &MissionId) -> Result<Vec<Series>> {
         let prefix = format!("{MISSIONS}/{id}/shard-");
         let refs = self.store.list_remote(self.remote, &format!("{prefix}*")).await?;
         let shard = |name: &String| {
             name.strip_prefix(&prefix)?.strip_suffix("-status")?.replace("-of-", "/").parse().ok()
         };
-        Ok(refs.keys().filter_map(shard).map(|shard| Line { id: id.clone(), shard: Some(shard) }).collect())
+        Ok(refs.keys().filter_map(shard).map(|shard| Series { id: id.clone(), shard: Some(shard) }).collect())
     }
 
     /// Writes `status` and its journal if the remote still has `seen`. `None` if it has not.
     pub(super) async fn swap(
         &self,
-        series: &Line,
+        series: &Series,
         seen: Option<&RemoteStatus>,
         status: Status,
     ) -> Result<Option<RemoteStatus>> {
@@ -224,11 +224,12 @@ impl RemoteCheckpoints<'_> {
     /// The missions that this release can read. Any other is reported when someone asks for it.
     async fn missions(&self) -> Result<Vec<(MissionId, Status)>> {
         let found = self.store.fetch_all(self.remote, &format!("{MISSIONS}/*/status")).await?;
-        let read = |(id, commit): (String, Oid)| Some((id.parse().ok()?, self.status(&commit, &id).ok()?));
+        let read =
+            |(id, commit): (String, Oid)| Some((id.parse().ok()?, self.read_status(&commit, &id).ok()?));
         Ok(found.into_iter().filter_map(read).collect())
     }
 
-    fn status(&self, commit: &Oid, name: &str) -> Result<Status> {
+    fn read_status(&self, commit: &Oid, name: &str) -> Result<Status> {
         #[derive(Deserialize)]
         struct Head {
             version: u32,

@@ -7,11 +7,12 @@ use std::path::Path;
 
 use git2::{FileMode, Repository};
 
-use super::{Error, Line, PIECE, Result, VERSION, blocking};
+use super::{Error, PIECE, Result, Series, VERSION, blocking};
 use crate::domain::Oid;
 use crate::domain::session::Outcome;
 use crate::domain::spec::Assignment;
 use crate::domain::state::{Progress, State};
+use crate::files::At;
 use crate::journal::Record;
 use crate::store::Store;
 use crate::text::redact::Redactor;
@@ -31,7 +32,7 @@ pub async fn write_bundle(store: &Store, record: &Record, redactor: &Redactor, p
         }
         commit => (commit?, Ok(())),
     };
-    let name = Line::of(&packed.state).journal_ref();
+    let name = Series::of(&packed.state).journal_ref();
     store.set_ref(&name, &commit)?;
     store.write_bundle(path, &name, &public_commits(store, &packed.state)?).await?;
     withheld
@@ -127,7 +128,7 @@ fn input_commits(state: &State) -> impl Iterator<Item = &Oid> {
 fn pack_log(repository: &Repository, path: &Path, lines: usize) -> Result<Option<git2::Oid>> {
     let mut reader = match File::open(path) {
         Err(error) if error.kind() == ErrorKind::NotFound => return Ok(None),
-        file => BufReader::new(file.map_err(Error::at(path))?),
+        file => BufReader::new(file.at(path)?),
     };
     let mut pieces = repository.treebuilder(None)?;
     let mut add = |piece: &[u8]| -> Result<()> {
@@ -137,8 +138,7 @@ fn pack_log(repository: &Repository, path: &Path, lines: usize) -> Result<Option
     let mut pending = Vec::new();
     for _ in 0..lines {
         let whole = pending.len();
-        if reader.read_until(b'\n', &mut pending).map_err(Error::at(path))? == 0 || !pending.ends_with(b"\n")
-        {
+        if reader.read_until(b'\n', &mut pending).at(path)? == 0 || !pending.ends_with(b"\n") {
             pending.truncate(whole);
             break;
         }

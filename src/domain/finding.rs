@@ -1,8 +1,8 @@
 //! What the reviewer says about a change.
 
-use std::fmt;
 use std::ops::RangeInclusive;
 
+use derive_more::Display;
 use serde::{Deserialize, Serialize};
 
 use super::measure::Flag;
@@ -67,8 +67,9 @@ pub enum Trial {
 }
 
 /// Ordered from the most severe.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Display, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
+#[display(rename_all = "kebab-case")]
 pub enum Severity {
     Blocker,
     Major,
@@ -97,11 +98,5 @@ impl Finding {
 
     pub fn lines(&self) -> RangeInclusive<u32> {
         self.line..=self.end_line.unwrap_or(self.line)
-    }
-}
-
-impl fmt::Display for Severity {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.serialize(f)
     }
 }

@@ -1,19 +1,22 @@
 //! Tasks and the order between them. A [`Graph`] is valid by construction, wherever it was read from.
 
 use std::collections::{BTreeSet, HashMap};
-use std::fmt;
 
+use derive_more::Display;
 use serde::{Deserialize, Serialize};
 
 pub const MAX_TASKS: usize = 1000;
 
 /// A task's name. It is safe in a file name, a ref name and an HTTP header.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Display, Serialize, Deserialize)]
 #[serde(try_from = "String")]
 pub struct TaskId(String);
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Display, Serialize, Deserialize,
+)]
 #[serde(rename_all = "kebab-case")]
+#[display("{}", self.name())]
 pub enum Role {
     Lead,
     Backend,
@@ -229,18 +232,6 @@ impl TryFrom<Vec<Task>> for Graph {
 impl From<Graph> for Vec<Task> {
     fn from(graph: Graph) -> Self {
         graph.tasks
-    }
-}
-
-impl fmt::Display for TaskId {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(&self.0)
-    }
-}
-
-impl fmt::Display for Role {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(self.name())
     }
 }
 

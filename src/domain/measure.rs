@@ -1,7 +1,6 @@
 //! Measurements of the merged result, which are shown to the reviewer.
 
-use std::fmt;
-
+use derive_more::Display;
 use serde::{Deserialize, Serialize};
 
 use super::graph::TaskId;
@@ -38,8 +37,9 @@ pub struct Flag {
     pub detail: String,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Display, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
+#[display(rename_all = "kebab-case")]
 pub enum FlagKind {
     RemovedTests,
     SkippedTests,
@@ -97,7 +97,8 @@ pub enum Reading {
     },
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Display, Serialize, Deserialize)]
+#[display("{path}:{line}: {message}")]
 pub struct Diagnostic {
     pub path: String,
     pub line: u32,
@@ -111,17 +112,5 @@ impl Flag {
             Some(path) => format!("{}:{path}", self.kind),
             None => self.kind.to_string(),
         }
-    }
-}
-
-impl fmt::Display for FlagKind {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.serialize(f)
-    }
-}
-
-impl fmt::Display for Diagnostic {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}:{}: {}", self.path, self.line, self.message)
     }
 }

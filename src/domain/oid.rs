@@ -1,12 +1,12 @@
 //! The id of a git object.
 
-use std::fmt;
 use std::str::FromStr;
 
+use derive_more::Display;
 use serde::{Deserialize, Serialize};
 
 /// A full hexadecimal object id. It is checked when read, so it is safe as an argument to git.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Display, Serialize, Deserialize)]
 #[serde(try_from = "String")]
 pub struct Oid(String);
 
@@ -39,11 +39,5 @@ impl FromStr for Oid {
 
     fn from_str(text: &str) -> Result<Self, NotAnOid> {
         text.to_owned().try_into()
-    }
-}
-
-impl fmt::Display for Oid {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.0)
     }
 }

@@ -1,7 +1,6 @@
 //! Who works: a session is one attempt of one agent, or of a codemod.
 
-use std::fmt;
-
+use derive_more::Display;
 use serde::{Deserialize, Serialize};
 
 use super::Oid;
@@ -17,12 +16,15 @@ pub struct Session {
     pub attempt: u32,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Display, Serialize, Deserialize)]
 #[serde(try_from = "String", into = "String")]
+#[display(rename_all = "kebab-case")]
 pub enum Agent {
     Lead,
+    #[display("task:{_0}")]
     Task(TaskId),
     /// The integrator, resolving the conflict of this task's merge.
+    #[display("integrator:{_0}")]
     Resolver(TaskId),
     /// The integrator, repairing red tests.
     Integrator,
@@ -104,18 +106,6 @@ impl Outcome {
                 Some(commit)
             }
             Self::Failed(_) => None,
-        }
-    }
-}
-
-impl fmt::Display for Agent {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Lead => f.write_str("lead"),
-            Self::Task(id) => write!(f, "task:{id}"),
-            Self::Resolver(id) => write!(f, "integrator:{id}"),
-            Self::Integrator => f.write_str("integrator"),
-            Self::Reviewer => f.write_str("reviewer"),
         }
     }
 }

@@ -1,9 +1,9 @@
 //! What a mission was asked to do, and the options of each run that works on it.
 
-use std::fmt;
 use std::str::FromStr;
 use std::time::SystemTime;
 
+use derive_more::Display;
 use serde::{Deserialize, Serialize};
 
 use super::Oid;
@@ -12,7 +12,7 @@ use super::money::Usd;
 use super::test_report::Gate;
 
 /// A mission's name. It is safe in a file name and a ref name.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Display, Serialize, Deserialize)]
 #[serde(try_from = "String")]
 pub struct MissionId(String);
 
@@ -135,10 +135,6 @@ impl Assignment {
 }
 
 impl MissionSpec {
-    pub fn is_review(&self) -> bool {
-        self.kind() == MissionKind::Review
-    }
-
     pub fn kind(&self) -> MissionKind {
         self.assignment.kind()
     }
@@ -183,11 +179,5 @@ impl FromStr for MissionId {
 
     fn from_str(id: &str) -> Result<Self, NotAMissionId> {
         id.to_owned().try_into()
-    }
-}
-
-impl fmt::Display for MissionId {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.0)
     }
 }

@@ -2,7 +2,6 @@
 
 use std::error::Error as _;
 use std::io;
-use std::path::{Path, PathBuf};
 
 use crate::domain::event::{Pause, Stop};
 use crate::domain::graph::TaskId;
@@ -30,8 +29,8 @@ pub enum Error {
     NoModel,
     #[error("{variable} is {text:?}; give a time of up to an hour, such as 30s")]
     Interval { variable: &'static str, text: String },
-    #[error("cannot use {}: {source}", path.display())]
-    File { path: PathBuf, source: io::Error },
+    #[error(transparent)]
+    File(#[from] crate::files::Error),
     #[error("cannot prepare to hide secrets: {0}")]
     Secrets(#[from] aho_corasick::BuildError),
     #[error(transparent)]
@@ -53,10 +52,6 @@ pub enum Error {
 }
 
 impl Error {
-    pub(super) fn at(path: &Path) -> impl Fn(io::Error) -> Self {
-        |source| Self::File { path: path.to_owned(), source }
-    }
-
     /// The pause that this error calls for, if time or money will remove its cause.
     pub(super) fn pause(&self) -> Option<Stop> {
         let (pause, message) = match self {

@@ -13,6 +13,7 @@ use serde::{Deserialize, Serialize};
 use super::{Error, Result};
 use crate::domain::event::Millis;
 use crate::domain::spec::MissionId;
+use crate::files::At;
 use crate::journal::{self, Record};
 use crate::settings::Layer;
 use crate::{files, process};
@@ -116,7 +117,7 @@ impl Folder {
     }
 
     pub fn operator_settings(&self) -> Result<Layer> {
-        self.registration().map(|found| found.operator).map_err(Error::at(&self.path.join(REGISTRATION)))
+        Ok(self.registration().map(|found| found.operator).at(&self.path.join(REGISTRATION))?)
     }
 
     /// Makes this the latest mission of the checkout at `root`. Only then can it be found.
@@ -124,16 +125,12 @@ impl Folder {
         let path = self.path.join(REGISTRATION);
         let registration = Registration { checkout: root.to_owned(), opened: journal::now(), operator };
         let write = || files::replace(&path, &serde_json::to_vec(&registration)?, files::PRIVATE);
-        write().map_err(Error::at(&path))
+        Ok(write().at(&path)?)
     }
 
     pub async fn lock(&self) -> Result<Lock> {
         // Conversations hold the repository's code, so the folder is the user's alone.
-        fs::DirBuilder::new()
-            .recursive(true)
-            .mode(0o700)
-            .create(&self.path)
-            .map_err(Error::at(&self.path))?;
+        fs::DirBuilder::new().recursive(true).mode(0o700).create(&self.path).at(&self.path)?;
         // `is_running` in another process holds the lock for a moment.
         for _ in 0..10 {
             if let Some(lock) = self.try_lock()? {
@@ -169,7 +166,7 @@ impl Folder {
     }
 
     /// Whether a run here has pushed checkpoints.
-    pub fn was_shared(&self) -> bool {
+    pub fn has_pushed(&self) -> bool {
         self.path.join(HOLDERS).exists()
     }
 
@@ -178,7 +175,7 @@ impl Folder {
         fs::read_to_string(self.path.join(HOLDERS)).unwrap_or_default()
     }
 
-    pub(super) fn note_holder(&self, name: &str) -> Result<()> {
+    pub(super) fn add_holder(&self, name: &str) -> Result<()> {
         self.write(HOLDERS, format!("{}{name}\n", self.holders()).as_bytes())
     }
 
@@ -196,8 +193,8 @@ impl Folder {
         remove_path(&self.path.join(RESERVED_SPACE));
     }
 
-    /// Frees the space of a mission that has ended. Its record and commits stay, for `approve` and `replay`.
-    pub fn tidy(&self) -> Result<()> {
+    /// Starts the retention period and frees the disk space. Its record and commits stay, for `approve` and `replay`.
+    pub fn mark_ended(&self) -> Result<()> {
         let checkouts =
             fs::read_dir(self.worktrees()).into_iter().flatten().flatten().map(|entry| entry.path());
         // Removing a file is mostly waiting for the disk, so all go at once.
@@ -227,11 +224,11 @@ impl Folder {
     /// A POSIX lock, because a child that outlives a crash does not inherit one.
     fn try_lock(&self) -> Result<Option<Lock>> {
         let path = self.path.join(LOCK);
-        let file = File::options().create(true).append(true).open(&path).map_err(Error::at(&path))?;
+        let file = File::options().create(true).append(true).open(&path).at(&path)?;
         match rustix::fs::fcntl_lock(&file, FlockOperation::NonBlockingLockExclusive) {
             Ok(()) => Ok(Some(Lock { _file: file })),
             Err(rustix::io::Errno::AGAIN | rustix::io::Errno::ACCESS) => Ok(None),
-            Err(errno) => Err(Error::at(&path)(errno.into())),
+            Err(errno) => Ok(Err(io::Error::from(errno)).at(&path)?),
         }
     }
 
@@ -241,7 +238,7 @@ impl Folder {
 
     fn write(&self, name: &str, bytes: &[u8]) -> Result<()> {
         let path = self.path.join(name);
-        fs::write(&path, bytes).map_err(Error::at(&path))
+        Ok(fs::write(&path, bytes).at(&path)?)
     }
 }
 

@@ -70,6 +70,6 @@ impl Mission {
         for other in self.folder.siblings(self.checkout.root()) {
             other.prune(self.services.settings.keep);
         }
-        if self.state().has_ended() { self.folder.tidy() } else { Ok(()) }
+        if self.state().has_ended() { self.folder.mark_ended() } else { Ok(()) }
     }
 }

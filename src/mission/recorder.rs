@@ -74,7 +74,7 @@ impl Recorder {
         self.observers.borrow_mut().push(observer);
     }
 
-    pub fn dismiss_observers(&self) {
+    pub fn clear_observers(&self) {
         self.observers.take();
     }
 

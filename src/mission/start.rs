@@ -5,7 +5,7 @@ use std::path::Path;
 use super::{
     CheckpointPusher, Folder, Lock, Mission, Recorder, Restore, Result, RunConfig, Services, WorktreePool,
 };
-use crate::checkpoint::{ClaimHolder, Line, RemoteCheckpoints};
+use crate::checkpoint::{ClaimHolder, RemoteCheckpoints, Series};
 use crate::domain::Oid;
 use crate::domain::event::Event;
 use crate::domain::spec::{Assignment, Delivery, MissionId, MissionSpec, Source};
@@ -88,7 +88,7 @@ impl Mission {
     /// Opens the mission in `folder`, and clears away what a crash may have left.
     ///
     /// One that has not ended goes on with `config`.
-    pub async fn take_up(folder: Folder, lock: Lock, checkout: Checkout, config: RunConfig) -> Result<Self> {
+    pub async fn open(folder: Folder, lock: Lock, checkout: Checkout, config: RunConfig) -> Result<Self> {
         folder.end_leftovers()?;
         process::record_in(&folder.processes())?;
         let recorder = Recorder::open(&folder.record(), config.redactor()?)?;
@@ -108,7 +108,7 @@ impl Mission {
     }
 
     /// Claims a mission that has been restored and opened.
-    pub async fn arrive(&mut self, restore: Restore, environment: &Environment) -> Result<()> {
+    pub async fn claim(&mut self, restore: Restore, environment: &Environment) -> Result<()> {
         if self.state().has_ended() {
             return Ok(());
         }
@@ -118,9 +118,9 @@ impl Mission {
     }
 
     /// Pushes the checkpoints of a new mission to `remote` from now on, unless they are switched off.
-    pub async fn share(&mut self, remote: Remote, environment: &Environment) -> Result<()> {
+    pub async fn start_checkpoints(&mut self, remote: Remote, environment: &Environment) -> Result<()> {
         let checkpoints = RemoteCheckpoints { store: &self.store, remote: &remote };
-        let holder = ClaimHolder::new(checkpoints, Line::of(&self.state()), None);
+        let holder = ClaimHolder::new(checkpoints, Series::of(&self.state()), None);
         self.start_pushing(Some(holder), environment).await
     }
 

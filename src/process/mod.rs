@@ -15,10 +15,12 @@ mod tree;
 mod warm_shell;
 
 use std::borrow::Cow;
+use std::io;
 use std::os::unix::process::ExitStatusExt;
 use std::path::PathBuf;
 use std::process::ExitStatus;
-use std::{fmt, io};
+
+use derive_more::Display;
 
 pub use capture::Capture;
 pub use command::Command;
@@ -37,13 +39,17 @@ pub struct Output {
     pub spill: Option<PathBuf>,
 }
 
-/// How a command ended.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+/// How a command ended. Its text completes a sentence that starts with "the command".
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Display)]
 pub enum Exit {
+    #[display("exited with status {_0}")]
     Code(i32),
+    #[display("was killed by signal {_0}")]
     Signal(i32),
+    #[display("timed out")]
     TimedOut,
     /// It was ended for printing more than its [`Capture`] allows.
+    #[display("was ended for printing too much")]
     Flooded,
 }
 
@@ -77,17 +83,5 @@ impl Output {
 impl From<ExitStatus> for Exit {
     fn from(status: ExitStatus) -> Self {
         status.code().map_or_else(|| Self::Signal(status.signal().unwrap_or_default()), Self::Code)
-    }
-}
-
-/// Completes a sentence that starts with "the command".
-impl fmt::Display for Exit {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Code(code) => write!(f, "exited with status {code}"),
-            Self::Signal(signal) => write!(f, "was killed by signal {signal}"),
-            Self::TimedOut => f.write_str("timed out"),
-            Self::Flooded => f.write_str("was ended for printing too much"),
-        }
     }
 }

@@ -59,7 +59,7 @@ impl Store {
         let args: Vec<String> =
             create.into_iter().chain(known.iter().map(|commit| format!("^{commit}"))).collect();
         self.git().run(&args).await?;
-        fs::rename(partial, &path).at(&path)
+        Ok(fs::rename(partial, &path).at(&path)?)
     }
 
     /// Imports a bundle's objects, and none of its refs.

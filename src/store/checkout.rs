@@ -28,7 +28,7 @@ pub struct Checkout {
 
 impl Checkout {
     /// Makes a repository of `folder`, with its files as the first commit.
-    pub async fn found(folder: &Path, environment: &Environment, message: &str) -> Result<()> {
+    pub async fn init(folder: &Path, environment: &Environment, message: &str) -> Result<()> {
         let git = Git::new(environment, folder).config("user.name", NAME).config("user.email", EMAIL);
         git.clone().run(&["init", "--initial-branch=main", "--object-format=sha1"]).await?;
         git.clone().run(&["add", "--all", "--force"]).await?;

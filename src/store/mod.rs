@@ -21,7 +21,6 @@ mod submodules;
 pub mod tests;
 mod worktree;
 
-use std::io;
 use std::path::{Path, PathBuf};
 
 pub use bundle::Bundle;
@@ -33,6 +32,7 @@ pub use repository::Store;
 pub use worktree::{Captured, NOTES, Worktree};
 
 use crate::domain::Oid;
+use crate::files::At;
 use crate::process;
 use crate::text::some_of;
 
@@ -68,8 +68,8 @@ pub enum Error {
     Unexpected(String),
     #[error("cannot use the mission's repository: {}", .0.message())]
     Objects(#[from] git2::Error),
-    #[error("cannot use {}: {source}", path.display())]
-    File { path: PathBuf, source: io::Error },
+    #[error(transparent)]
+    File(#[from] crate::files::Error),
     #[error(transparent)]
     Process(#[from] process::Error),
     #[error("work on the mission's repository was cut short: {0}")]
@@ -78,22 +78,11 @@ pub enum Error {
 
 type Result<T, E = Error> = std::result::Result<T, E>;
 
-/// Names the file that an I/O error is about.
-trait At<T> {
-    fn at(self, path: &Path) -> Result<T>;
-}
-
-impl<T> At<T> for io::Result<T> {
-    fn at(self, path: &Path) -> Result<T> {
-        self.map_err(|source| Error::File { path: path.to_owned(), source })
-    }
-}
-
 /// Removes whatever is at `path`, following no symlink.
 fn remove(path: &Path) -> Result<()> {
     match path.symlink_metadata() {
-        Ok(found) if found.is_dir() => std::fs::remove_dir_all(path).at(path),
-        Ok(_) => std::fs::remove_file(path).at(path),
+        Ok(found) if found.is_dir() => Ok(std::fs::remove_dir_all(path).at(path)?),
+        Ok(_) => Ok(std::fs::remove_file(path).at(path)?),
         Err(_) => Ok(()),
     }
 }

@@ -57,9 +57,9 @@ fn share_files(from: &Path, to: &Path, names: impl Iterator<Item = PathBuf>) -> 
 pub fn names(folder: &Path) -> Result<Vec<PathBuf>> {
     match fs::read_dir(folder) {
         Err(error) if error.kind() == ErrorKind::NotFound => Ok(Vec::new()),
-        entries => entries
+        entries => Ok(entries
             .and_then(|entries| entries.map(|entry| Ok(entry?.file_name().into())).collect())
-            .at(folder),
+            .at(folder)?),
     }
 }
 

@@ -76,7 +76,7 @@ impl Store {
 
     pub(super) fn write(&self, name: &str, bytes: impl AsRef<[u8]>) -> Result<()> {
         let path = self.dir.join(name);
-        files::replace(&path, bytes.as_ref(), files::SHARED).at(&path)
+        Ok(files::replace(&path, bytes.as_ref(), files::SHARED).at(&path)?)
     }
 }
 

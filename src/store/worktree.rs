@@ -185,7 +185,7 @@ impl Worktree {
         self.read_tree(INDEX, snapshot.unwrap_or(&merged.tree)).await?;
         self.git(INDEX).stdin(merged.index_info()).run(&["update-index", "-z", "--index-info"]).await?;
         let path = self.git_dir.join(MERGE_HEAD);
-        fs::write(&path, format!("{theirs}\n")).at(&path)
+        Ok(fs::write(&path, format!("{theirs}\n")).at(&path)?)
     }
 
     /// Makes the tracked files those of `commit`, and leaves all others.
@@ -243,7 +243,7 @@ impl Worktree {
             fs::File::create_new(&pointer).and_then(|mut file| file.write_all(&text)).at(&pointer)?;
         }
         fs::write(self.git_dir.join("gitdir"), line("", &pointer)).at(&self.git_dir)?;
-        fs::write(self.git_dir.join("commondir"), "../..\n").at(&self.git_dir)
+        Ok(fs::write(self.git_dir.join("commondir"), "../..\n").at(&self.git_dir)?)
     }
 
     fn git(&self, index: &str) -> Git {

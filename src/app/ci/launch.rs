@@ -112,12 +112,12 @@ impl Launch<'_> {
         self.skills.iter().try_for_each(|name| mission.skills().require(name).map(drop))?;
         self.workflow.post_start().await?;
         if target.is_some() && self.workflow.role == JobRole::Whole {
-            let shared = mission.share(client.remote.clone(), &app.environment).await;
-            if shared.is_err() {
+            let started = mission.start_checkpoints(client.remote.clone(), &app.environment).await;
+            if started.is_err() {
                 // The failure that it would report matters more.
                 let _ = self.workflow.post_failure().await;
             }
-            shared?;
+            started?;
         }
         Ok(Handled::Done(mission))
     }

@@ -29,7 +29,7 @@ pub async fn run(
     let flags = Settings::resolve(flag_layer(options.flags)?, Layer::default())?;
     let dir = unpack(dir)?;
     let project = dir.join("tally");
-    Checkout::found(&project, &app.environment, "Start tally").await?;
+    Checkout::init(&project, &app.environment, "Start tally").await?;
 
     app.note(format_args!("The sample project is {}.", project.display()));
     let environment = if flags.model.is_some() {

@@ -56,7 +56,7 @@ impl<'a> Run<'a> {
             let interrupt = self.interrupts.first(&mission.folder, mission.settings().deadline);
             result = mission.run(interrupt).await.map_err(Error::from);
         }
-        mission.recorder.dismiss_observers();
+        mission.recorder.clear_observers();
         let state = mission.state().clone();
         if let Some(out) = self.out {
             result = result.and(write_out(self.app, mission, &state, out).await);

@@ -54,10 +54,10 @@ pub async fn approve(app: &App, id: Option<&MissionId>, flags: &Flags) -> Result
     }
 
     let config = resume_config(app, &folder, given)?;
-    let mission = Mission::take_up(folder, lock, app.checkout().await?, config).await?;
+    let mission = Mission::open(folder, lock, app.checkout().await?, config).await?;
     show_progress(app, &mission);
     let refusal = mission.approve().await?;
-    mission.recorder.dismiss_observers();
+    mission.recorder.clear_observers();
     mission.clean_up()?;
     if let Some(refusal) = refusal {
         return Err(Error::new(ErrorKind::Refused, refusal.message));
@@ -93,7 +93,7 @@ pub async fn cancel(app: &App, id: Option<&MissionId>) -> Result<Option<State>> 
         tokio::time::timeout(MAX_WAIT, stopped).await.unwrap_or(Ok(()))?;
     }
     let (recorder, _lock) = end(&folder).await?;
-    if folder.was_shared() {
+    if folder.has_pushed() {
         cancel_on_remote(app, &folder.id).await?;
     }
     Ok(Some(recorder.state().clone()))
@@ -123,6 +123,6 @@ async fn end(folder: &Folder) -> Result<(Recorder, Lock)> {
         folder.end_leftovers()?;
         recorder.record(Event::Stopped(Stop::cancelled()))?;
     }
-    folder.tidy()?;
+    folder.mark_ended()?;
     Ok((recorder, lock))
 }

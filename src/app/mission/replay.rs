@@ -59,7 +59,7 @@ async fn original(app: &App, id: Option<&MissionId>, from: &[PathBuf], scratch: 
     };
     let folder = Folder::new(scratch, id);
     let _lock = folder.lock().await?;
-    Restore::gather(&folder, &app.checkout().await?, ResumeSources { may_push: false, ..sources }).await?;
+    Restore::fetch(&folder, &app.checkout().await?, ResumeSources { may_push: false, ..sources }).await?;
     Ok(folder)
 }
 

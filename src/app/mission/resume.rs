@@ -59,7 +59,7 @@ pub async fn work(app: &App, from: &Path, shard: Shard, options: RunOptions<'_>)
     let mission = run.interrupts.unless_overdue("fetching the mission", restoring).await?;
     let ended = run.execute(&mission).await?;
     // The record and the commits stay, since a bundle may have been withheld.
-    Ok(RunResult { result: ended.result.and_then(|()| Ok(mission.folder.tidy()?)), ..ended })
+    Ok(RunResult { result: ended.result.and_then(|()| Ok(mission.folder.mark_ended()?)), ..ended })
 }
 
 /// Opens the mission `id` from the source where it has come furthest. `adjust` may change the configuration.
@@ -76,12 +76,12 @@ pub async fn restore(
     state_dir.extend(resume_sources.shard.map(|shard| shard.slug()));
     let folder = Folder::new(&state_dir, id.clone());
     let lock = folder.lock().await?;
-    let restore = Restore::gather(&folder, &checkout, resume_sources).await?;
+    let restore = Restore::fetch(&folder, &checkout, resume_sources).await?;
 
     let mut run_config = resume_config(app, &folder, given)?;
     adjust(&mut run_config);
-    let mut mission = Mission::take_up(folder, lock, checkout, run_config).await?;
-    mission.arrive(restore, &app.environment).await?;
+    let mut mission = Mission::open(folder, lock, checkout, run_config).await?;
+    mission.claim(restore, &app.environment).await?;
     Ok(mission)
 }
 

@@ -3,8 +3,8 @@
 mod fold;
 
 use std::collections::BTreeMap;
-use std::fmt;
 
+use derive_more::Display;
 use serde::Serialize;
 
 use super::Oid;
@@ -98,8 +98,9 @@ pub struct Applied {
 }
 
 /// The `state` of `result.json`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Display, Serialize)]
 #[serde(rename_all = "kebab-case")]
+#[display(rename_all = "kebab-case")]
 pub enum Phase {
     Planned,
     Working,
@@ -112,8 +113,9 @@ pub enum Phase {
 }
 
 /// A task's `state` in `result.json`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Display, Serialize)]
 #[serde(rename_all = "kebab-case")]
+#[display(rename_all = "kebab-case")]
 pub enum TaskState {
     Waiting,
     Working,
@@ -236,17 +238,5 @@ impl Progress {
             Self::Failed | Self::Unmergeable { .. } => TaskState::Failed,
             Self::Skipped => TaskState::Skipped,
         }
-    }
-}
-
-impl fmt::Display for Phase {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.serialize(f)
-    }
-}
-
-impl fmt::Display for TaskState {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.serialize(f)
     }
 }

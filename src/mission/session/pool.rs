@@ -14,7 +14,8 @@ use tokio::sync::Mutex;
 use crate::domain::Oid;
 use crate::domain::session::Session;
 use crate::domain::state::State;
-use crate::mission::{Error, Folder, Result};
+use crate::files::At;
+use crate::mission::{Folder, Result};
 use crate::store::{self, Captured, Change, Store, Worktree};
 use crate::workspace::{Prepared, Purpose, Workspace, WorkspaceFactory};
 
@@ -80,7 +81,7 @@ impl WorktreePool {
 
     pub fn lease(&self, pooled: &PooledWorktree, session: &Session) -> Result<()> {
         let path = self.lease_file(pooled.slot);
-        fs::write(&path, session.slug()).map_err(Error::at(&path))?;
+        fs::write(&path, session.slug()).at(&path)?;
         self.leases.borrow_mut().insert(pooled.slot, session.clone());
         Ok(())
     }
@@ -88,7 +89,7 @@ impl WorktreePool {
     pub fn release(&self, pooled: &PooledWorktree) -> Result<()> {
         let path = self.lease_file(pooled.slot);
         self.leases.borrow_mut().remove(&pooled.slot);
-        fs::remove_file(&path).map_err(Error::at(&path))
+        Ok(fs::remove_file(&path).at(&path)?)
     }
 
     async fn open_slot(&self, slot: u32) -> Result<Rc<PooledWorktree>> {

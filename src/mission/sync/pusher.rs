@@ -42,7 +42,7 @@ impl CheckpointPusher {
         environment: &Environment,
     ) -> Result<Option<Self>> {
         let is_new = holder.is_first();
-        folder.note_holder(holder.name())?;
+        folder.add_holder(holder.name())?;
         let pusher =
             Self { holder: Mutex::new(holder), record: folder.record(), interval: interval(environment)? };
         match pusher.renew(recorder).await {

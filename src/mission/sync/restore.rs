@@ -4,7 +4,7 @@
 
 use std::path::PathBuf;
 
-use crate::checkpoint::{self, Checkpoint, ClaimHolder, Line, RemoteCheckpoints, RemoteStatus};
+use crate::checkpoint::{self, Checkpoint, ClaimHolder, RemoteCheckpoints, RemoteStatus, Series};
 use crate::domain::Oid;
 use crate::domain::event::{Entry, Event, Stop};
 use crate::domain::money::Usd;
@@ -49,7 +49,7 @@ struct RemoteCopy {
 
 impl Restore {
     /// Leaves the most advanced copy of the mission in `folder`, which the caller has locked.
-    pub async fn gather(folder: &Folder, checkout: &Checkout, sources: ResumeSources) -> Result<Self> {
+    pub async fn fetch(folder: &Folder, checkout: &Checkout, sources: ResumeSources) -> Result<Self> {
         let local = folder.record().events().exists().then(|| folder.record().load()).transpose()?;
         let is_private = local.as_ref().is_some_and(|(_, state)| state.spec.source == Source::WorkingCopy);
         if is_private && sources.bundles.is_empty() {
@@ -60,14 +60,14 @@ impl Restore {
             };
         }
         let is_new = local.is_none();
-        let gathered = Self::gather_into(folder, checkout, sources, local.map(|(entries, _)| entries)).await;
-        if gathered.is_err() && is_new {
+        let fetched = Self::fetch_into(folder, checkout, sources, local.map(|(entries, _)| entries)).await;
+        if fetched.is_err() && is_new {
             folder.remove();
         }
-        gathered
+        fetched
     }
 
-    async fn gather_into(
+    async fn fetch_into(
         folder: &Folder,
         checkout: &Checkout,
         sources: ResumeSources,
@@ -86,8 +86,8 @@ impl Restore {
             .as_ref()
             .filter(|_| !is_private)
             .map(|remote| RemoteCheckpoints { store: &store, remote });
-        let (line, mut restore) = (Line { id: folder.id.clone(), shard: sources.shard }, Self::default());
-        let remote_copy = match RemoteCopy::fetch(checkpoints, &line).await {
+        let (series, mut restore) = (Series { id: folder.id.clone(), shard: sources.shard }, Self::default());
+        let remote_copy = match RemoteCopy::fetch(checkpoints, &series).await {
             Err(checkpoint::Error::Store(error)) if local.is_some() || !bundles.is_empty() => {
                 restore.warning = Some(format!(
                     "The remote cannot be read, so this job goes on without checkpoints: {error}"
@@ -99,15 +99,15 @@ impl Restore {
 
         let is_offline = restore.warning.is_some();
 
-        let lost_amount = remote_copy.install_latest(folder, &line, &bundles, local.as_deref())?;
+        let lost_amount = remote_copy.install_latest(folder, &series, &bundles, local.as_deref())?;
         let RemoteCopy { mission, seen, shards, .. } = remote_copy;
-        if line.shard.is_none() {
+        if series.shard.is_none() {
             checkpoint::join(&folder.record(), &latest_shards(bundles, shards), mission.is_none())?;
         }
         let (_, state) = folder.record().load()?;
         let cancelled = mission.as_ref().is_some_and(RemoteStatus::is_cancelled) && !state.has_ended();
         let events = [
-            line.shard.filter(|_| state.shard.is_none()).map(|shard| Event::Sharded { shard }),
+            series.shard.filter(|_| state.shard.is_none()).map(|shard| Event::Sharded { shard }),
             (lost_amount > Usd::ZERO).then_some(Event::Forfeited { amount: lost_amount }),
             cancelled.then(|| Event::Stopped(Stop::cancelled())),
         ];
@@ -131,7 +131,7 @@ impl Restore {
         let checkpoints = checkpoints.filter(|_| mission.is_some() || sources.base.is_some());
         restore.holder = checkpoints
             .filter(|_| sources.may_push)
-            .map(|checkpoints| ClaimHolder::new(checkpoints, line, seen));
+            .map(|checkpoints| ClaimHolder::new(checkpoints, series, seen));
         // Offline, nothing tells whether HEAD has been pushed.
         if state.spec.source == Source::Ci
             && state.spec.kind() == MissionKind::Change
@@ -147,38 +147,38 @@ impl Restore {
 impl RemoteCopy {
     async fn fetch(
         checkpoints: Option<RemoteCheckpoints<'_>>,
-        line: &Line,
+        series: &Series,
     ) -> Result<Self, checkpoint::Error> {
         let Some(checkpoints) = checkpoints else { return Ok(Self::default()) };
-        let mission = checkpoints.look(&Line { shard: None, ..line.clone() }).await?;
-        let seen = if line.shard.is_some() { checkpoints.look(line).await? } else { mission.clone() };
+        let mission = checkpoints.status(&Series { shard: None, ..series.clone() }).await?;
+        let seen = if series.shard.is_some() { checkpoints.status(series).await? } else { mission.clone() };
         let mut remote_copy = Self { mission, seen, ..Self::default() };
         if let Some(seen) = &remote_copy.seen {
-            remote_copy.checkpoint = checkpoints.fetch(line, seen).await?;
+            remote_copy.checkpoint = checkpoints.fetch(series, seen).await?;
         }
-        if line.shard.is_none() && remote_copy.mission.is_some() {
-            for line in checkpoints.shards(&line.id).await? {
-                let Some(seen) = checkpoints.look(&line).await? else { continue };
+        if series.shard.is_none() && remote_copy.mission.is_some() {
+            for series in checkpoints.shards(&series.id).await? {
+                let Some(seen) = checkpoints.status(&series).await? else { continue };
                 remote_copy
                     .shards
-                    .extend(checkpoints.fetch(&line, &seen).await?.map(|checkpoint| (seen, checkpoint)));
+                    .extend(checkpoints.fetch(&series, &seen).await?.map(|checkpoint| (seen, checkpoint)));
             }
         }
         Ok(remote_copy)
     }
 
-    /// Makes the longest journal of `line` the folder's, and says what a lost run may have spent beyond it.
+    /// Makes the longest journal of `series` the folder's, and says what a lost run may have spent beyond it.
     /// Where journals have diverged, the remote's is the mission's: its writer held the claim.
     fn install_latest(
         &self,
         folder: &Folder,
-        line: &Line,
+        series: &Series,
         bundles: &[Checkpoint],
         local: Option<&[Entry]>,
     ) -> Result<Usd> {
         let others = bundles.iter().chain(self.shards.iter().map(|(_, checkpoint)| checkpoint));
         let copies = self.checkpoint.iter().chain(others).map(|checkpoint| {
-            let is_ours = checkpoint.state.shard == line.shard;
+            let is_ours = checkpoint.state.shard == series.shard;
             (
                 Some(checkpoint),
                 &checkpoint.entries
@@ -186,7 +186,8 @@ impl RemoteCopy {
             )
         });
         let mut copies = copies.chain(local.map(|entries| (None, entries)));
-        let (mut source, mut latest) = copies.next().ok_or_else(|| Error::UnknownMission(line.id.clone()))?;
+        let (mut source, mut latest) =
+            copies.next().ok_or_else(|| Error::UnknownMission(series.id.clone()))?;
         for (other, entries) in copies {
             if entries.starts_with(latest) {
                 (source, latest) = (other, entries);
@@ -204,12 +205,12 @@ impl RemoteCopy {
         let lost =
             self.seen.as_ref().filter(|seen| !stopped_after_last_push && !seen.is_held_by(&folder.holders()));
         if let Some(lost) = lost.filter(|_| !state.has_ended()) {
-            lost.check_free(line, &state)?;
+            lost.check_free(series, &state)?;
         }
         // Whoever names the shards' folders says that their runs are over.
         if bundles.is_empty() {
             let mut working = self.shards.iter().filter(|(_, checkpoint)| !checkpoint.is_joined_in(latest));
-            working.try_for_each(|(seen, checkpoint)| seen.check_free(line, &checkpoint.state))?;
+            working.try_for_each(|(seen, checkpoint)| seen.check_free(series, &checkpoint.state))?;
         }
         if let Some(checkpoint) = source {
             folder.clear_worktrees();
