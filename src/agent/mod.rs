@@ -43,7 +43,7 @@ pub trait Host {
     async fn between_calls(&mut self, entries: usize) -> Result<(), Self::Error>;
 
     /// A number that changes when the agent's files grow or shrink.
-    async fn footprint(&self) -> u64;
+    async fn total_size(&self) -> u64;
 
     /// The conversation starts afresh, so the model has lost what it was told on the way.
     fn restarted(&mut self);
@@ -186,7 +186,7 @@ impl<H: Host> Agent<'_, H> {
             turn.add(call, &text, is_error);
             self.log(Line::Message(Message::ToolResult { id: call.id.clone(), text, is_error }))?;
         }
-        match stall.observe(&turn, reply.stop, async || self.host.footprint().await).await {
+        match stall.observe(&turn, reply.stop, async || self.host.total_size().await).await {
             Some(Intervention::GiveUp(reason)) => return Ok(Some(self.failure(Cause::Stuck, reason))),
             Some(Intervention::Advise(advice)) => {
                 self.log(Line::Message(Message::User(advice.to_owned())))?

@@ -28,7 +28,7 @@ pub(super) struct StallDetector {
 #[derive(Default)]
 struct Repeating {
     turns: u32,
-    footprint: Option<u64>,
+    total_size: Option<u64>,
     warnings: u32,
 }
 
@@ -71,7 +71,7 @@ impl StallDetector {
         &mut self,
         turn: &Turn,
         stop: Stop,
-        footprint: impl AsyncFnOnce() -> u64,
+        total_size: impl AsyncFnOnce() -> u64,
     ) -> Option<Intervention> {
         self.turns += 1;
         self.without_calls = if turn.calls == 0 { self.without_calls + 1 } else { 0 };
@@ -97,14 +97,14 @@ impl StallDetector {
                  with one of the tools for that.",
             ))
         } else {
-            self.observe_repeats(turn.hasher.finish(), footprint).await
+            self.observe_repeats(turn.hasher.finish(), total_size).await
         }
     }
 
     async fn observe_repeats(
         &mut self,
         turn: u64,
-        footprint: impl AsyncFnOnce() -> u64,
+        total_size: impl AsyncFnOnce() -> u64,
     ) -> Option<Intervention> {
         let is_repeat = self.recent.contains(&turn);
         self.recent.push_front(turn);
@@ -123,8 +123,8 @@ impl StallDetector {
         {
             return None;
         }
-        let now = Some(footprint().await);
-        if std::mem::replace(&mut repeating.footprint, now) != now {
+        let now = Some(total_size().await);
+        if std::mem::replace(&mut repeating.total_size, now) != now {
             repeating.warnings = 0;
             return None;
         }
@@ -147,14 +147,14 @@ mod tests {
     /// The turn at which the watch first speaks, and the one at which it gives up.
     async fn verdict(
         command: fn(usize) -> usize,
-        footprint: fn(usize) -> u64,
+        total_size: fn(usize) -> u64,
     ) -> (Option<usize>, Option<usize>) {
         let (mut stall, mut told) = (StallDetector::default(), None);
         for number in 1..=100 {
             let mut turn = Turn::default();
             let call = ToolCall { arguments: command(number).to_string(), ..ToolCall::default() };
             turn.add(&call, "", false);
-            match stall.observe(&turn, Stop::Complete, async || footprint(number)).await {
+            match stall.observe(&turn, Stop::Complete, async || total_size(number)).await {
                 Some(Intervention::Advise(_)) => told = told.or(Some(number)),
                 Some(Intervention::GiveUp(_)) => return (told, Some(number)),
                 None => {}

@@ -5,7 +5,7 @@ use std::path::Path;
 use serde_json::Value;
 
 use crate::hooks::{Call, Decision, HookScope, Hooks};
-use crate::knowledge::{Given, Knowledge, Warning};
+use crate::knowledge::{Knowledge, SentRules, Warning};
 use crate::model::ToolCall;
 use crate::plugins::Servers;
 use crate::text::{one_line, possible_paths};
@@ -24,7 +24,7 @@ pub struct Toolbox<'a> {
     pub servers: &'a Servers,
     /// Whether notes can arrive with this agent's work.
     pub may_remember: bool,
-    pub given: Given,
+    pub given: SentRules,
     /// Rules that did not fit their budget, for the caller to take and report.
     pub cuts: Vec<Warning>,
 }

@@ -11,7 +11,7 @@ use crate::store::Change;
 
 impl RepoClient<'_> {
     /// Why the mission should not run at all, since its result would have nowhere to go.
-    pub async fn obstacle(&self, target: &Target) -> Result<Option<String>, Error> {
+    pub async fn reason_not_to_run(&self, target: &Target) -> Result<Option<String>, Error> {
         if target.direct {
             self.refuse_default(&target.onto).await?;
             return Ok(None);

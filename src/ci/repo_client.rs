@@ -40,7 +40,7 @@ impl<'a> RepoClient<'a> {
     }
 
     /// Why the person who made `request`, if one did, cannot be served by this job.
-    pub async fn bar(&self, request: &Request) -> Result<Option<String>, Error> {
+    pub async fn refusal(&self, request: &Request) -> Result<Option<String>, Error> {
         let Some(login) = &request.sender else { return Ok(None) };
         let forge = self.forge()?;
         match (forge.can_write(login).await, &request.place) {

@@ -9,20 +9,20 @@ use crate::domain::test_report::{Gate, TestOutcome};
 use crate::settings::Team;
 use crate::text::escape::frame;
 use crate::text::{clip, some_of};
-use crate::tools::ending::Ends;
+use crate::tools::ending::Endings;
 
 /// How many other tasks an agent is told of, so that briefings do not grow with the plan.
 const TASKS_SHOWN: usize = 30;
 const SUMMARY_BYTES: usize = 2000;
 
 pub fn lead(state: &State, team: Team, threshold: u32) -> AgentInput {
-    let (ends, choice) = match team {
-        Team::Off => (Ends::Done, "There is no team for this mission: do the work yourself.".to_owned()),
+    let (endings, choice) = match team {
+        Team::Off => (Endings::Done, "There is no team for this mission: do the work yourself.".to_owned()),
         Team::Always => {
-            (Ends::Plan, "The operator wants a team for this mission: end with a plan.".to_owned())
+            (Endings::Plan, "The operator wants a team for this mission: end with a plan.".to_owned())
         }
         Team::Auto => (
-            Ends::PlanOrDone,
+            Endings::PlanOrDone,
             format!(
                 "A team forms only if at least {threshold} tasks could run at once; otherwise do the work yourself. \
                  Up to {} agents work at a time.",
@@ -32,7 +32,7 @@ pub fn lead(state: &State, team: Team, threshold: u32) -> AgentInput {
     };
     let briefing = compose(state, &Agent::Lead, [choice]);
     let mentions = vec![state.spec.goal.clone()];
-    AgentInput { role: Role::Lead, ends, briefing, targets: Vec::new(), mentions }
+    AgentInput { role: Role::Lead, endings, briefing, targets: Vec::new(), mentions }
 }
 
 pub fn worker(state: &State, task: &Task) -> AgentInput {
@@ -51,7 +51,7 @@ pub fn worker(state: &State, task: &Task) -> AgentInput {
     ];
     let briefing = compose(state, &Agent::Task(task.id.clone()), parts);
     let mentions = vec![state.spec.goal.clone(), task.brief.clone()];
-    AgentInput { role: task.role, ends: Ends::Task, briefing, targets: task.files.clone(), mentions }
+    AgentInput { role: task.role, endings: Endings::Task, briefing, targets: task.files.clone(), mentions }
 }
 
 pub fn resolver(state: &State, task: &Task, paths: &[String]) -> AgentInput {
@@ -118,11 +118,11 @@ pub fn reviewer(state: &State, edits: Edits, changed: Vec<String>, material: &st
         ),
     };
     let briefing = compose(state, &Agent::Reviewer, [&work(state), material, instruction]);
-    AgentInput { role: Role::Reviewer, ends: Ends::Verdict, briefing, targets: changed, mentions }
+    AgentInput { role: Role::Reviewer, endings: Endings::Verdict, briefing, targets: changed, mentions }
 }
 
 fn integrator(briefing: String, targets: Vec<String>) -> AgentInput {
-    AgentInput { role: Role::Integrator, ends: Ends::Done, briefing, targets, mentions: Vec::new() }
+    AgentInput { role: Role::Integrator, endings: Endings::Done, briefing, targets, mentions: Vec::new() }
 }
 
 /// Puts the `parts` that are particular to `agent` between those that every briefing has.

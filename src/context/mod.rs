@@ -10,9 +10,9 @@ use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
 use crate::domain::graph::Role;
-use crate::knowledge::{self, Given, Item, Knowledge, Prompt, Selection, Warning};
+use crate::knowledge::{self, Item, Knowledge, Prompt, Selection, SentRules, Warning};
 use crate::model::ToolSpec;
-use crate::tools::{self, ending::Ends};
+use crate::tools::{self, ending::Endings};
 
 /// The fixed start of a conversation.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -27,7 +27,7 @@ pub struct Opening {
 /// What is asked of one agent.
 pub struct AgentInput {
     pub role: Role,
-    pub ends: Ends,
+    pub endings: Endings,
     pub briefing: String,
     /// The files, folders or globs whose rules it starts with.
     pub targets: Vec<String>,
@@ -41,7 +41,7 @@ pub struct Assembled {
     pub items: Vec<Item>,
     /// What did not fit its budget.
     pub cuts: Vec<Warning>,
-    pub given: Given,
+    pub given: SentRules,
 }
 
 /// `skills` are preloaded for every agent; `plugin_tools` are offered to every role.
@@ -53,19 +53,19 @@ pub fn assemble(
 ) -> Assembled {
     let role = knowledge.prompts.get(input.role.name());
     let suited = role.map_or(&[][..], |role| &role.skills);
-    let tools = offered_tools(knowledge, role, input.ends, plugin_tools);
+    let tools = offered_tools(knowledge, role, input.endings, plugin_tools);
     let offers = |name: &str| tools.iter().any(|tool| tool.name == name);
 
-    let names = match input.ends {
-        Ends::PlanOrDone | Ends::Plan => &["identity", "lifecycle"][..],
-        Ends::Task => &["identity", "sub-agent"],
-        Ends::Done | Ends::Verdict => &["identity"],
+    let names = match input.endings {
+        Endings::PlanOrDone | Endings::Plan => &["identity", "lifecycle"][..],
+        Endings::Task => &["identity", "sub-agent"],
+        Endings::Done | Endings::Verdict => &["identity"],
     };
     let prompts = names.iter().filter_map(|name| knowledge.prompts.get(name)).chain(role);
     let mut system = vec![knowledge::prompts::selection(prompts), knowledge.prompts.base()];
     system.extend(offers(&knowledge::skill_tool().name).then(|| knowledge.skills.listing(suited)));
 
-    let mut given = Given::default();
+    let mut given = SentRules::default();
     let mentions: Vec<&str> = input.mentions.iter().map(String::as_str).collect();
     let guidance = [
         knowledge.rules.for_paths(&input.targets, &mut given),
@@ -95,7 +95,7 @@ pub fn paragraphs(texts: impl IntoIterator<Item = impl AsRef<str>>) -> String {
 fn offered_tools(
     knowledge: &Knowledge,
     role: Option<&Prompt>,
-    ends: Ends,
+    endings: Endings,
     plugin_tools: &[ToolSpec],
 ) -> Vec<ToolSpec> {
     let mut offered = tools::definitions();
@@ -105,6 +105,6 @@ fn offered_tools(
         offered.retain(|tool| role.tools.contains(&tool.name));
     }
     offered.extend_from_slice(plugin_tools);
-    offered.extend(ends.tools());
+    offered.extend(endings.tools());
     offered
 }

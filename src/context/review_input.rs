@@ -27,9 +27,9 @@ impl ShownDiff {
     /// The largest files are left out first, so that one lock file cannot crowd out the code.
     pub fn of(diff: &str) -> Self {
         let starts: Vec<_> = diff.match_indices("\ndiff --git ").map(|(at, _)| at + 1).collect();
-        let ends = starts.iter().copied().chain([diff.len()]);
+        let endings = starts.iter().copied().chain([diff.len()]);
         let sections: Vec<_> =
-            [0].iter().chain(&starts).zip(ends).map(|(&start, end)| &diff[start..end]).collect();
+            [0].iter().chain(&starts).zip(endings).map(|(&start, end)| &diff[start..end]).collect();
         let mut size = 0;
         let fitting: HashSet<_> = (0..sections.len())
             .sorted_by_key(|&at| sections[at].len())
@@ -123,10 +123,10 @@ fn figures(evidence: &Evidence) -> Vec<String> {
         ));
         facts.extend(tests_listed("New tests that pass without the change too", &new.pass_on_base));
     }
-    for stray in evidence.strays.iter().take(NAMES_SHOWN) {
+    for out_of_scope in evidence.out_of_scope.iter().take(NAMES_SHOWN) {
         facts.extend(listed(
-            &format!("Touched by task `{}` outside its declared files", stray.task),
-            &stray.paths,
+            &format!("Touched by task `{}` outside its declared files", out_of_scope.task),
+            &out_of_scope.paths,
         ));
     }
     facts.extend(evidence.measures.iter().map(measure));

@@ -12,7 +12,8 @@ pub struct Evidence {
     pub flags: Vec<Flag>,
     /// `None` when the change adds no test in a file of its own.
     pub new_tests: Option<NewTests>,
-    pub strays: Vec<Stray>,
+    #[serde(rename = "strays")]
+    pub out_of_scope: Vec<OutOfScope>,
     pub measures: Vec<Measure>,
 }
 
@@ -64,7 +65,7 @@ pub struct NewTests {
 
 /// What a task touched outside the `files` it declared.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Stray {
+pub struct OutOfScope {
     pub task: TaskId,
     pub paths: Vec<String>,
 }

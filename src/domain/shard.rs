@@ -102,7 +102,6 @@ impl From<Shard> for String {
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;
-    use proptest::test_runner::RngSeed;
     use serde_json::json;
 
     use super::*;
@@ -129,7 +128,7 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), cases: 128, ..ProptestConfig::default() })]
+        #![proptest_config(ProptestConfig { cases: 128, ..crate::text::testing::seeded() })]
 
         #[test]
         fn shards_share_no_task_wait_for_no_other_and_keep_within_the_budget(

@@ -51,7 +51,7 @@ impl UserHook {
             .env("NIGHTCREW_HOOK_DIR", &self.home)
             .stdin(format!("{input}\n"))
             .timeout(self.setting.timeout)
-            .capture(Capture::Ends(MAX_OUTPUT_BYTES))
+            .capture(Capture::HeadAndTail(MAX_OUTPUT_BYTES))
             .run()
             .await;
         let answer = match &ended {

@@ -114,7 +114,6 @@ impl Tail {
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;
-    use proptest::test_runner::RngSeed;
 
     use super::*;
 
@@ -137,7 +136,7 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), cases: 64, ..ProptestConfig::default() })]
+        #![proptest_config(ProptestConfig { cases: 64, ..crate::text::testing::seeded() })]
 
         #[test]
         fn a_file_cut_anywhere_keeps_its_whole_lines_and_takes_more(texts: Vec<String>, cut: prop::sample::Index) {

@@ -24,7 +24,7 @@ pub use self::file_set::FileSet;
 pub use self::folder::{Folder, write_beneath};
 pub use self::memory::{Confirmations, Memory, Trust, tool as memory_tool};
 pub use self::prompts::{Prompt, Prompts};
-pub use self::rules::{Given, Rules};
+pub use self::rules::{Rules, SentRules};
 pub use self::selection::{Item, Kind, Selection, Status};
 pub use self::skills::{Skills, tool as skill_tool};
 use crate::settings::{Environment, Library};

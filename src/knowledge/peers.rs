@@ -53,7 +53,7 @@ struct Layout {
 type Cause = Box<dyn std::error::Error>;
 
 impl Peer {
-    pub fn survey(self, knowledge: &Knowledge, project: &Path) -> (SetupStatus, Vec<Item>) {
+    pub fn status(self, knowledge: &Knowledge, project: &Path) -> (SetupStatus, Vec<Item>) {
         let (project, layout) = (Folder::confined(project, ""), self.layout());
         let rules = project.text(layout.rules).unwrap_or_default();
         let ours =
@@ -91,7 +91,7 @@ impl Peer {
                 if note.confirmed { status(ours.is_some(), Status::OnDemand) } else { Status::Unconfirmed };
             selection.add_item(Kind::Memory, &note.name, &note.source, status, 0);
         }
-        let survey = SetupStatus {
+        let status = SetupStatus {
             set_up: ours.is_some() && has_mcp,
             rules_file: layout.rules,
             has_rules: ours.is_some(),
@@ -99,7 +99,7 @@ impl Peer {
             has_mcp,
             skills_folder: layout.skills,
         };
-        (survey, selection.items)
+        (status, selection.items)
     }
 
     /// Installs the rules, the skills and the MCP entry, and returns the paths that changed.

@@ -24,11 +24,11 @@ const KINDS_SHOWN: usize = 40;
 
 /// The findings of the last 30 days, oldest first, each once.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Evidence(Vec<Sighting>);
+pub struct Evidence(Vec<RecordedFinding>);
 
 /// One finding. A stored format: add to it, never change it.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub struct Sighting {
+pub struct RecordedFinding {
     pub at: Millis,
     pub kind: String,
     /// The piece of work that made the mistake: a mission's task, or a reviewed change.
@@ -84,14 +84,15 @@ impl Evidence {
     }
 
     /// Each kind with its findings, oldest first. The most frequent kind comes first.
-    pub(super) fn by_kind(&self) -> Vec<(&str, Vec<&Sighting>)> {
+    pub(super) fn by_kind(&self) -> Vec<(&str, Vec<&RecordedFinding>)> {
         let by_kind = self.0.iter().into_group_map_by(|recorded| recorded.kind.as_str());
         by_kind.into_iter().sorted_by_key(|(kind, findings)| (Reverse(findings.len()), *kind)).collect()
     }
 
     /// Tells a reviewer the names in use, so that the same mistake gets the same name. Empty if there are none.
     pub fn known_kinds(&self) -> String {
-        let line = |(kind, found): (_, Vec<&Sighting>)| Some(format!("{kind}: {}\n", found.last()?.title));
+        let line =
+            |(kind, found): (_, Vec<&RecordedFinding>)| Some(format!("{kind}: {}\n", found.last()?.title));
         match self.by_kind().into_iter().take(KINDS_SHOWN).filter_map(line).collect::<String>().as_str() {
             "" => String::new(),
             kinds => format!(
@@ -101,8 +102,8 @@ impl Evidence {
         }
     }
 
-    pub(super) fn joined(mut self, more: impl IntoIterator<Item = Sighting>, now: Millis) -> Self {
-        self.0.extend(more.into_iter().map(Sighting::bounded));
+    pub(super) fn joined(mut self, more: impl IntoIterator<Item = RecordedFinding>, now: Millis) -> Self {
+        self.0.extend(more.into_iter().map(RecordedFinding::bounded));
         // Clocks differ a little between machines.
         self.0.retain(|it| {
             !it.kind.is_empty() && (now.saturating_sub(WINDOW)..=now.saturating_add(DAY)).contains(&it.at)
@@ -115,7 +116,7 @@ impl Evidence {
     }
 }
 
-impl Sighting {
+impl RecordedFinding {
     fn bounded(self) -> Self {
         Self {
             kind: kind(&self.kind),
@@ -133,13 +134,17 @@ pub fn kind(rule: &str) -> String {
     slug(rule, MAX_KIND)
 }
 
-fn recorded_findings(at: Millis, findings: &[Finding], task_of: impl Fn(&str) -> String) -> Vec<Sighting> {
+fn recorded_findings(
+    at: Millis,
+    findings: &[Finding],
+    task_of: impl Fn(&str) -> String,
+) -> Vec<RecordedFinding> {
     let mut counts = BTreeMap::<_, usize>::new();
     let recorded = |finding: &Finding| {
         let Finding { path, title, body, .. } = finding.clone();
         let (kind, task) = (kind(&finding.rule), task_of(&path));
         let nth = counts.entry((kind.clone(), path.clone())).and_modify(|count| *count += 1).or_default();
-        Sighting { at, kind, task, path, nth: *nth, title, body }
+        RecordedFinding { at, kind, task, path, nth: *nth, title, body }
     };
     findings.iter().filter(|finding| finding.rule != REVIEWER_EDIT).map(recorded).collect()
 }

@@ -8,7 +8,7 @@ use std::path::Path;
 
 use serde::Serialize;
 
-use super::evidence::{Evidence, Sighting, kind};
+use super::evidence::{Evidence, RecordedFinding, kind};
 use super::{Error, at, read};
 use crate::knowledge::write_beneath;
 use crate::text::escape;
@@ -26,12 +26,12 @@ pub struct Learned(Vec<String>);
 #[derive(Debug)]
 pub struct Candidate<'a> {
     pub kind: String,
-    pub standing: CandidateStatus,
+    pub status: CandidateStatus,
     /// How many findings it takes.
     pub needed: usize,
     pub tasks: usize,
     /// Oldest first.
-    pub findings: Vec<&'a Sighting>,
+    pub findings: Vec<&'a RecordedFinding>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, derive_more::Display)]
@@ -115,20 +115,20 @@ impl Learned {
 
 impl<'a> Candidate<'a> {
     /// `findings` is not empty.
-    fn new(kind: &str, findings: Vec<&'a Sighting>, learned: &Learned) -> Self {
+    fn new(kind: &str, findings: Vec<&'a RecordedFinding>, learned: &Learned) -> Self {
         let tasks = findings.iter().map(|recorded| &recorded.task).collect::<BTreeSet<_>>().len();
         let rejected = learned.rejected_at(kind);
         let needed = rejected.unwrap_or(0).saturating_mul(2).max(FINDINGS_NEEDED);
-        let standing = match rejected {
+        let status = match rejected {
             _ if learned.has_rule(kind) => CandidateStatus::Learned,
             _ if findings.len() >= needed && tasks >= TASKS_NEEDED => CandidateStatus::Ready,
             Some(_) => CandidateStatus::Rejected,
             None => CandidateStatus::Gathering,
         };
-        Self { kind: kind.to_owned(), standing, needed, tasks, findings }
+        Self { kind: kind.to_owned(), status, needed, tasks, findings }
     }
 
-    pub fn latest(&self) -> &'a Sighting {
+    pub fn latest(&self) -> &'a RecordedFinding {
         self.findings[self.findings.len() - 1]
     }
 }

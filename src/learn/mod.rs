@@ -12,9 +12,9 @@ mod tests;
 use std::io;
 use std::path::{Path, PathBuf};
 
-pub use self::evidence::{Evidence, Sighting};
+pub use self::evidence::{Evidence, RecordedFinding};
 pub use self::learned::{Candidate, CandidateStatus, FILE, Learned};
-pub use self::storage::{Ledger, REF, fetch, share};
+pub use self::storage::{EvidenceFile, REF, fetch, share};
 use crate::domain::Oid;
 use crate::domain::state::State;
 use crate::knowledge::Folder;
@@ -42,7 +42,7 @@ pub fn with_new_rules(state: &State, store: &Store, evidence: &Evidence) -> Resu
     let (trusted, mut delivered) = (learned_at(store, &state.spec.trusted)?, learned_at(store, &state.head)?);
     let mut ready = evidence.candidates(&trusted);
     ready.retain(|candidate| {
-        candidate.standing == CandidateStatus::Ready && !delivered.has_rule(&candidate.kind)
+        candidate.status == CandidateStatus::Ready && !delivered.has_rule(&candidate.kind)
     });
     if ready.is_empty() {
         return Ok(None);

@@ -16,9 +16,9 @@ const PUSHES: usize = 5;
 
 /// One checkout's evidence on this machine.
 #[derive(Clone, Debug)]
-pub struct Ledger(PathBuf);
+pub struct EvidenceFile(PathBuf);
 
-impl Ledger {
+impl EvidenceFile {
     pub fn new(state: &Path, checkout: &Path) -> Self {
         Self(checkout_state_dir(state, checkout))
     }

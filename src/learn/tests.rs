@@ -7,7 +7,7 @@ const NOW: u64 = 100 * DAY;
 
 /// Each finding is a task and an age in days.
 fn evidence(findings: &[(&str, u64)]) -> Evidence {
-    let recorded = |(nth, (task, age)): (usize, &(&str, u64))| Sighting {
+    let recorded = |(nth, (task, age)): (usize, &(&str, u64))| RecordedFinding {
         at: NOW - age * DAY,
         kind: if nth % 2 == 0 { "Missing_check" } else { "missing-check" }.into(),
         task: (*task).into(),
@@ -27,27 +27,26 @@ fn three_findings_in_two_tasks_within_thirty_days_make_a_rule() {
         (&[("a", 0), ("a", 0), ("b", 31)], CandidateStatus::Gathering),
         (&[("a", 0), ("a", 0), ("b", 30)], CandidateStatus::Ready),
     ] {
-        assert_eq!(evidence(findings).candidates(&Learned::default())[0].standing, expected, "{findings:?}");
+        assert_eq!(evidence(findings).candidates(&Learned::default())[0].status, expected, "{findings:?}");
     }
 }
 
 #[test]
 fn a_rejected_rule_returns_only_when_its_evidence_has_doubled() {
     let findings = [("a", 0), ("b", 0)].repeat(3);
-    let standing =
-        |count: usize, learned: &Learned| evidence(&findings[..count]).candidates(learned)[0].standing;
+    let status = |count: usize, learned: &Learned| evidence(&findings[..count]).candidates(learned)[0].status;
     let mut learned = Learned::parse("Ours.\n");
     learned.add(&evidence(&findings[..3]).candidates(&learned)[0]);
     assert_eq!(
         learned.text(),
         "Ours.\n- Avoid `missing-check` (found 3 times). For example: A check is missing. Add it.\n"
     );
-    assert_eq!(standing(3, &learned), CandidateStatus::Learned);
+    assert_eq!(status(3, &learned), CandidateStatus::Learned);
 
     assert_eq!((learned.reject("other", &[]), learned.reject("missing-check", &[])), (None, Some(3)));
     assert_eq!(learned.text(), "Ours.\n<!-- rejected: missing-check, at 3 findings -->\n");
     assert_eq!(
-        [standing(5, &learned), standing(6, &learned)],
+        [status(5, &learned), status(6, &learned)],
         [CandidateStatus::Rejected, CandidateStatus::Ready]
     );
 }
@@ -56,7 +55,7 @@ crate::text::testing::seeded_proptest! {
     #[test]
     fn any_finding_stays_one_line_and_counts_once(words in "(\n|`|<!--|-->|- Avoid `x`|<!-- rejected: x, at 9 |.){0,20}") {
         let text = || words.clone();
-        let recorded = Sighting { at: NOW, kind: format!("k {words}"), task: text(), path: text(), nth: 0, title: text(), body: text() };
+        let recorded = RecordedFinding { at: NOW, kind: format!("k {words}"), task: text(), path: text(), nth: 0, title: text(), body: text() };
         let once = Evidence::default().joined([recorded], NOW);
         let twice = format!("{0}{words}\n{0}", once.to_lines());
         prop_assert_eq!(&Evidence::parse(twice.as_bytes(), NOW), &once);

@@ -102,9 +102,10 @@ impl Mission {
             Step::Repair => Box::pin(integrate::repair(sessions, recorder, store)).await,
             Step::Measure => Box::pin(measure::run(recorder, verifier)).await,
             Step::Review(edits) => {
-                Box::pin(review::run(sessions, recorder, store, verifier, &services.ledger, *edits)).await
+                Box::pin(review::run(sessions, recorder, store, verifier, &services.evidence_file, *edits))
+                    .await
             }
-            Step::Learn => Box::pin(learn::run(recorder, store, verifier, &services.ledger)).await,
+            Step::Learn => Box::pin(learn::run(recorder, store, verifier, &services.evidence_file)).await,
             Step::Deliver => Box::pin(self.deliverer().run()).await,
         }
     }

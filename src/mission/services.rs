@@ -9,7 +9,7 @@ use crate::domain::money::Usd;
 use crate::domain::spec::{MissionKind, RunOptions, Scope, Source};
 use crate::hooks::{self, Hooks};
 use crate::knowledge::{self, Confirmations, Knowledge, Sources, Trust};
-use crate::learn::Ledger;
+use crate::learn::EvidenceFile;
 use crate::plugins::{Plugins, ServerContext, Servers};
 use crate::project::Project;
 use crate::settings::{Environment, Layer, Settings};
@@ -20,7 +20,7 @@ pub struct Services {
     pub settings: Settings,
     pub models: Option<Models>,
     pub knowledge: Knowledge,
-    pub ledger: Ledger,
+    pub evidence_file: EvidenceFile,
     pub hooks: Hooks,
     pub project: Project,
     pub factory: WorkspaceFactory,
@@ -81,13 +81,13 @@ impl Services {
             workspace::Places { checkout: checkout.root(), readable },
             &project,
         )?;
-        let ledger = Ledger::new(state, checkout.root());
+        let evidence_file = EvidenceFile::new(state, checkout.root());
         Ok(Self {
             shareable,
             settings,
             models,
             knowledge,
-            ledger,
+            evidence_file,
             hooks,
             project,
             factory,
@@ -102,8 +102,8 @@ impl Services {
     /// The plugins' servers, which start when the first agent needs them.
     pub async fn servers(&self, folder: &Folder) -> &Servers {
         let Self { settings, environment, project, checkout, .. } = self;
-        let server_context =
-            ServerContext { settings, environment, project, checkout, scratch: &folder.worktrees() };
+        let (state_dir, scratch) = (folder.state_dir(), &folder.worktrees());
+        let server_context = ServerContext { settings, environment, project, checkout, state_dir, scratch };
         self.servers.get_or_init(|| Servers::start(&self.plugins, &server_context)).await
     }
 

@@ -25,7 +25,7 @@ pub use self::message::{Message, Reply, Request, Stop, ToolCall, ToolSpec};
 use self::price::ModelInfo;
 use self::provider::Provider;
 pub use self::provider::{default_name, key_variables};
-pub use self::recording::Cue;
+pub use self::recording::RecordedReply;
 use self::recording::Recording;
 use self::script::Script;
 use self::size::PromptSize;
@@ -91,7 +91,7 @@ impl Model {
     }
 
     /// A free model that gives the `replies` in order, the last only once `may_end` is cancelled.
-    pub fn recorded(name: &str, replies: Vec<Cue>, may_end: CancellationToken) -> Self {
+    pub fn recorded(name: &str, replies: Vec<RecordedReply>, may_end: CancellationToken) -> Self {
         let source = Source::Recording(Recording::new(replies, may_end));
         Self { name: name.to_owned(), source, info: ModelInfo::local(None), first_retry: Backoff::FIRST }
     }

@@ -8,19 +8,19 @@ use tokio_util::sync::CancellationToken;
 use super::{Failure, Reply};
 
 /// One recorded answer.
-pub struct Cue {
+pub struct RecordedReply {
     pub answer: Result<Reply, Failure>,
     /// The window was nearly full, so the model had been asked for notes.
     pub full: bool,
 }
 
 pub struct Recording {
-    replies: RefCell<VecDeque<Cue>>,
+    replies: RefCell<VecDeque<RecordedReply>>,
     may_end: CancellationToken,
 }
 
 impl Recording {
-    pub fn new(replies: Vec<Cue>, may_end: CancellationToken) -> Self {
+    pub fn new(replies: Vec<RecordedReply>, may_end: CancellationToken) -> Self {
         Self { replies: RefCell::new(replies.into()), may_end }
     }
 

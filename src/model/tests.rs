@@ -1,8 +1,8 @@
 use proptest::prelude::*;
-use proptest::test_runner::RngSeed;
 
 use super::message::Raw;
 use super::*;
+use crate::text::testing::seeded;
 
 fn model(name: &str, settings: &str) -> Model {
     let keys = Environment::from_iter(key_variables().map(|variable| (variable, "dummy")));
@@ -116,10 +116,6 @@ async fn a_script_is_played_by_agent_attempt_and_turn() {
 
     let broken = Script::parse("test", "lead: [ls]").err().unwrap();
     assert!(broken.to_string().contains("reply 1 of `lead`"));
-}
-
-pub fn seeded() -> ProptestConfig {
-    ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() }
 }
 
 proptest! {

@@ -21,7 +21,7 @@ use super::{Plugin, Plugins, tool};
 use crate::knowledge::Warning;
 use crate::model::ToolSpec;
 use crate::project::Project;
-use crate::settings::{Environment, NoHome, Settings};
+use crate::settings::{Environment, Settings};
 use crate::text::{clip, one_line};
 use crate::workspace::{self, Places, Purpose, Workspace, WorkspaceFactory};
 use crate::{http, process};
@@ -51,6 +51,8 @@ pub struct ServerContext<'a> {
     pub settings: &'a Settings,
     pub environment: &'a Environment,
     pub checkout: &'a Path,
+    /// Holds the plugins' data folders.
+    pub state_dir: &'a Path,
     pub project: &'a Project,
     /// A temporary folder that is removed with the mission.
     pub scratch: &'a Path,
@@ -66,8 +68,7 @@ pub enum Error {
     Died { cause: Box<Self>, stderr: String },
     #[error("cannot make its data folder: {0}")]
     Data(#[from] io::Error),
-    #[error(transparent)]
-    Home(#[from] NoHome),
+
     #[error(transparent)]
     Sandbox(#[from] workspace::Error),
     #[error(transparent)]
@@ -199,7 +200,7 @@ impl Server {
 impl ServerContext<'_> {
     /// Its worktree is the plugin's data folder.
     async fn workspace(&self, plugin: &Plugin, slot: usize) -> Result<Workspace, Error> {
-        let data = self.environment.state_dir()?.join("plugins").join(&plugin.manifest.name);
+        let data = self.state_dir.join("plugins").join(&plugin.manifest.name);
         fs::create_dir_all(&data)?;
         let places = Places { checkout: self.checkout, readable: vec![plugin.path.clone()] };
         let factory = WorkspaceFactory::new(self.settings, self.environment, places, self.project)?;

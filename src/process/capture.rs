@@ -14,7 +14,7 @@ const MIB: usize = 1024 * 1024;
 #[derive(Clone, Copy, Debug)]
 pub enum Capture {
     /// This many bytes: the first quarter and the last three quarters, with a line that counts the rest.
-    Ends(usize),
+    HeadAndTail(usize),
     /// Every byte, for output that is parsed.
     Whole,
 }
@@ -82,7 +82,7 @@ impl Sink {
 
     pub fn push(&mut self, bytes: &[u8]) {
         self.total += bytes.len();
-        let Capture::Ends(limit) = self.capture else {
+        let Capture::HeadAndTail(limit) = self.capture else {
             self.head.extend_from_slice(bytes);
             return;
         };
@@ -100,7 +100,7 @@ impl Sink {
 
     fn is_over_limit(&self) -> bool {
         match self.capture {
-            Capture::Ends(_) => self.total > 64 * MIB,
+            Capture::HeadAndTail(_) => self.total > 64 * MIB,
             Capture::Whole => self.total > 512 * MIB,
         }
     }

@@ -18,7 +18,7 @@ use super::tree::{self, ProcessTree};
 use super::{Error, Output};
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(30 * 60);
-const DEFAULT_CAPTURE: Capture = Capture::Ends(32 * 1024);
+const DEFAULT_CAPTURE: Capture = Capture::HeadAndTail(32 * 1024);
 /// With a trap set a shell does not exec its last command, so it stays to reap adopted orphans.
 pub(super) const NO_EXEC: &str = "trap : EXIT";
 
@@ -111,7 +111,7 @@ impl Command {
         self
     }
 
-    /// Saves standard output to a new file in `folder` if it outgrows [`Capture::Ends`].
+    /// Saves standard output to a new file in `folder` if it outgrows [`Capture::HeadAndTail`].
     pub fn spill_into(mut self, folder: impl Into<PathBuf>) -> Self {
         self.spill_folder = Some(folder.into());
         self

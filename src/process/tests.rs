@@ -39,7 +39,8 @@ async fn passes_more_input_than_a_pipe_holds() {
 async fn keeps_the_ends_and_spills_the_whole() {
     let folder = tempfile::tempdir().unwrap();
     let whole: String = (1..=20_000).map(|n| format!("{n}\n")).collect();
-    let output = shell("seq 20000").capture(Capture::Ends(16)).spill_into(folder.path()).run().await.unwrap();
+    let output =
+        shell("seq 20000").capture(Capture::HeadAndTail(16)).spill_into(folder.path()).run().await.unwrap();
     assert_eq!(
         output.stdout_text(),
         format!("1\n2\n\n[{} bytes left out]\n19999\n20000\n", whole.len() - 16)

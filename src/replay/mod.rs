@@ -16,7 +16,7 @@ use crate::domain::spec::MissionSpec;
 use crate::domain::state::{Progress, State};
 use crate::journal::{self, Record, Tail};
 use crate::mission::{Mission, Models};
-use crate::model::{Cue, Failure, Message, Model};
+use crate::model::{Failure, Message, Model, RecordedReply};
 
 const POLL: Duration = Duration::from_millis(10);
 /// How long to wait for an agent that has yet to start. In a replay that has diverged, it never may.
@@ -77,7 +77,7 @@ impl Recording {
         self.conversations.get(session).map_or(&[], Vec::as_slice)
     }
 
-    fn cues(&self, session: &Session) -> Vec<Cue> {
+    fn cues(&self, session: &Session) -> Vec<RecordedReply> {
         let cue = |[before, line]: &[Line; 2]| {
             let answer = match (before, line) {
                 (_, Line::Message(Message::Assistant(reply))) => Ok(reply.clone()),
@@ -86,7 +86,7 @@ impl Recording {
                 (_, Line::Restarted(_)) => Err(Failure::Overflow("as recorded".to_owned())),
                 _ => return None,
             };
-            Some(Cue { answer, full: matches!(before, Line::NotesAsked(_)) })
+            Some(RecordedReply { answer, full: matches!(before, Line::NotesAsked(_)) })
         };
         self.lines(session).array_windows().filter_map(cue).collect()
     }

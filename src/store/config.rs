@@ -111,12 +111,11 @@ fn render<'k>(settings: impl Iterator<Item = (&'k str, String)>) -> String {
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;
-    use proptest::test_runner::RngSeed;
 
     use super::*;
 
     proptest! {
-        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), cases: 64, ..ProptestConfig::default() })]
+        #![proptest_config(ProptestConfig { cases: 64, ..crate::text::testing::seeded() })]
 
         #[test]
         fn a_written_setting_reads_back_the_same(name in "[ -~]{1,8}", value in "[ -~\n\té]{0,24}") {

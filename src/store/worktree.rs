@@ -81,15 +81,15 @@ impl Worktree {
             .without_products(FolderStatus::untracked(self.git(INDEX)).await?, commit, is_product)
             .await?;
         let inner = self.submodule_status(commit, is_product).await?;
-        for stray in [own.new, own.nested, inner.new, inner.nested].concat() {
-            remove(&self.path.join(&stray))?;
-            prune_folders(&self.path, &stray);
+        for untracked in [own.new, own.nested, inner.new, inner.nested].concat() {
+            remove(&self.path.join(&untracked))?;
+            prune_folders(&self.path, &untracked);
         }
         Ok(())
     }
 
     /// Checks out `commit` and drops all other files, ignored or not, except what `stays`.
-    pub async fn scrub(&self, commit: &Oid, stays: impl Fn(&Path) -> bool) -> Result<()> {
+    pub async fn check_out_clean(&self, commit: &Oid, stays: impl Fn(&Path) -> bool) -> Result<()> {
         self.check_out(commit).await?;
         let list = ["ls-files", "-z", "--others", "--directory"].map(OsStr::new);
         let mut listing = self.git(INDEX).run(&list).await?;
@@ -112,7 +112,11 @@ impl Worktree {
     }
 
     /// Removes what is [`ignored`](Self::ignored) now and was not `before`, except what `stays`.
-    pub async fn sweep(&self, before: &HashSet<PathBuf>, stays: impl Fn(&Path) -> bool) -> Result<()> {
+    pub async fn remove_newly_ignored(
+        &self,
+        before: &HashSet<PathBuf>,
+        stays: impl Fn(&Path) -> bool,
+    ) -> Result<()> {
         for path in self.ignored().await?.difference(before) {
             let file = self.path.join(path);
             let holds_more = file.is_dir() && before.iter().any(|kept| kept.starts_with(path));
@@ -205,7 +209,7 @@ impl Worktree {
         self.git(index).run(&["read-tree", "--reset", "-u", tree.as_str()]).await.map(drop)
     }
 
-    /// `survey` with the ignored notes and without the products, and the names of those.
+    /// `status` with the ignored notes and without the products, and the names of those.
     async fn without_products(
         &self,
         mut status: FolderStatus,

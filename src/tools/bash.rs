@@ -22,7 +22,7 @@ pub struct Bash {
 
 pub fn shell(workspace: &Workspace) -> WarmShell {
     let shell = workspace.bare_shell().merge_stderr();
-    WarmShell::new(shell.capture(Capture::Ends(KEPT_OUTPUT)).spill_into(workspace.temp()))
+    WarmShell::new(shell.capture(Capture::HeadAndTail(KEPT_OUTPUT)).spill_into(workspace.temp()))
 }
 
 pub async fn run(workspace: &Workspace, shell: &mut WarmShell, call: Bash) -> Result<String, Failure> {

@@ -14,7 +14,7 @@ pub const NAMES: [&str; 4] = ["Plan", "Done", "Blocked", "Verdict"];
 
 /// Which final calls an agent is offered.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Ends {
+pub enum Endings {
     PlanOrDone,
     Plan,
     Done,
@@ -31,7 +31,7 @@ pub enum Ending {
     Verdict(Verdict),
 }
 
-impl Ends {
+impl Endings {
     pub fn tools(self) -> Vec<ToolSpec> {
         match self {
             Self::PlanOrDone => vec![plan(), done(), blocked()],

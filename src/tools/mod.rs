@@ -41,7 +41,7 @@ pub fn definitions() -> Vec<ToolSpec> {
         define(
             "Bash",
             "Run a bash command at the worktree's root, with no stdin. Each call is a new shell, and whatever it \
-             starts ends with it, so start a server and use it in one call. timeout: milliseconds, default 300000.",
+             starts endings with it, so start a server and use it in one call. timeout: milliseconds, default 300000.",
             &["command"],
             json!({"command": text, "timeout": number}),
         ),

@@ -157,12 +157,12 @@ impl Verifier {
         let is_reusable = |path: &Path| products.is_reusable(path);
         match checkout.prepared.take().filter(|state| state.tree == tree) {
             Some(AfterSetup { ignored, .. }) => {
-                worktree.sweep(&ignored, is_reusable).await?;
+                worktree.remove_newly_ignored(&ignored, is_reusable).await?;
                 worktree.reset(commit, &|path, is_folder| products.contains(path, is_folder)).await?;
             }
             // `setup` may build from any file, so nothing that it built for another tree is reused.
             None => {
-                worktree.scrub(commit, is_reusable).await?;
+                worktree.check_out_clean(commit, is_reusable).await?;
                 workspace.forget_setup()?;
             }
         }

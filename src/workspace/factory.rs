@@ -9,7 +9,7 @@ use super::home::HomeFiles;
 use super::include::Includes;
 use super::variables::Variables;
 use super::{Error, readable_paths};
-use crate::process::sandbox::{Access, Means, Network, Policy};
+use crate::process::sandbox::{Access, Capabilities, Network, Policy};
 use crate::project::Project;
 use crate::settings::{Environment, Settings};
 use crate::text::digest;
@@ -38,7 +38,7 @@ pub enum Purpose {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Containment {
     /// `None` with `--sandbox off`.
-    pub means: Option<Means>,
+    pub means: Option<Capabilities>,
     pub network: Network,
 }
 
@@ -115,7 +115,7 @@ impl Containment {
         if !settings.sandbox && network == Network::Off {
             return Err(Error::NetworkNeedsSandbox);
         }
-        Ok(Self { means: settings.sandbox.then(Means::probe).transpose()?, network })
+        Ok(Self { means: settings.sandbox.then(Capabilities::probe).transpose()?, network })
     }
 
     /// What is left open although the sandbox is on.

@@ -51,7 +51,7 @@ impl Workspace {
     }
 
     /// A number that changes when the worktree's files grow or shrink.
-    pub async fn footprint(&self) -> u64 {
+    pub async fn total_size(&self) -> u64 {
         let files = walk(self.path()).build();
         blocking(|| files.flatten().filter_map(|file| file.metadata().ok()).map(|file| file.len() + 1).sum())
             .await

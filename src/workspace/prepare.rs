@@ -96,8 +96,11 @@ impl Workspace {
     }
 
     async fn setup_step(&self, command: &str) -> Result<(), Error> {
-        let step =
-            self.setup_shell(command).merge_stderr().timeout(SETUP_TIMEOUT).capture(Capture::Ends(8 * 1024));
+        let step = self
+            .setup_shell(command)
+            .merge_stderr()
+            .timeout(SETUP_TIMEOUT)
+            .capture(Capture::HeadAndTail(8 * 1024));
         let done = step.run().await?;
         if done.success() {
             return Ok(());

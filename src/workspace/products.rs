@@ -135,12 +135,11 @@ fn pattern_for(path: &Path) -> String {
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;
-    use proptest::test_runner::RngSeed;
 
     use super::*;
 
     proptest! {
-        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..ProptestConfig::default() })]
+        #![proptest_config(crate::text::testing::seeded())]
 
         #[test]
         fn a_pattern_matches_its_path_and_no_longer_one(name in r"[a-cé*?\[\]{}\\ !#\n-]{1,8}") {

@@ -144,12 +144,11 @@ fn is_in(names: &[&str], name: &str) -> bool {
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;
-    use proptest::test_runner::RngSeed;
 
     use super::*;
 
     proptest! {
-        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..ProptestConfig::default() })]
+        #![proptest_config(crate::text::testing::seeded())]
 
         #[test]
         fn a_url_loses_its_credentials_and_nothing_else(login in "[a-zé:@%!]{0,12}", path in "[a-z@/]{0,8}") {

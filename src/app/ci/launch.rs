@@ -59,7 +59,7 @@ impl Launch<'_> {
             checkpoints.cancel(id).await?;
             return Ok(Handled::Skipped(client.confirm_cancel(target).await?));
         }
-        if let Some(why) = self.post_if_declined(client.obstacle(target).await).await? {
+        if let Some(why) = self.post_if_declined(client.reason_not_to_run(target).await).await? {
             if self.workflow.role == JobRole::Whole {
                 client.answer(request, &why).await?;
             }

@@ -6,13 +6,13 @@ use super::Inputs;
 use crate::app::mission::start::pending_mission;
 use crate::app::{App, Error, Flags, Result, settings_files};
 use crate::checkpoint::RemoteCheckpoints;
-use crate::ci::event::{self, Ask, Reading, Request};
+use crate::ci::event::{self, Ask, Interpretation, Request};
 use crate::ci::{self, CiRevisions, Job, Published, RepoClient, Runner, Target};
 use crate::domain::spec::MissionId;
 use crate::domain::state::State;
 use crate::forge::Pull;
 use crate::hooks::{self, Hooks};
-use crate::learn::{self, Evidence, Ledger};
+use crate::learn::{self, Evidence, EvidenceFile};
 use crate::mission::PendingMission;
 use crate::report::Summary;
 use crate::settings::{Layer, MissionFile, Settings};
@@ -56,13 +56,13 @@ impl<'a> CiWorkflow<'a> {
         let given = app.given(flags)?;
         let has_work = !inputs.is_empty() || role == JobRole::Publish;
         let request = match event::read(job, &job.payload()?, has_work)? {
-            Reading::Request(request) => *request,
-            Reading::Nothing(why) => return Ok(Handled::Skipped(why)),
+            Interpretation::Request(request) => *request,
+            Interpretation::Nothing(why) => return Ok(Handled::Skipped(why)),
         };
         let checkout = app.checkout().await?;
         let pending = pending_mission(app, &checkout, MissionId::generate()).await?;
         let client = RepoClient::open(job, &checkout, pending.store.clone())?;
-        if let Some(why) = client.bar(&request).await? {
+        if let Some(why) = client.refusal(&request).await? {
             return Ok(Handled::Skipped(why));
         }
 
@@ -78,9 +78,10 @@ impl<'a> CiWorkflow<'a> {
         let given = given.over(file.layer.clone());
         let layer = given.clone().over(settings_files::project_layer_at(&client.store, &revisions.trusted)?);
         if role != JobRole::Publish {
-            let ledger = Ledger::new(&app.environment.state_dir()?, checkout.root());
-            if let Err(error) =
-                learn::fetch(&client.store, &client.remote).await.and_then(|shared| ledger.add(&shared))
+            let evidence_file = EvidenceFile::new(&app.environment.state_dir()?, checkout.root());
+            if let Err(error) = learn::fetch(&client.store, &client.remote)
+                .await
+                .and_then(|shared| evidence_file.add(&shared))
             {
                 app.warn(format_args!("the findings of earlier jobs are left out: {error}"));
             }

@@ -2,7 +2,7 @@
 
 use crate::app::{App, Error, Result, scratch_folder};
 use crate::knowledge::Warning;
-use crate::learn::{self, Evidence, Learned, Ledger};
+use crate::learn::{self, Evidence, EvidenceFile, Learned};
 use crate::store::Store;
 
 /// Rejects the findings of `kind`, and returns how many there are.
@@ -20,14 +20,14 @@ pub async fn reject(app: &App, kind: &str) -> Result<usize> {
 
 /// This machine's evidence and, if the remote can be reached, CI's.
 pub async fn evidence(app: &App) -> Result<(Evidence, Vec<Warning>)> {
-    let ledger = Ledger::new(&app.environment.state_dir()?, app.root()?);
+    let evidence_file = EvidenceFile::new(&app.environment.state_dir()?, app.root()?);
     match shared(app).await {
-        Ok(shared) => Ok((ledger.add(&shared)?, Vec::new())),
+        Ok(shared) => Ok((evidence_file.add(&shared)?, Vec::new())),
         Err(failure) => {
             let warning =
                 Warning::new(learn::REF, format_args!("the evidence from CI is left out: {failure}"));
             app.warn(&warning);
-            Ok((ledger.read()?, vec![warning]))
+            Ok((evidence_file.read()?, vec![warning]))
         }
     }
 }

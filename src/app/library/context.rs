@@ -11,7 +11,7 @@ use crate::model::ToolSpec;
 use crate::plugins::{Plugins, ServerContext, Servers};
 use crate::project::Project;
 use crate::settings::Settings;
-use crate::tools::ending::Ends;
+use crate::tools::ending::Endings;
 
 pub struct AgentContext {
     pub items: Vec<Item>,
@@ -30,14 +30,14 @@ pub async fn of_role(
 ) -> Result<AgentContext> {
     let (knowledge, mut warnings) = super::load_all(app, settings);
     skills.iter().try_for_each(|name| knowledge.skills.require(name).map(drop))?;
-    let ends = match role {
-        Role::Lead => Ends::PlanOrDone,
-        Role::Integrator => Ends::Done,
-        Role::Reviewer => Ends::Verdict,
-        _ => Ends::Task,
+    let endings = match role {
+        Role::Lead => Endings::PlanOrDone,
+        Role::Integrator => Endings::Done,
+        Role::Reviewer => Endings::Verdict,
+        _ => Endings::Task,
     };
     let targets = paths.iter().map(|path| app.project_path(path)).collect::<Result<_>>()?;
-    let input = AgentInput { role, ends, briefing: String::new(), targets, mentions: Vec::new() };
+    let input = AgentInput { role, endings, briefing: String::new(), targets, mentions: Vec::new() };
     let (plugin_tools, left_out) = plugin_tools(app, settings).await?;
     let context::Assembled { opening, mut items, cuts, .. } =
         context::assemble(&knowledge, &input, skills, &plugin_tools);
@@ -58,8 +58,8 @@ pub async fn of_role(
 async fn plugin_tools(app: &App, settings: &Settings) -> Result<(Vec<ToolSpec>, Vec<Warning>)> {
     let (environment, checkout, scratch) = (&app.environment, app.root_or_directory(), scratch_folder()?);
     let (plugins, project) = (Plugins::load(settings, environment), Project::detect(checkout, settings));
-    let server_context =
-        ServerContext { settings, environment, checkout, project: &project, scratch: scratch.path() };
+    let (project, state_dir, scratch) = (&project, &environment.state_dir()?, scratch.path());
+    let server_context = ServerContext { settings, environment, checkout, project, state_dir, scratch };
     let servers = Servers::start(&plugins, &server_context).await;
     Ok((servers.tools().to_vec(), [plugins.warnings, servers.warnings].concat()))
 }

@@ -5,7 +5,7 @@ use std::path::Path;
 use super::Installed;
 use crate::app::{App, Error, Result};
 use crate::knowledge::rules::{Rule, install};
-use crate::knowledge::{FileSet, Given, Rules, Warning};
+use crate::knowledge::{FileSet, Rules, SentRules, Warning};
 
 /// Every rule file, or those that apply to `path`.
 pub fn list(app: &App, path: Option<&Path>) -> Result<(Vec<Rule>, Vec<Warning>)> {
@@ -31,7 +31,7 @@ pub fn show(app: &App, name: Option<&str>) -> Result<(Vec<String>, String)> {
             return Ok((vec![source.into()], text.into()));
         }
     }
-    let selection = rules.for_paths(path?.as_slice(), &mut Given::default());
+    let selection = rules.for_paths(path?.as_slice(), &mut SentRules::default());
     selection.cuts().for_each(|cut| app.warn(cut));
     Ok((selection.items.into_iter().map(|item| item.source).collect(), selection.text))
 }

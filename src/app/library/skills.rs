@@ -43,7 +43,7 @@ impl Target {
 
     fn check_names(&self, new: &FileSet, loaded: &Skills, warnings: &mut Vec<Warning>) {
         if !self.project {
-            warnings.extend(loaded.overshadow(new));
+            warnings.extend(loaded.shadowed_by_project(new));
         }
     }
 }

@@ -3,7 +3,7 @@
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 
-use super::{Ask, FORK_NOTICE, LABEL, Place, Reading, Request, command, commit};
+use super::{Ask, FORK_NOTICE, Interpretation, LABEL, Place, Request, command, commit};
 use crate::ci::{Error, Job};
 use crate::forge::github_compat::{Label, Note, PullRequest, User};
 use crate::forge::{Pull, PullState};
@@ -39,7 +39,7 @@ struct Changes {
     removed_labels: Option<Vec<Label>>,
 }
 
-pub fn read(job: &Job, payload: &str, has_work: bool) -> Result<Reading, Error> {
+pub fn read(job: &Job, payload: &str, has_work: bool) -> Result<Interpretation, Error> {
     let event = job.required("GITHUB_EVENT_NAME")?;
     let payload =
         || serde_json::from_str::<Payload>(payload).map_err(|error| Error::Payload(error.to_string()));
@@ -49,17 +49,17 @@ pub fn read(job: &Job, payload: &str, has_work: bool) -> Result<Reading, Error> 
         "issue_comment" | "pull_request_review_comment" => payload()?.on_comment(job),
         "issues" => payload()?.on_issue(job),
         // Its commit is the pull request's merge, which must not become the trusted tree.
-        "pull_request_review" => Ok(Reading::nothing("A submitted review asks for nothing.")),
+        "pull_request_review" => Ok(Interpretation::nothing("A submitted review asks for nothing.")),
         _ => {
             let how = "Set the input `goal` or `mission`.";
-            Ok(Reading::of_run(job, commit(job, "GITHUB_SHA")?, branch(job), has_work, how))
+            Ok(Interpretation::of_run(job, commit(job, "GITHUB_SHA")?, branch(job), has_work, how))
         }
     }
 }
 
 impl Payload {
     /// `privileged` is whether the job has the repository's secrets even for a fork.
-    fn on_pull(mut self, privileged: bool) -> Result<Reading, Error> {
+    fn on_pull(mut self, privileged: bool) -> Result<Interpretation, Error> {
         let described = self.pull_request.take().ok_or_else(|| missing("pull_request"))?;
         let (newly_labelled, labelled) = (self.adds_label(&described.labels), has_label(&described.labels));
         let pull = Pull::try_from(described)?;
@@ -69,29 +69,31 @@ impl Payload {
             "opened" | "reopened" | "ready_for_review" | "synchronize" | "synchronized"
         );
         Ok(if pull.state != PullState::Open || !(has_new_code || newly_labelled) {
-            Reading::nothing("This change to the pull request asks for no review.")
+            Interpretation::nothing("This change to the pull request asks for no review.")
         } else if outsider && !(privileged && (labelled || newly_labelled)) {
-            Reading::nothing(FORK_NOTICE)
+            Interpretation::nothing(FORK_NOTICE)
         } else if newly_labelled {
             requested_by(self.sender, Ask::Review, Place::Pull(pull), None)
         } else {
-            Reading::of_workflow(Ask::Review, Place::Pull(pull))
+            Interpretation::of_workflow(Ask::Review, Place::Pull(pull))
         })
     }
 
-    fn on_comment(self, job: &Job) -> Result<Reading, Error> {
+    fn on_comment(self, job: &Job) -> Result<Interpretation, Error> {
         let comment = self.comment.ok_or_else(|| missing("comment"))?;
         let on_pull = self.issue.as_ref().is_none_or(|issue| issue.pull_request.is_some());
         let body = comment.body.unwrap_or_default();
         let ask = command::parse(&body, on_pull);
         // Someone other than its author may have edited a comment.
         let Some(ask) = ask.filter(|_| self.action == "created") else {
-            return Ok(Reading::nothing("Only a new comment that starts with /nightcrew is a command."));
+            return Ok(Interpretation::nothing(
+                "Only a new comment that starts with /nightcrew is a command.",
+            ));
         };
         let place = match (self.issue, self.pull_request) {
             (Some(issue), _) => issue.place(job)?,
             (None, Some(described)) => match Pull::try_from(described)? {
-                pull if pull.fork => return Ok(Reading::nothing(FORK_NOTICE)),
+                pull if pull.fork => return Ok(Interpretation::nothing(FORK_NOTICE)),
                 pull => Place::Pull(pull),
             },
             (None, None) => return Err(missing("issue")),
@@ -99,10 +101,12 @@ impl Payload {
         Ok(requested_by(comment.user, ask, place, Some((comment.id, &body))))
     }
 
-    fn on_issue(mut self, job: &Job) -> Result<Reading, Error> {
+    fn on_issue(mut self, job: &Job) -> Result<Interpretation, Error> {
         let issue = self.issue.take().ok_or_else(|| missing("issue"))?;
         if !self.adds_label(&issue.labels) || issue.pull_request.is_some() {
-            return Ok(Reading::nothing("Only adding the label `nightcrew` to an issue starts a mission."));
+            return Ok(Interpretation::nothing(
+                "Only adding the label `nightcrew` to an issue starts a mission.",
+            ));
         }
         Ok(requested_by(self.sender, Ask::Mission { goal: None }, issue.place(job)?, None))
     }
@@ -130,14 +134,18 @@ impl Issue {
     }
 }
 
-fn requested_by(by: Option<User>, ask: Ask, place: Place, comment: Option<(u64, &str)>) -> Reading {
+fn requested_by(by: Option<User>, ask: Ask, place: Place, comment: Option<(u64, &str)>) -> Interpretation {
     let (comment, body) = comment.unzip();
     let skills = skills::mentions(body.unwrap_or_default()).map(str::to_owned).collect();
     match by.filter(User::is_person) {
-        Some(user) => {
-            Reading::Request(Box::new(Request { ask, place, sender: Some(user.login), comment, skills }))
-        }
-        None => Reading::nothing("Bots and deleted accounts cannot command nightcrew."),
+        Some(user) => Interpretation::Request(Box::new(Request {
+            ask,
+            place,
+            sender: Some(user.login),
+            comment,
+            skills,
+        })),
+        None => Interpretation::nothing("Bots and deleted accounts cannot command nightcrew."),
     }
 }
 

@@ -1,18 +1,18 @@
 //! GitLab's pipelines. No comment or label starts one, and GitLab itself decides who may.
 
-use super::{Ask, Place, Reading, commit};
+use super::{Ask, Interpretation, Place, commit};
 use crate::ci::{Error, Job};
 use crate::forge::{Pull, PullState};
 
-pub fn read(job: &Job, has_work: bool) -> Result<Reading, Error> {
+pub fn read(job: &Job, has_work: bool) -> Result<Interpretation, Error> {
     let Some(iid) = job.var("CI_MERGE_REQUEST_IID") else {
         let how = "GitLab has no comment events: run a pipeline with the variable NIGHTCREW_GOAL.";
         let (commit, branch) = (commit(job, "CI_COMMIT_SHA")?, job.var("CI_COMMIT_BRANCH"));
-        return Ok(Reading::of_run(job, commit, branch, has_work, how));
+        return Ok(Interpretation::of_run(job, commit, branch, has_work, how));
     };
     let project = Some(job.address.repository.as_str());
     if job.var("CI_PROJECT_ID") != project {
-        return Ok(Reading::nothing(
+        return Ok(Interpretation::nothing(
             "A pipeline in a fork gets no key. A maintainer can run it in the parent project, from the merge \
              request's Pipelines tab.",
         ));
@@ -38,5 +38,5 @@ pub fn read(job: &Job, has_work: bool) -> Result<Reading, Error> {
     // A mission's push starts another pipeline, so one that ran for every push would never stop.
     let by_hand = job.var("CI_JOB_MANUAL").is_some();
     let ask = if has_work && by_hand { Ask::Mission { goal: None } } else { Ask::Review };
-    Ok(Reading::of_workflow(ask, Place::Pull(pull)))
+    Ok(Interpretation::of_workflow(ask, Place::Pull(pull)))
 }

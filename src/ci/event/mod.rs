@@ -18,7 +18,7 @@ pub(super) const FORK_NOTICE: &str = "A job for a fork's or Dependabot's pull re
     `/nightcrew review`.";
 
 #[derive(Debug, PartialEq)]
-pub enum Reading {
+pub enum Interpretation {
     /// Why there is nothing to do.
     Nothing(String),
     Request(Box<Request>),
@@ -73,7 +73,7 @@ pub enum Place {
 }
 
 /// `payload` is the text of GitHub's or Gitea's event file. `has_work` is whether a goal or mission was given.
-pub fn read(job: &Job, payload: &str, has_work: bool) -> Result<Reading, Error> {
+pub fn read(job: &Job, payload: &str, has_work: bool) -> Result<Interpretation, Error> {
     match job.kind() {
         Kind::GitHub | Kind::Gitea => github::read(job, payload, has_work),
         Kind::GitLab => gitlab::read(job, has_work),
@@ -92,7 +92,7 @@ impl Request {
     }
 }
 
-impl Reading {
+impl Interpretation {
     fn nothing(why: impl Into<String>) -> Self {
         Self::Nothing(why.into())
     }

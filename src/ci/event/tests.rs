@@ -8,8 +8,8 @@ const SHA: &str = "1111111111111111111111111111111111111111";
 const HEAD: &str = "2222222222222222222222222222222222222222";
 
 /// The reading in a few words: what is asked, where, and whose access is still to be checked.
-fn summary(reading: Reading) -> String {
-    let Reading::Request(request) = reading else { return "nothing".into() };
+fn summary(reading: Interpretation) -> String {
+    let Interpretation::Request(request) = reading else { return "nothing".into() };
     let ask = format!("{:?}", request.ask).split([' ', '(']).next().unwrap().to_lowercase();
     let place = match request.place {
         Place::Commit { branch, .. } => branch.unwrap_or("a tag".into()),
@@ -139,7 +139,7 @@ fn a_gitlab_pipeline_is_read_from_its_variables() {
     assert_eq!(run(&[fork, ("CI_PROJECT_ID", "8")], false), "nothing");
 
     let idle = read(&job(GITLAB, &[("CI_COMMIT_SHA", SHA)]), "", false).unwrap();
-    assert!(matches!(idle, Reading::Nothing(why) if why.contains("NIGHTCREW_GOAL")));
+    assert!(matches!(idle, Interpretation::Nothing(why) if why.contains("NIGHTCREW_GOAL")));
 }
 
 #[test]

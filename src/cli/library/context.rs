@@ -66,11 +66,11 @@ impl Args {
 
 fn of_peer(app: &App, output: Output, peer: Peer, settings: &Settings) -> Outcome {
     let (knowledge, warnings) = library::load_all(app, settings);
-    let (survey, items) = peer.survey(&knowledge, app.root_or_directory());
+    let (status, items) = peer.status(&knowledge, app.root_or_directory());
     let rows = rows(&items);
     let total: usize = rows.iter().map(|row| row.tokens).sum();
     let state = |present| if present { "installed" } else { "not installed" };
-    let verdict = if survey.set_up {
+    let verdict = if status.set_up {
         "set up".to_owned()
     } else {
         format!("not set up; run `nightcrew init --for {peer}`")
@@ -78,13 +78,13 @@ fn of_peer(app: &App, output: Output, peer: Peer, settings: &Settings) -> Outcom
     let text = format!(
         "{}\nAbout {total} tokens.\nRules file: {} ({})\nMCP entry: {} ({})\n{peer} is {verdict}.",
         listing(&rows),
-        survey.rules_file,
-        state(survey.has_rules),
-        survey.mcp_file,
-        state(survey.has_mcp),
+        status.rules_file,
+        state(status.has_rules),
+        status.mcp_file,
+        state(status.has_mcp),
     );
     output.print(
-        &json!({"for": peer, "setup": survey, "items": rows, "tokens": total, "warnings": warnings}),
+        &json!({"for": peer, "setup": status, "items": rows, "tokens": total, "warnings": warnings}),
         text,
     )
 }

@@ -10,7 +10,7 @@ use crate::app::library::{candidates, rules};
 use crate::cli::output::table;
 use crate::cli::{App, Outcome, Output};
 use crate::knowledge::rules::{Rule, Scope, install};
-use crate::learn::{self, Candidate, Learned, Sighting};
+use crate::learn::{self, Candidate, Learned, RecordedFinding};
 use crate::text;
 
 #[derive(clap::Args)]
@@ -106,10 +106,10 @@ fn scope(scope: &Scope) -> Value {
 }
 
 fn entry(candidate: &Candidate<'_>) -> Value {
-    let finding = |it: &&Sighting| json!({"time": time(it), "task": it.task, "path": it.path, "title": it.title, "body": it.body});
+    let finding = |it: &&RecordedFinding| json!({"time": time(it), "task": it.task, "path": it.path, "title": it.title, "body": it.body});
     json!({
         "kind": candidate.kind,
-        "standing": candidate.standing,
+        "standing": candidate.status,
         "finding_count": candidate.findings.len(),
         "needed_count": candidate.needed,
         "task_count": candidate.tasks,
@@ -117,12 +117,12 @@ fn entry(candidate: &Candidate<'_>) -> Value {
     })
 }
 
-fn time(finding: &Sighting) -> String {
+fn time(finding: &RecordedFinding) -> String {
     humantime::format_rfc3339_seconds(UNIX_EPOCH + Duration::from_millis(finding.at)).to_string()
 }
 
 fn describe(candidate: &Candidate<'_>) -> String {
-    let Candidate { kind, standing, needed, tasks, findings } = candidate;
+    let Candidate { kind, status, needed, tasks, findings } = candidate;
     let rows = findings.iter().map(|finding| {
         [
             time(finding).chars().take("YYYY-MM-DD".len()).collect(),
@@ -133,7 +133,7 @@ fn describe(candidate: &Candidate<'_>) -> String {
     });
     let rows: String = table(rows).lines().map(|row| format!("  {row}\n")).collect();
     format!(
-        "{kind}  {standing}  {} of {needed} findings, in {}\n{rows}",
+        "{kind}  {status}  {} of {needed} findings, in {}\n{rows}",
         findings.len(),
         text::count(*tasks, "task")
     )

@@ -2,7 +2,6 @@
 //! conflicts, crashes and orders of completion, and checks the invariants after every move.
 
 use proptest::prelude::*;
-use proptest::test_runner::RngSeed;
 use serde_json::{Value, json};
 
 use super::{Step, next};
@@ -204,7 +203,7 @@ fn graphs() -> impl Strategy<Value = Value> {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..ProptestConfig::default() })]
+    #![proptest_config(crate::text::testing::seeded())]
 
     #[test]
     fn every_mission_ends_within_its_limits(tasks in graphs(), parallel in 1..=8_usize, attempts in 1..=3_u32, seed: u64) {

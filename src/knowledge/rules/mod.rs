@@ -58,7 +58,7 @@ pub enum Scope {
 
 /// The rules that one agent has been sent, so that none is sent twice.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Given(BTreeSet<String>);
+pub struct SentRules(BTreeSet<String>);
 
 impl Rules {
     pub fn load(sources: &Sources<'_>, warnings: &mut Vec<Warning>) -> Self {
@@ -83,12 +83,12 @@ impl Rules {
     }
 
     /// The rules for an agent that starts work on `targets`.
-    pub fn for_paths(&self, targets: &[String], sent: &mut Given) -> Selection {
+    pub fn for_paths(&self, targets: &[String], sent: &mut SentRules) -> Selection {
         select_unsent(self.applying(targets), sent)
     }
 
     /// The rules that are new to an agent that has just touched `path`. A folder brings no rules from below it.
-    pub fn on_touch(&self, path: &str, sent: &mut Given) -> Selection {
+    pub fn on_touch(&self, path: &str, sent: &mut SentRules) -> Selection {
         let path = lexical(Path::new(path));
         let path = path.to_string_lossy();
         select_unsent(self.covering(&[trim_path(&path)]), sent)
@@ -160,7 +160,7 @@ impl fmt::Display for Scope {
 }
 
 /// Frames the rules that have not been sent yet, within the budget.
-fn select_unsent(mut rules: Vec<&Rule>, sent: &mut Given) -> Selection {
+fn select_unsent(mut rules: Vec<&Rule>, sent: &mut SentRules) -> Selection {
     rules.retain(|rule| sent.0.insert(rule.source.clone()));
     let mut selection = Selection::default();
     if rules.is_empty() {

@@ -7,7 +7,7 @@ fn sources(selection: &Selection) -> Vec<&str> {
 
 fn start(rules: &Rules, targets: &[&str]) -> Selection {
     let targets: Vec<_> = targets.iter().map(|target| (*target).to_owned()).collect();
-    rules.for_paths(&targets, &mut Given::default())
+    rules.for_paths(&targets, &mut SentRules::default())
 }
 
 #[test]
@@ -62,7 +62,7 @@ fn every_kind_of_file_applies_where_it_says() {
 fn a_folders_rules_come_once_when_it_is_touched() {
     let rules =
         Fixture::with(&[("AGENTS.md", "root"), ("a/AGENTS.md", "a"), ("a/b/AGENTS.md", "b")]).load().rules;
-    let mut sent = Given::default();
+    let mut sent = SentRules::default();
     assert_eq!(sources(&rules.for_paths(&[], &mut sent)), ["AGENTS.md"]);
     assert_eq!(rules.on_touch(".", &mut sent), Selection::default());
     assert_eq!(sources(&rules.on_touch("a", &mut sent)), ["a/AGENTS.md"]);
@@ -84,7 +84,7 @@ fn a_huge_root_file_starves_no_other() {
 fn a_narrow_rule_that_did_not_fit_comes_when_its_folder_is_touched() {
     let long = "x".repeat(BUDGET);
     let rules = Fixture::with(&[("a/b/.agentrules", &long), ("c/.agentrules", "Later.")]).load().rules;
-    let mut sent = Given::default();
+    let mut sent = SentRules::default();
     let first = rules.for_paths(&["a".into(), "c".into()], &mut sent);
     assert_eq!(
         first.items.iter().map(|item| item.status).collect::<Vec<_>>(),

@@ -57,7 +57,7 @@ impl Skills {
     }
 
     /// Warns of each of the user's `new` skills that will lose its name to one of the project's.
-    pub fn overshadow(&self, new: &FileSet) -> impl Iterator<Item = Warning> {
+    pub fn shadowed_by_project(&self, new: &FileSet) -> impl Iterator<Item = Warning> {
         new.paths().filter_map(|path| {
             let winner = self.by_name.get(path.strip_suffix(FILE)?.strip_suffix('/')?)?;
             let message = format!("not used in this project, where {} has the same name", winner.source);

@@ -29,7 +29,7 @@ impl SessionRunner<'_> {
             return failed(Cause::Command, broken_setup);
         }
         let workspace = &work.pooled.workspace;
-        let shell = workspace.shell(command).merge_stderr().capture(Capture::Ends(OUTPUT_BYTES));
+        let shell = workspace.shell(command).merge_stderr().capture(Capture::HeadAndTail(OUTPUT_BYTES));
         let output = shell.timeout(TIMEOUT).run().await?;
         if !output.success() {
             let printed = output.stdout_text();

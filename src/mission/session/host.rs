@@ -12,7 +12,7 @@ use crate::domain::budget::CostRange;
 use crate::domain::event::Event;
 use crate::domain::money::{Usage, Usd};
 use crate::domain::session::{Cause, Outcome};
-use crate::knowledge::Given;
+use crate::knowledge::SentRules;
 use crate::mission::{Error, Result};
 use crate::model::ToolCall;
 use crate::tools::ending::Ending;
@@ -24,7 +24,7 @@ pub(super) struct SessionHost<'a, C> {
     pub check: C,
     /// The names of the agent's tools.
     pub offered: Vec<String>,
-    pub given_at_start: Given,
+    pub sent_at_start: SentRules,
     pub saved: Instant,
     /// Whether a final call has already been sent back.
     pub bounced: bool,
@@ -98,11 +98,11 @@ impl<C: AsyncFnMut(&mut Ending, &Oid) -> Result<Objection>> Host for SessionHost
         Ok(())
     }
 
-    async fn footprint(&self) -> u64 {
-        self.work.pooled.workspace.footprint().await
+    async fn total_size(&self) -> u64 {
+        self.work.pooled.workspace.total_size().await
     }
 
     fn restarted(&mut self) {
-        self.toolbox.given = self.given_at_start.clone();
+        self.toolbox.given = self.sent_at_start.clone();
     }
 }

@@ -134,7 +134,7 @@ impl<'a> SessionRunner<'a> {
             },
             check,
             offered,
-            given_at_start: given,
+            sent_at_start: given,
             saved: Instant::now(),
             bounced: false,
         };

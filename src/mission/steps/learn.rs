@@ -7,15 +7,20 @@ use crate::domain::Oid;
 use crate::domain::event::{Event, StopKind};
 use crate::domain::state::State;
 use crate::domain::test_report::TestOutcome;
-use crate::learn::{self, Evidence, Ledger};
+use crate::learn::{self, Evidence, EvidenceFile};
 use crate::mission::{Recorder, Result};
 use crate::store::Store;
 use crate::verify::Verifier;
 
-pub async fn run(recorder: &Recorder, store: &Store, verifier: &Verifier, ledger: &Ledger) -> Result<()> {
+pub async fn run(
+    recorder: &Recorder,
+    store: &Store,
+    verifier: &Verifier,
+    evidence_file: &EvidenceFile,
+) -> Result<()> {
     let state = recorder.state().clone();
     let mut commit = state.head.clone();
-    match record_findings(&state, store, ledger).await {
+    match record_findings(&state, store, evidence_file).await {
         Ok(None) => {}
         Ok(Some(with_rules)) if verifier.verify(&with_rules).await?.outcome != TestOutcome::Failed => {
             announce_rules(recorder, verifier, &with_rules).await?;
@@ -46,8 +51,12 @@ async fn announce_rules(recorder: &Recorder, verifier: &Verifier, commit: &Oid) 
 }
 
 /// Records the findings, and returns the result with new rules if repeated findings make any.
-async fn record_findings(state: &State, store: &Store, ledger: &Ledger) -> Result<Option<Oid>, learn::Error> {
-    let evidence = ledger.add(&Evidence::of(state, store).await?)?;
+async fn record_findings(
+    state: &State,
+    store: &Store,
+    evidence_file: &EvidenceFile,
+) -> Result<Option<Oid>, learn::Error> {
+    let evidence = evidence_file.add(&Evidence::of(state, store).await?)?;
     if state.has_result() && outcome::of(state).kind == StopKind::Finished {
         learn::with_new_rules(state, store, &evidence)
     } else {

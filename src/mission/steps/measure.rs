@@ -19,7 +19,7 @@ pub async fn run(recorder: &Recorder, verifier: &Verifier) -> Result<()> {
     let mut evidence = verifier.measure(&commit, &report).await?;
     let merged = merged_work(&recorder.state());
     for (task, from, to) in merged {
-        evidence.strays.extend(verifier.stray(&task, &from, &to).await?);
+        evidence.out_of_scope.extend(verifier.out_of_scope(&task, &from, &to).await?);
     }
     recorder.record(Event::Measured { commit, evidence })
 }

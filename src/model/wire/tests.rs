@@ -3,8 +3,9 @@ use proptest::prelude::*;
 use serde_json::json;
 
 use super::*;
-use crate::model::tests::{request, seeded};
+use crate::model::tests::request;
 use crate::model::{Message, Stop, ToolCall};
+use crate::text::testing::seeded;
 
 const CHAT: Protocol = Protocol::Chat(Dialect::Plain);
 const PROTOCOLS: [Protocol; 3] = [Protocol::Messages, Protocol::Responses, CHAT];

@@ -1,4 +1,4 @@
-//! The boundary around repository and model code. A [`Policy`] says what may be reached, [`Means`] what this
+//! The boundary around repository and model code. A [`Policy`] says what may be reached, [`Capabilities`] what this
 //! kernel can enforce, and a [`Sandbox`] is the two prepared once, so that entering it is a few system calls.
 
 #[cfg(target_os = "linux")]
@@ -19,7 +19,7 @@ pub use policy::{Access, Policy};
 
 /// What the kernel offers to this process.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Means {
+pub struct Capabilities {
     /// The version of the kernel's Landlock interface.
     landlock: i32,
     /// Whether user, mount and network namespaces can be made.
@@ -37,7 +37,7 @@ pub enum Network {
 /// and made again needs a new sandbox.
 pub struct Sandbox {
     policy: Policy,
-    means: Means,
+    means: Capabilities,
     prepared: platform::Prepared,
 }
 
@@ -53,7 +53,7 @@ pub enum Error {
     Setup { part: &'static str, source: io::Error },
 }
 
-impl Means {
+impl Capabilities {
     /// Finds out what the kernel supports by trying it.
     pub fn probe() -> Result<Self, Error> {
         platform::probe()
@@ -87,7 +87,7 @@ impl Means {
     }
 }
 
-impl fmt::Display for Means {
+impl fmt::Display for Capabilities {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let rest = if self.namespaces { ", seccomp and namespaces" } else { " and seccomp, no namespaces" };
         write!(f, "Landlock {}{rest}", self.landlock)
@@ -95,7 +95,7 @@ impl fmt::Display for Means {
 }
 
 impl Sandbox {
-    pub fn new(policy: Policy, means: Means) -> Result<Self, Error> {
+    pub fn new(policy: Policy, means: Capabilities) -> Result<Self, Error> {
         Ok(Self { prepared: platform::Prepared::new(&policy, means)?, policy, means })
     }
 
@@ -103,7 +103,7 @@ impl Sandbox {
         &self.policy
     }
 
-    pub fn means(&self) -> Means {
+    pub fn means(&self) -> Capabilities {
         self.means
     }
 

@@ -12,11 +12,11 @@ use crate::process::Command;
 
 const CLIENT: &str = include_str!("../../../tests/fixtures/connect.c");
 
-fn kernels() -> Vec<Means> {
-    let best = Means::probe().unwrap();
+fn kernels() -> Vec<Capabilities> {
+    let best = Capabilities::probe().unwrap();
     let versions = [best.landlock, 7, 4, 1].into_iter().filter(|&version| version <= best.landlock);
     versions
-        .flat_map(|landlock| [best.namespaces, false].map(|namespaces| Means { landlock, namespaces }))
+        .flat_map(|landlock| [best.namespaces, false].map(|namespaces| Capabilities { landlock, namespaces }))
         .collect()
 }
 
@@ -34,7 +34,7 @@ impl Machine {
         Self(root)
     }
 
-    fn sandbox(&self, means: Means, network: Network) -> Arc<Sandbox> {
+    fn sandbox(&self, means: Capabilities, network: Network) -> Arc<Sandbox> {
         let root = self.0.path().canonicalize().unwrap();
         let mut policy = Policy::new(network);
         for system in ["/usr", "/bin", "/lib", "/lib64", "/nix/store"] {
@@ -63,7 +63,7 @@ async fn files_and_processes_are_bounded_as_the_gaps_say() {
     let mut unrelated = std::process::Command::new("sleep").arg("600").env_clear().spawn().unwrap();
     let (environ, signal) =
         (format!("cat /proc/{}/environ", unrelated.id()), format!("kill -0 {}", unrelated.id()));
-    let attempts = |means: Means| {
+    let attempts = |means: Capabilities| {
         [
             (
                 "cat ../tools/program && ls ../tools && echo > new && echo > /dev/null && echo > /dev/stderr",
@@ -88,7 +88,7 @@ async fn files_and_processes_are_bounded_as_the_gaps_say() {
             assert_eq!(machine.succeeds(text, &sandbox, Network::On).await, expected, "{means}: {text}");
         }
     }
-    for (text, _) in attempts(Means { landlock: 0, namespaces: false }) {
+    for (text, _) in attempts(Capabilities { landlock: 0, namespaces: false }) {
         assert!(machine.shell(text).run().await.unwrap().success(), "control: {text}");
     }
     unrelated.kill().unwrap();

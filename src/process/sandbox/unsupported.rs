@@ -2,16 +2,16 @@
 
 use std::path::Path;
 
-use super::{Error, Means, Network, Policy};
+use super::{Capabilities, Error, Network, Policy};
 
 pub enum Prepared {}
 
-pub fn probe() -> Result<Means, Error> {
+pub fn probe() -> Result<Capabilities, Error> {
     Err(unavailable())
 }
 
 impl Prepared {
-    pub fn new(_: &Policy, _: Means) -> Result<Self, Error> {
+    pub fn new(_: &Policy, _: Capabilities) -> Result<Self, Error> {
         Err(unavailable())
     }
 

@@ -41,8 +41,11 @@ pub fn lists(state: &State) -> Vec<List> {
             add("New tests that cannot be built or loaded without the change", &new.need_the_change);
             add("New tests that also pass without the change", &new.pass_on_base);
         }
-        for stray in &evidence.strays {
-            add(&format!("Changed by `{}` outside its declared files", stray.task), &stray.paths);
+        for out_of_scope in &evidence.out_of_scope {
+            add(
+                &format!("Changed by `{}` outside its declared files", out_of_scope.task),
+                &out_of_scope.paths,
+            );
         }
         for measure in &evidence.measures {
             if let Reading::Introduced { first, .. } = &measure.reading {

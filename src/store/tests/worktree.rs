@@ -169,7 +169,7 @@ async fn submodules_are_filled_and_may_not_be_edited() {
     fixture
         .sh("worktree", "mkdir gen kept; echo '*' > gen/.gitignore; touch gen/a kept/a lib/sub/x.log")
         .await;
-    worktree.scrub(&base, |path| path.starts_with("kept")).await.unwrap();
+    worktree.check_out_clean(&base, |path| path.starts_with("kept")).await.unwrap();
     assert_eq!(
         fixture.sh("worktree", "echo * lib/sub/*").await,
         "docs kept lib src lib/sub/deep lib/sub/docs lib/sub/src"

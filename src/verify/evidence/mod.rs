@@ -8,7 +8,7 @@ use super::verifier::{Side, Verifier};
 use super::{Error, flags};
 use crate::domain::Oid;
 use crate::domain::graph::Task;
-use crate::domain::measure::{Evidence, Flag, Measure, Size, Stray};
+use crate::domain::measure::{Evidence, Flag, Measure, OutOfScope, Size};
 use crate::domain::test_report::TestReport;
 use crate::process::Capture;
 use crate::text::{self, diff::Diff};
@@ -25,7 +25,7 @@ impl Verifier {
             flags: self.flags_in(&diff, &self.base(), commit, report)?,
             measures: self.take_measures(commit, &diff).await?,
             new_tests: self.try_new_tests(commit, report, &diff).await?,
-            strays: Vec::new(),
+            out_of_scope: Vec::new(),
         })
     }
 
@@ -49,11 +49,14 @@ impl Verifier {
     }
 
     /// What `task` touched outside its `files` on its way `from` one commit `to` another.
-    pub async fn stray(&self, task: &Task, from: &Oid, to: &Oid) -> Result<Option<Stray>, Error> {
+    pub async fn out_of_scope(&self, task: &Task, from: &Oid, to: &Oid) -> Result<Option<OutOfScope>, Error> {
         if task.files.is_empty() {
             return Ok(None);
         }
-        Ok(scope::stray(task, self.store.changes(from, to).await?.into_iter().map(|change| change.path)))
+        Ok(scope::out_of_scope(
+            task,
+            self.store.changes(from, to).await?.into_iter().map(|change| change.path),
+        ))
     }
 
     fn flags_in(

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::path::Path;
 
 use crate::domain::graph::Task;
-use crate::domain::measure::{Size, Stray};
+use crate::domain::measure::{OutOfScope, Size};
 use crate::text::diff::Diff;
 use crate::text::glob;
 
@@ -21,7 +21,7 @@ pub fn size(diff: &Diff) -> Size {
 }
 
 /// Which of the paths that `task` touched are outside its `files`, if it declared any.
-pub fn stray(task: &Task, touched: impl IntoIterator<Item = String>) -> Option<Stray> {
+pub fn out_of_scope(task: &Task, touched: impl IntoIterator<Item = String>) -> Option<OutOfScope> {
     let declared: Vec<_> =
         task.files.iter().map(|file| file.trim().trim_start_matches("./").trim_end_matches('/')).collect();
     if declared.is_empty() || declared.iter().any(|file| matches!(*file, "" | ".")) {
@@ -34,7 +34,7 @@ pub fn stray(task: &Task, touched: impl IntoIterator<Item = String>) -> Option<S
     let covers = |path: &Path| names.contains(path) || patterns.iter().any(|glob| glob.is_match(path));
     let outside = touched.into_iter().filter(|path| !Path::new(path).ancestors().any(covers));
     let paths: Vec<_> = outside.take(MAX_STRAYS_LISTED).collect();
-    (!paths.is_empty()).then(|| Stray { task: task.id.clone(), paths })
+    (!paths.is_empty()).then(|| OutOfScope { task: task.id.clone(), paths })
 }
 
 #[cfg(test)]
@@ -47,7 +47,10 @@ mod tests {
         let task: Task = serde_json::from_value(serde_json::json!({"id": "a", "files": files})).unwrap();
         let touched =
             ["api/v1/a.rs", "pages/[id].js", "db/1.sql", "odd[", "web/a/b", "apiary.rs", "db/old/1.sql"];
-        assert_eq!(stray(&task, touched.map(String::from)).unwrap().paths, ["apiary.rs", "db/old/1.sql"]);
-        assert_eq!(stray(&Task { files: Vec::new(), ..task }, touched.map(String::from)), None);
+        assert_eq!(
+            out_of_scope(&task, touched.map(String::from)).unwrap().paths,
+            ["apiary.rs", "db/old/1.sql"]
+        );
+        assert_eq!(out_of_scope(&Task { files: Vec::new(), ..task }, touched.map(String::from)), None);
     }
 }

@@ -79,7 +79,7 @@ impl Verifier {
                 .shell(text)
                 .merge_stderr()
                 .timeout(REPRODUCE_TIMEOUT)
-                .capture(Capture::Ends(MAX_OUTPUT))
+                .capture(Capture::HeadAndTail(MAX_OUTPUT))
                 .run()
         };
         // A command that does not parse would fail on any code.

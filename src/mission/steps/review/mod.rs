@@ -7,7 +7,7 @@ use super::changed_paths;
 use crate::context::{briefing, paragraphs, review_input};
 use crate::domain::Oid;
 use crate::domain::session::{Agent, Edits};
-use crate::learn::Ledger;
+use crate::learn::EvidenceFile;
 use crate::mission::session::{SessionRunner, SessionSpec};
 use crate::mission::{Recorder, Result};
 use crate::store::Store;
@@ -20,7 +20,7 @@ pub async fn run(
     recorder: &Recorder,
     store: &Store,
     verifier: &Verifier,
-    ledger: &Ledger,
+    evidence_file: &EvidenceFile,
     edits: Edits,
 ) -> Result<()> {
     let (base, head) = recorder.base_and_head();
@@ -35,7 +35,7 @@ pub async fn run(
     }
     let changed = changed_paths(recorder, store).await?;
     // The learn step reports earlier findings that cannot be read.
-    let known_kinds = ledger.read().unwrap_or_default().known_kinds();
+    let known_kinds = evidence_file.read().unwrap_or_default().known_kinds();
     let material = paragraphs([review_input::of(&recorder.state(), &diff), known_kinds]);
     let input = briefing::reviewer(&recorder.state(), edits, changed, &material);
     let spec = SessionSpec { edits, ..SessionSpec::new(Agent::Reviewer, input, "Fix what the review found") };

@@ -9,7 +9,7 @@ use landlock::{
     ABI, Access as _, AccessFs, PathBeneath, PathFd, Ruleset, RulesetAttr, RulesetCreatedAttr, Scope,
 };
 
-use super::super::{Access, Means, Policy};
+use super::super::{Access, Capabilities, Policy};
 use super::check;
 
 /// The newest version whose rights were considered here.
@@ -24,7 +24,11 @@ pub fn version() -> io::Result<i32> {
 }
 
 /// `terminals` is the sandbox's own `/dev/pts`.
-pub fn ruleset(policy: &Policy, means: Means, terminals: Option<BorrowedFd<'_>>) -> io::Result<OwnedFd> {
+pub fn ruleset(
+    policy: &Policy,
+    means: Capabilities,
+    terminals: Option<BorrowedFd<'_>>,
+) -> io::Result<OwnedFd> {
     let abi = ABI::from(means.landlock.min(KNOWN));
     let mut grants: Vec<_> = policy.grants.iter().map(|(path, &access)| (path.as_path(), access)).collect();
     grants.extend(DEVICES.iter().map(|device| (Path::new(device), Access::Write)));

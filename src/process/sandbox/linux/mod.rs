@@ -19,7 +19,7 @@ use rustix::thread::{CapabilitySet, CapabilitySets};
 
 use self::namespaces::Namespaces;
 use self::seccomp::Filter;
-use super::{Error, Means, Network, Policy};
+use super::{Capabilities, Error, Network, Policy};
 
 pub struct Prepared(Arc<Layers>);
 
@@ -30,15 +30,15 @@ struct Layers {
     offline: Filter,
 }
 
-pub fn probe() -> Result<Means, Error> {
+pub fn probe() -> Result<Capabilities, Error> {
     let landlock = landlock::version().map_err(|error| Error::Unavailable(format!("Landlock: {error}")))?;
     seccomp::probe().map_err(|error| Error::Unavailable(format!("seccomp: {error}")))?;
     let namespaces = Namespaces::probe().inspect_err(|error| tracing::debug!("no namespaces: {error}"));
-    Ok(Means { landlock, namespaces: namespaces.is_ok() })
+    Ok(Capabilities { landlock, namespaces: namespaces.is_ok() })
 }
 
 impl Prepared {
-    pub fn new(policy: &Policy, means: Means) -> Result<Self, Error> {
+    pub fn new(policy: &Policy, means: Capabilities) -> Result<Self, Error> {
         let failed = |part| move |source| Error::Setup { part, source };
         let namespaces = means.namespaces.then(|| Namespaces::new(policy, means));
         let namespaces = namespaces.transpose().map_err(failed("namespaces"))?;

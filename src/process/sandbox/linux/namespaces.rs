@@ -17,7 +17,7 @@ use rustix::fs::{Mode, OFlags};
 use rustix::process::{getegid, geteuid};
 use rustix::thread::{UnshareFlags, move_into_link_name_space, unshare_unsafe};
 
-use super::super::{Access, Means, Network, Policy};
+use super::super::{Access, Capabilities, Network, Policy};
 use super::{c_path, check};
 
 pub struct Namespaces {
@@ -34,7 +34,7 @@ impl Namespaces {
         Self::build(vec![Bind::new(null, null, Access::Read)], Network::On).map(drop)
     }
 
-    pub fn new(policy: &Policy, means: Means) -> io::Result<Self> {
+    pub fn new(policy: &Policy, means: Capabilities) -> io::Result<Self> {
         Self::build(binds(policy, means)?, policy.network)
     }
 
@@ -90,7 +90,7 @@ impl Bind {
 }
 
 /// The binds for `policy`, a folder before what is in it.
-fn binds(policy: &Policy, means: Means) -> io::Result<Vec<Bind>> {
+fn binds(policy: &Policy, means: Capabilities) -> io::Result<Vec<Bind>> {
     let mut binds = BTreeMap::new();
     let mut add = |source: &Path, target: &Path, access| {
         binds.insert(target.to_owned(), Bind::new(source, target, access));

@@ -8,7 +8,7 @@ use seccompiler::{
     SeccompRule, TargetArch,
 };
 
-use super::super::{Means, Network};
+use super::super::{Capabilities, Network};
 use super::check;
 
 /// io_uring makes sockets unseen by this filter, and the kernel's key rings hold credentials.
@@ -26,7 +26,7 @@ pub fn probe() -> io::Result<()> {
 }
 
 impl Filter {
-    pub fn new(means: Means, network: Network) -> io::Result<Self> {
+    pub fn new(means: Capabilities, network: Network) -> io::Result<Self> {
         let mut families = vec![libc::AF_NETLINK];
         if means.namespaces || means.restricts_sockets() {
             families.push(libc::AF_UNIX);
