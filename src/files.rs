@@ -71,6 +71,13 @@ pub fn lexical(path: &Path) -> PathBuf {
     plain
 }
 
+/// Runs disk work off the runtime's one thread.
+pub async fn blocking<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> T {
+    tokio::task::spawn_blocking(work)
+        .await
+        .unwrap_or_else(|error| std::panic::resume_unwind(error.into_panic()))
+}
+
 /// A temporary folder with these files in it.
 #[cfg(test)]
 pub fn folder_with(files: &[(&str, &str)]) -> tempfile::TempDir {

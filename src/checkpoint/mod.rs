@@ -22,6 +22,7 @@ use crate::domain::money::Usd;
 use crate::domain::shard::Shard;
 use crate::domain::spec::MissionId;
 use crate::domain::state::State;
+use crate::files::blocking;
 use crate::{journal, store};
 
 /// The name of the bundle in an `--out` folder.
@@ -109,8 +110,4 @@ impl From<git2::Error> for Error {
     fn from(error: git2::Error) -> Self {
         Self::Store(error.into())
     }
-}
-
-async fn blocking<T: Send + 'static>(work: impl FnOnce() -> Result<T> + Send + 'static) -> Result<T> {
-    tokio::task::spawn_blocking(work).await.map_err(store::Error::from)?
 }

@@ -15,7 +15,7 @@ use crate::domain::event::Millis;
 use crate::domain::money::Usd;
 use crate::domain::spec::{MissionId, Source};
 use crate::domain::state::State;
-use crate::journal;
+use crate::journal::{self, Versioned};
 use crate::store::{Push, Remote, Store};
 use crate::text::redact::Redactor;
 
@@ -230,14 +230,11 @@ impl RemoteCheckpoints<'_> {
     }
 
     fn read_status(&self, commit: &Oid, name: &str) -> Result<Status> {
-        #[derive(Deserialize)]
-        struct Head {
-            version: u32,
-        }
-
         let text = self.store.read(commit, STATUS_FILE)?.unwrap_or_default();
         match serde_json::from_slice(&text) {
-            Ok(Head { version }) if version > VERSION => Err(Error::Newer { name: name.to_owned(), version }),
+            Ok(Versioned { version }) if version > VERSION => {
+                Err(Error::Newer { name: name.to_owned(), version })
+            }
             _ => serde_json::from_slice(&text)
                 .map_err(|error| Error::damaged(name, format!("{STATUS_FILE} does not read ({error})"))),
         }

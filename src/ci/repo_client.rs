@@ -3,6 +3,7 @@
 use super::event::{FORK_NOTICE, Place, Request};
 use super::marker::Marker;
 use super::{Error, Job};
+use crate::checkpoint::RemoteCheckpoints;
 use crate::domain::Oid;
 use crate::forge::{self, ErrorKind, Forge, Kind};
 use crate::store::{self, Checkout, Push, Remote, Store};
@@ -37,6 +38,10 @@ impl<'a> RepoClient<'a> {
 
     pub fn forge(&self) -> Result<&dyn Forge, Error> {
         self.forge.as_deref().ok_or(Error::NoToken(self.job.kind().token_variable()))
+    }
+
+    pub fn checkpoints(&self) -> RemoteCheckpoints<'_> {
+        RemoteCheckpoints { store: &self.store, remote: &self.remote }
     }
 
     /// Why the person who made `request`, if one did, cannot be served by this job.

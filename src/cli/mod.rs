@@ -77,9 +77,20 @@ enum Command {
     /// Do one job's share of a mission that stopped after its plan
     Work(run::Work),
     /// Show where a mission stands
-    Status(manage::Status),
+    Status {
+        #[command(flatten)]
+        mission: MissionArg,
+        /// Show the work as it goes on, until the mission stops
+        #[arg(long)]
+        follow: bool,
+    },
     /// Apply a mission's result to the working copy, uncommitted
-    Approve(manage::Approve),
+    Approve {
+        #[command(flatten)]
+        mission: MissionArg,
+        #[command(flatten)]
+        flags: SettingFlags,
+    },
     /// End a running or paused mission for good
     Cancel(MissionArg),
     /// Delete a mission's branch
@@ -87,9 +98,11 @@ enum Command {
     /// Run a mission again with its recorded model replies, and say where it first diverges
     Replay(run::Replay),
     /// List, add and import the rules that agents follow
-    Rule(rule::Args),
+    #[command(subcommand)]
+    Rule(rule::Action),
     /// List, try out and import hooks
-    Hook(hook::Args),
+    #[command(subcommand)]
+    Hook(hook::Action),
     /// List, copy and import skills
     Skill(skill::Args),
     /// List and replace the prompts that define the roles
@@ -103,13 +116,16 @@ enum Command {
     /// Write nightcrew.yml and a CI workflow, overwriting nothing
     Init(setup::Init),
     /// Check the set-up, without spending
-    Doctor(setup::Doctor),
+    Doctor(SettingFlags),
     /// Offer the team to another agent, as an MCP server on stdin and stdout
     Mcp,
     /// Watch a team work on a sample project; needs no key and no network
     Demo(run::Demo),
     /// Print a shell's completion script
-    Completions(setup::Completions),
+    Completions {
+        /// The shell to complete for
+        shell: clap_complete::Shell,
+    },
 }
 
 impl Command {
@@ -121,8 +137,8 @@ impl Command {
             Self::Publish(args) => args.run(app, output).await,
             Self::Resume(args) => args.run(app, output).await,
             Self::Work(args) => args.run(app, output).await,
-            Self::Status(args) => args.run(app, output).await,
-            Self::Approve(args) => args.run(app, output).await,
+            Self::Status { mission, follow } => manage::status(mission, follow, app, output).await,
+            Self::Approve { mission, flags } => manage::approve(mission, &flags, app, output).await,
             Self::Cancel(mission) => manage::cancel(mission, app, output).await,
             Self::Discard(mission) => manage::discard(mission, app, output).await,
             Self::Replay(args) => args.run(app, output).await,
@@ -134,10 +150,10 @@ impl Command {
             Self::Memory(args) => args.run(app, output),
             Self::Plugin(args) => args.run(app, output),
             Self::Init(args) => args.run(app, output),
-            Self::Doctor(args) => args.run(app, output).await,
+            Self::Doctor(flags) => setup::doctor(&flags, app, output).await,
             Self::Mcp => serve::serve(app).await.map(|()| Exit::Success),
             Self::Demo(args) => args.run(app, output).await,
-            Self::Completions(args) => args.run(output),
+            Self::Completions { shell } => setup::completions(shell, output),
         }
     }
 }

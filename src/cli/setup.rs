@@ -45,38 +45,20 @@ impl Init {
     }
 }
 
-#[derive(clap::Args)]
-pub struct Doctor {
-    #[command(flatten)]
-    settings: SettingFlags,
+pub async fn doctor(flags: &SettingFlags, app: &App, output: Output) -> Outcome {
+    let checks = doctor::run(app, flags).await;
+    let is_ready = checks.iter().all(|check| check.status != Status::Problem);
+    let line = |Check { name, status, detail }: &Check| {
+        format!("{:8} {name:11} {detail}\n", json!(status).as_str().unwrap_or_default())
+    };
+    output
+        .print(&json!({"ready": is_ready, "checks": checks}), String::from_iter(checks.iter().map(line)))?;
+    Ok(if is_ready { Exit::Success } else { Exit::WithProblems })
 }
 
-impl Doctor {
-    pub async fn run(self, app: &App, output: Output) -> Outcome {
-        let checks = doctor::run(app, &self.settings).await;
-        let is_ready = checks.iter().all(|check| check.status != Status::Problem);
-        let line = |Check { name, status, detail }: &Check| {
-            format!("{:8} {name:11} {detail}\n", json!(status).as_str().unwrap_or_default())
-        };
-        output.print(
-            &json!({"ready": is_ready, "checks": checks}),
-            String::from_iter(checks.iter().map(line)),
-        )?;
-        Ok(if is_ready { Exit::Success } else { Exit::WithProblems })
-    }
-}
-
-#[derive(clap::Args)]
-pub struct Completions {
-    /// The shell to complete for
-    shell: Shell,
-}
-
-impl Completions {
-    pub fn run(self, output: Output) -> Outcome {
-        let mut script = Vec::new();
-        clap_complete::generate(self.shell, &mut Cli::command(), "nightcrew", &mut script);
-        let script = String::from_utf8_lossy(&script);
-        output.print(&json!({"shell": self.shell.to_string(), "script": script}), &script)
-    }
+pub fn completions(shell: Shell, output: Output) -> Outcome {
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut Cli::command(), "nightcrew", &mut script);
+    let script = String::from_utf8_lossy(&script);
+    output.print(&json!({"shell": shell.to_string(), "script": script}), &script)
 }

@@ -3,6 +3,7 @@
 use std::collections::{BTreeSet, HashMap};
 
 use derive_more::Display;
+use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
 pub const MAX_TASKS: usize = 1000;
@@ -87,8 +88,10 @@ pub enum GraphError {
     Cycle(String),
 }
 
-impl Graph {
-    pub fn new(tasks: Vec<Task>) -> Result<Self, GraphError> {
+impl TryFrom<Vec<Task>> for Graph {
+    type Error = GraphError;
+
+    fn try_from(tasks: Vec<Task>) -> Result<Self, GraphError> {
         let index = index_of(&tasks)?;
         let position = |task: &Task, need: &TaskId| {
             let unknown = || GraphError::UnknownNeed { task: task.id.clone(), need: need.clone() };
@@ -98,9 +101,8 @@ impl Graph {
             .iter()
             .map(|task| task.needs.iter().map(|need| position(task, need)).collect())
             .collect::<Result<Vec<Vec<usize>>, _>>()?;
-        let order = needs_first(&needs).map_err(|cycle| {
-            GraphError::Cycle(cycle.iter().map(|&i| tasks[i].id.as_str()).collect::<Vec<_>>().join(" -> "))
-        })?;
+        let order = needs_first(&needs)
+            .map_err(|cycle| GraphError::Cycle(cycle.iter().map(|&i| &tasks[i].id).join(" -> ")))?;
 
         let mut descendants = vec![BTreeSet::new(); tasks.len()];
         let mut depths = vec![1; tasks.len()];
@@ -113,7 +115,9 @@ impl Graph {
         }
         Ok(Self { tasks, index, descendants, depths })
     }
+}
 
+impl Graph {
     /// In the order they were listed.
     pub fn tasks(&self) -> &[Task] {
         &self.tasks
@@ -218,14 +222,6 @@ impl TryFrom<String> for TaskId {
             && id.starts_with(|c: char| c.is_ascii_alphanumeric())
             && id.chars().all(|c| c.is_ascii_alphanumeric() || matches!(c, '-' | '_'));
         if valid { Ok(Self(id)) } else { Err(GraphError::BadId(id)) }
-    }
-}
-
-impl TryFrom<Vec<Task>> for Graph {
-    type Error = GraphError;
-
-    fn try_from(tasks: Vec<Task>) -> Result<Self, GraphError> {
-        Self::new(tasks)
     }
 }
 

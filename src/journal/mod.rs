@@ -22,6 +22,12 @@ pub struct Record {
     dir: PathBuf,
 }
 
+/// The one field that every version of a stored format has.
+#[derive(Deserialize)]
+pub struct Versioned {
+    pub version: u32,
+}
+
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
     #[error("cannot read {}: {source}", path.display())]
@@ -56,14 +62,9 @@ impl Record {
 
     /// As [`load`](Self::load), with a reader for what is written later.
     pub fn follow(&self) -> Result<(Tail, Vec<Entry>, State), Error> {
-        #[derive(Deserialize)]
-        struct Head {
-            version: u32,
-        }
-
         let path = self.events();
         // The version comes first, since a newer format may differ in anything else.
-        if let Some(Head { version }) = Tail::open(&path)?.next_line()?
+        if let Some(Versioned { version }) = Tail::open(&path)?.next_line()?
             && version > FORMAT_VERSION
         {
             return Err(Error::Newer { path, version });

@@ -9,7 +9,8 @@ use std::path::Path;
 use serde::Serialize;
 
 use super::evidence::{Evidence, RecordedFinding, kind};
-use super::{Error, at, read};
+use super::{Error, read};
+use crate::files::At;
 use crate::knowledge::write_beneath;
 use crate::text::escape;
 
@@ -63,7 +64,7 @@ impl Learned {
     }
 
     pub fn write(&self, root: &Path) -> Result<(), Error> {
-        write_beneath(root, FILE, self.text().as_bytes()).map_err(at(root.join(FILE)))
+        Ok(write_beneath(root, FILE, self.text().as_bytes()).at(&root.join(FILE))?)
     }
 
     pub fn text(&self) -> String {

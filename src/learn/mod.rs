@@ -17,14 +17,15 @@ pub use self::learned::{Candidate, CandidateStatus, FILE, Learned};
 pub use self::storage::{EvidenceFile, REF, fetch, share};
 use crate::domain::Oid;
 use crate::domain::state::State;
+use crate::files::At;
 use crate::knowledge::Folder;
 use crate::store::{self, Store};
 use crate::text;
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
-    #[error("cannot use {}: {cause}", .path.display())]
-    File { path: PathBuf, cause: io::Error },
+    #[error(transparent)]
+    File(#[from] crate::files::Error),
     #[error(transparent)]
     Store(#[from] store::Error),
     #[error("other jobs kept changing {}; this mission's findings were not added", REF)]
@@ -58,9 +59,5 @@ fn learned_at(store: &Store, commit: &Oid) -> Result<Learned, Error> {
 
 /// The text of a file in a checkout, which need not exist. It is written back, so no link may lead out of `root`.
 fn read(root: &Path, path: &str) -> Result<Option<String>, Error> {
-    Folder::confined(root, "").if_present(path).map_err(io::Error::other).map_err(at(root.join(path)))
-}
-
-fn at(path: impl Into<PathBuf>) -> impl FnOnce(io::Error) -> Error {
-    |cause| Error::File { path: path.into(), cause }
+    Ok(Folder::confined(root, "").if_present(path).map_err(io::Error::other).at(&root.join(path))?)
 }

@@ -4,8 +4,9 @@ use std::fs::{self, File};
 use std::io::{self, Read, Seek, Write};
 use std::path::{Path, PathBuf};
 
-use super::{Error, Evidence, at};
+use super::{Error, Evidence};
 use crate::domain::Oid;
+use crate::files::At;
 use crate::journal::now;
 use crate::knowledge::checkout_state_dir;
 use crate::store::{Push, Remote, Store};
@@ -48,7 +49,7 @@ impl EvidenceFile {
             }
             Ok(all)
         };
-        update().map_err(at(&path))
+        Ok(update().at(&path)?)
     }
 }
 

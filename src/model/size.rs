@@ -1,7 +1,5 @@
 //! Token counts without a tokeniser: the provider's own count up to its last reply, and bytes after that.
 
-use std::io;
-
 use super::{Message, Reply, Request};
 
 /// Prose takes about four bytes a token, and code a little over three.
@@ -34,10 +32,9 @@ impl PromptSize {
                 Message::ToolResult { id, text, .. } => bytes += (id.len() + text.len()) as u64,
             }
         }
-        let mut tools = Counter(FRAME * request.tools.len() as u64);
-        // Neither the counter nor these types can fail.
-        let _ = serde_json::to_writer(&mut tools, request.tools);
-        Self { tokens: 0, bytes: bytes + PREAMBLE + request.system.len() as u64 + tools.0 }
+        let tools = serde_json::to_vec(request.tools).map_or(0, |json| json.len() as u64);
+        let tools = tools + FRAME * request.tools.len() as u64;
+        Self { tokens: 0, bytes: bytes + PREAMBLE + request.system.len() as u64 + tools }
     }
 
     pub fn likely(&self) -> u64 {
@@ -58,17 +55,4 @@ pub fn likely_output(reply: &Reply) -> u64 {
 fn reply_bytes(reply: &Reply) -> u64 {
     let calls = reply.calls.iter().map(|call| call.id.len() + call.name.len() + call.arguments.len());
     (reply.text.len() + calls.sum::<usize>()) as u64 + FRAME * reply.calls.len() as u64
-}
-
-struct Counter(u64);
-
-impl io::Write for Counter {
-    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        self.0 += bytes.len() as u64;
-        Ok(bytes.len())
-    }
-
-    fn flush(&mut self) -> io::Result<()> {
-        Ok(())
-    }
 }

@@ -16,4 +16,4 @@ mod summary;
 pub use markdown::{Layout, finding, markdown};
 pub use out::{Error, write_out};
 pub use outline::{done_tasks, duration, headline, next_step, test_result};
-pub use summary::Summary;
+pub use summary::summary;

@@ -5,7 +5,7 @@ use std::{fs, io};
 
 use serde::Serialize;
 
-use super::{Layout, Summary, code_scanning, html, junit, markdown};
+use super::{Layout, code_scanning, html, junit, markdown, summary};
 use crate::domain::state::State;
 use crate::journal::Record;
 use crate::knowledge::write_beneath;
@@ -25,7 +25,7 @@ pub struct Error {
 pub fn write_out(dir: &Path, record: &Record, state: &State, patch: &[u8]) -> Result<(), Error> {
     let files: [(&str, Maker); _] = [
         ("events.jsonl", &|| fs::read(record.events())),
-        ("result.json", &|| json(&Summary::of(state))),
+        ("result.json", &|| json(&summary(state))),
         ("changes.patch", &|| Ok(patch.to_vec())),
         ("report.md", &|| Ok((markdown(state, &Layout::default()) + "\n").into())),
         ("junit.xml", &|| junit::junit(state).map_err(io::Error::other)),

@@ -4,7 +4,7 @@ use std::fs;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use serde_json::{Value, json};
+use serde_json::Value;
 use tempfile::NamedTempFile;
 use tokio::sync::Mutex;
 use tokio::time::{Instant, sleep};
@@ -16,7 +16,7 @@ use crate::domain::spec::MissionId;
 use crate::domain::state::State;
 use crate::mission::Folder;
 use crate::process::Command;
-use crate::report::{self, Layout, Summary};
+use crate::report::{self, Layout, summary};
 
 const POLL: Duration = Duration::from_millis(50);
 /// In the mission's folder: what its latest detached process printed.
@@ -123,7 +123,7 @@ fn stopped(app: &App, id: Option<MissionId>) -> Result<Folder> {
 }
 
 fn result((state, running): (State, bool)) -> Value {
-    let mut result = json!(Summary::of(&state));
+    let mut result = summary(&state);
     result["running"] = running.into();
     result
 }

@@ -67,7 +67,7 @@ fn graph(value: &Value) -> Read<Graph> {
         .ok_or_else(|| read::expected("a list of tasks, each starting with `- id:`", value))?;
     let tasks = read::each(items, task)?;
     let ids: Vec<TaskId> = tasks.iter().map(|task| task.id.clone()).collect();
-    Graph::new(tasks).map_err(|error| {
+    Graph::try_from(tasks).map_err(|error| {
         match task_at_fault(&error).and_then(|id| ids.iter().rposition(|it| it == id)) {
             Some(position) => Problem::new(error).under(position),
             None => Problem::new(error),

@@ -1,10 +1,9 @@
 //! What differs between two commits or trees of a store.
 
 use git2::{DiffOptions, Odb, Repository};
-use tokio::task::spawn_blocking;
 
 use super::git::fields;
-use super::{Error, Result, Store, tree_at};
+use super::{Error, Result, Store, blocking, tree_at};
 use crate::domain::Oid;
 
 pub(super) const SUBMODULE_MODE: &str = "160000";
@@ -31,7 +30,7 @@ impl Store {
     pub async fn changes(&self, from: &Oid, to: &Oid) -> Result<Vec<Change>> {
         let args = ["diff-tree", "-r", "-z", "--raw", "--find-renames", from.as_str(), to.as_str()];
         let (store, listing) = (self.clone(), self.git().run(&args).await?);
-        spawn_blocking(move || {
+        blocking(move || {
             let repository = store.repository()?;
             let (objects, mut changes) = (repository.odb()?, Vec::new());
             let mut fields = fields(&listing).map(|field| String::from_utf8_lossy(field).into_owned());
@@ -40,7 +39,7 @@ impl Store {
             }
             Ok(changes)
         })
-        .await?
+        .await
     }
 
     /// Applies `pick` to the path and bytes of each file that `tips` reach and `known` do not.
@@ -55,13 +54,13 @@ impl Store {
         let git = self.git().stdin(revisions.collect::<String>());
         let listing = git.text(&["rev-list", "--objects", "--missing=allow-any", "--stdin"]).await?;
         let store = self.clone();
-        spawn_blocking(move || {
+        blocking(move || {
             let repository = store.repository()?;
             let read =
                 |(id, path): (&str, &str)| pick(path, repository.find_blob(id.parse().ok()?).ok()?.content());
             Ok(listing.lines().filter_map(|line| line.split_once(' ')).filter_map(read).collect())
         })
-        .await?
+        .await
     }
 
     /// A unified diff for people and models to read.

@@ -8,7 +8,7 @@ use git2::{ErrorCode, FileMode, Signature};
 
 use super::changes::{SUBMODULE_MODE, compare};
 use super::git::{failure, fields};
-use super::{Error, Result, Store, from_git2, parse_oid, to_git2, tree_at};
+use super::{Error, Result, Store, blocking, from_git2, parse_oid, to_git2, tree_at};
 use crate::domain::Oid;
 use crate::process::Exit;
 
@@ -98,7 +98,7 @@ impl Store {
     pub(super) async fn pack_into(&self, folder: &Path, commit: &Oid, known: &Oid) -> Result<()> {
         let (store, folder, commit, known) =
             (self.clone(), folder.to_owned(), to_git2(commit)?, to_git2(known)?);
-        tokio::task::spawn_blocking(move || {
+        blocking(move || {
             let repository = store.repository()?;
             let (mut commits, mut pack) = (repository.revwalk()?, repository.packbuilder()?);
             commits.push(commit)?;
@@ -109,7 +109,7 @@ impl Store {
             }
             Ok(())
         })
-        .await?
+        .await
     }
 
     pub fn commit_tree(&self, tree: &Oid, parents: &[&Oid], message: &str) -> Result<Oid> {

@@ -4,12 +4,11 @@ use std::fs;
 use std::path::Path;
 
 use git2::build::CheckoutBuilder;
-use tokio::task::spawn_blocking;
 
 use super::git::Git;
 use super::repository::{FILTERS, LFS, read_boundary};
 use super::status::FolderStatus;
-use super::{At, Checkout, Error, Result, Store, objects, remove, submodules, to_git2, tree_at};
+use super::{At, Checkout, Error, Result, Store, blocking, objects, remove, submodules, to_git2, tree_at};
 use crate::domain::Oid;
 
 const SNAPSHOT_MESSAGE: &str = "Uncommitted work, as the mission found it\n";
@@ -44,7 +43,7 @@ impl Store {
             self.fetch_missing(checkout, commit).await?;
         }
         let (store, checkout, commit) = (self.clone(), checkout.clone(), commit.clone());
-        spawn_blocking(move || {
+        blocking(move || {
             let mut boundary = store.shallow_boundary();
             let known = boundary.len();
             boundary
@@ -60,7 +59,7 @@ impl Store {
             store.share_submodules(checkout.root(), &commit)?;
             store.mark_known(&commit)
         })
-        .await?
+        .await
     }
 
     /// Brings here every object of another store of the same checkout.
@@ -69,7 +68,7 @@ impl Store {
             self.write("shallow", boundary)?;
         }
         let (from, to) = (other.dir.join("objects"), self.dir.join("objects"));
-        spawn_blocking(move || objects::share(&from, &to)).await?
+        blocking(move || objects::share(&from, &to)).await
     }
 
     /// The working copy as it is now, as a commit: HEAD itself if nothing differs, or else a child of it.
@@ -99,7 +98,7 @@ impl Store {
     /// Replaces `folder` with the files of `commit` and its submodules, byte for byte: no filter runs.
     pub async fn export(&self, commit: &Oid, folder: &Path) -> Result<()> {
         let (store, commit, folder) = (self.clone(), commit.clone(), folder.to_owned());
-        spawn_blocking(move || {
+        blocking(move || {
             remove(&folder)?;
             fs::create_dir_all(&folder).at(&folder)?;
             let repository = store.repository()?;
@@ -108,7 +107,7 @@ impl Store {
             let tree = submodules::flatten(&repository, &tree_at(&repository, &commit)?)?;
             Ok(repository.checkout_tree(tree.as_object(), Some(&mut options))?)
         })
-        .await?
+        .await
     }
 
     /// Git in the checkout, with the objects that it writes going to this store.

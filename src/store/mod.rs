@@ -32,7 +32,7 @@ pub use repository::Store;
 pub use worktree::{Captured, NOTES, Worktree};
 
 use crate::domain::Oid;
-use crate::files::At;
+use crate::files::{At, blocking};
 use crate::process;
 use crate::text::some_of;
 
@@ -72,8 +72,6 @@ pub enum Error {
     File(#[from] crate::files::Error),
     #[error(transparent)]
     Process(#[from] process::Error),
-    #[error("work on the mission's repository was cut short: {0}")]
-    Interrupted(#[from] tokio::task::JoinError),
 }
 
 type Result<T, E = Error> = std::result::Result<T, E>;

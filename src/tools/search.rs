@@ -8,10 +8,11 @@ use grep_searcher::{BinaryDetection, SearcherBuilder, sinks};
 use serde::Deserialize;
 
 use super::{Failure, MAX_ANSWER};
+use crate::files::blocking;
 use crate::process::sandbox::Access;
 use crate::project::walk;
 use crate::text::clip;
-use crate::workspace::{Workspace, blocking};
+use crate::workspace::Workspace;
 
 const MAX_RESULTS: usize = 300;
 const MAX_LINE: usize = 300;

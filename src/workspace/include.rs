@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use ignore::gitignore::GitignoreBuilder;
 
-use super::{Error, is_behind_link};
+use super::{At, Error, is_behind_link};
 use crate::files::read_text;
 use crate::project::walk;
 
@@ -66,12 +66,12 @@ impl Includes {
             if is_behind_link(&to, worktree) {
                 return Err(Error::Include(format!("{} would be copied through a symlink", file.display())));
             }
-            to.parent().map_or(Ok(()), fs::create_dir_all).map_err(Error::at(&to))?;
+            to.parent().map_or(Ok(()), fs::create_dir_all).at(&to)?;
             match fs::read_link(&from) {
                 Ok(target) => symlink(target, &to),
                 Err(_) => fs::copy(&from, &to).map(drop),
             }
-            .map_err(Error::at(&from))?;
+            .at(&from)?;
         }
         Ok(())
     }

@@ -6,10 +6,10 @@ use std::path::{Path, PathBuf};
 
 use tempfile::TempDir;
 
-use super::Error;
 use super::factory::{Purpose, Shared};
 use super::home::{CARGO_CONFIG, GRADLE_CONFIG};
 use super::variables::Map;
+use super::{At, Error};
 use crate::files;
 use crate::process::sandbox::{Access, Policy};
 use crate::project::Python;
@@ -59,24 +59,23 @@ impl Layout {
         temp.prefix("nightcrew-").permissions(Permissions::from_mode(0o700));
         let temp = factory.system_temp.canonicalize().and_then(|folder| temp.tempdir_in(folder));
         let layout = Self {
-            worktree: worktree.canonicalize().map_err(Error::at(worktree))?,
+            worktree: worktree.canonicalize().at(worktree)?,
             caches: make_folder(&factory.caches.join(match purpose {
                 Purpose::Agents => "agents",
                 Purpose::Verify => "verify",
                 Purpose::Plugins => "plugins",
             }))?,
             own: make_folder(own)?,
-            temp: temp.map_err(Error::at(&factory.system_temp))?,
+            temp: temp.at(&factory.system_temp)?,
         };
         for folder in layout.writable() {
-            fs::create_dir_all(&folder).map_err(Error::at(&folder))?;
+            fs::create_dir_all(&folder).at(&folder)?;
         }
-        factory.home_files.install(&layout.home()).map_err(Error::at(&layout.home()))?;
+        factory.home_files.install(&layout.home()).at(&layout.home())?;
         // These two read their configuration from the folder that holds their cache.
         for name in [CARGO_CONFIG, GRADLE_CONFIG] {
             let path = layout.caches.join(name.trim_start_matches('.'));
-            files::replace(&path, factory.home_files.config(name).as_bytes(), files::PRIVATE)
-                .map_err(Error::at(&path))?;
+            files::replace(&path, factory.home_files.config(name).as_bytes(), files::PRIVATE).at(&path)?;
         }
         Ok(layout)
     }
@@ -172,5 +171,5 @@ impl Layout {
 }
 
 fn make_folder(path: &Path) -> Result<PathBuf, Error> {
-    fs::create_dir_all(path).and_then(|()| path.canonicalize()).map_err(Error::at(path))
+    Ok(fs::create_dir_all(path).and_then(|()| path.canonicalize()).at(path)?)
 }

@@ -30,6 +30,7 @@ pub use instance::Workspace;
 pub use prepare::Prepared;
 pub use products::Products;
 
+use crate::files::{At, blocking};
 use crate::process::{self, Exit};
 use crate::settings::NoHome;
 
@@ -41,8 +42,8 @@ pub enum Error {
     Process(#[from] process::Error),
     #[error(transparent)]
     NoHome(#[from] NoHome),
-    #[error("cannot prepare {}: {source}", path.display())]
-    Io { path: PathBuf, source: io::Error },
+    #[error(transparent)]
+    File(#[from] crate::files::Error),
     #[error("`{setting}` names {}: {source}; create it or correct the setting", path.display())]
     Allowed { setting: &'static str, path: PathBuf, source: io::Error },
     #[error("only the sandbox can cut off the network: drop `--sandbox off` or `--network off`")]
@@ -53,12 +54,6 @@ pub enum Error {
     Setup { command: String, exit: Exit, output: String },
 }
 
-impl Error {
-    fn at(path: &Path) -> impl FnOnce(io::Error) -> Self {
-        move |source| Self::Io { path: path.into(), source }
-    }
-}
-
 /// The first `length` bytes of a regular file, or none if it cannot be read.
 fn read_start(path: &Path, length: u64) -> Vec<u8> {
     let mut bytes = Vec::new();
@@ -66,13 +61,6 @@ fn read_start(path: &Path, length: u64) -> Vec<u8> {
         File::open(path).and_then(|file| file.take(length).read_to_end(&mut bytes)).ok();
     }
     bytes
-}
-
-/// Runs disk work off the runtime's one thread.
-pub async fn blocking<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> T {
-    tokio::task::spawn_blocking(work)
-        .await
-        .unwrap_or_else(|error| std::panic::resume_unwind(error.into_panic()))
 }
 
 /// Whether a folder between `root` and `path` is a symlink.

@@ -8,7 +8,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use super::manifests::{Manifests, manifest_matcher};
-use super::{Error, Products, Workspace, blocking};
+use super::{At, Error, Products, Workspace, blocking};
 use crate::process::Capture;
 use crate::project::Python;
 
@@ -62,7 +62,7 @@ impl Workspace {
         stamp.fingerprint.clear();
         self.save(&stamp)?;
         let result = self.run_setup(setup).await;
-        manifests.restore(self.path()).map_err(Error::at(self.path()))?;
+        manifests.restore(self.path()).at(self.path())?;
         let known: HashSet<_> = before.iter().collect();
         let made = self.sources().await.into_iter().filter(|path| !known.contains(path));
         stamp.left.extend(made.filter(|path| path.to_str().is_some()));
@@ -123,7 +123,7 @@ impl Workspace {
 
     fn save(&self, stamp: &Stamp) -> Result<(), Error> {
         let (path, bytes) = (self.layout.stamp(), serde_json::to_vec(stamp).map_err(Into::into));
-        bytes.and_then(|bytes| fs::write(&path, bytes)).map_err(Error::at(&path))
+        Ok(bytes.and_then(|bytes| fs::write(&path, bytes)).at(&path)?)
     }
 }
 

@@ -7,7 +7,7 @@ use std::io::{self, Write};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
-use super::{Error, Workspace, is_behind_link};
+use super::{At, Error, Workspace, is_behind_link};
 
 impl Workspace {
     /// `file` is a real path. One outside the worktree is not listed.
@@ -27,9 +27,9 @@ impl Workspace {
     pub fn remove_written(&self) -> Result<(), Error> {
         let files = self.written().into_iter().map(|file| self.path().join(file));
         for file in files.filter(|file| file.is_file() && !is_behind_link(file, self.path())) {
-            fs::remove_file(&file).map_err(Error::at(&file))?;
+            fs::remove_file(&file).at(&file)?;
         }
         let list = self.layout.written();
-        fs::write(&list, "").map_err(Error::at(&list))
+        Ok(fs::write(&list, "").at(&list)?)
     }
 }

@@ -7,7 +7,7 @@ use super::workflow::{self, CiWorkflow, Handled, JobRole, Task};
 use crate::app::mission::start::assignment;
 use crate::app::mission::{resume, run_config, with_models};
 use crate::app::{Error, Result};
-use crate::checkpoint::{Checkpoint, RemoteCheckpoints};
+use crate::checkpoint::Checkpoint;
 use crate::ci::event::Ask;
 use crate::ci::{self, Target};
 use crate::domain::Oid;
@@ -44,7 +44,7 @@ impl Launch<'_> {
                 return self.start(pending, work, base, None).await;
             }
         };
-        let checkpoints = RemoteCheckpoints { store: &client.store, remote: &client.remote };
+        let checkpoints = client.checkpoints();
         let unfinished = if self.workflow.settings()?.checkpoints {
             checkpoints.unfinished(target.name.as_str()).await?
         } else {
@@ -124,9 +124,7 @@ impl Launch<'_> {
 
     async fn resume(&self, id: &MissionId, target: &Target, budget: Option<Usd>) -> Result<Handled<Mission>> {
         let CiWorkflow { app, client, given, role, .. } = self.workflow;
-        let Some(paused) =
-            RemoteCheckpoints { store: &client.store, remote: &client.remote }.latest(id).await?
-        else {
+        let Some(paused) = client.checkpoints().latest(id).await? else {
             return self.post_if_declined(Err(ci::Error::Declined(NO_MISSION.into()))).await;
         };
         self.post_if_declined(client.check_resume(target, &paused.state).await).await?;

@@ -6,7 +6,7 @@ use super::Inputs;
 use super::workflow::{CiWorkflow, Handled, JobRole, Task};
 use crate::app::mission::run_config;
 use crate::app::{App, Error, Flags, Result};
-use crate::checkpoint::{self, RemoteCheckpoints};
+use crate::checkpoint;
 use crate::ci::{Job, Published, Target};
 use crate::domain::spec::MissionKind;
 use crate::domain::state::State;
@@ -53,8 +53,7 @@ pub async fn publish(
 async fn push_checkpoint(workflow: &CiWorkflow<'_>, target: &Target, bundle: &Path) -> Result<()> {
     let run_config = run_config(workflow.app, workflow.layer.clone())?;
     if run_config.settings.checkpoints {
-        let checkpoints =
-            RemoteCheckpoints { store: &workflow.client.store, remote: &workflow.client.remote };
+        let checkpoints = workflow.client.checkpoints();
         checkpoints.push_bundle(bundle, Some(target.name.as_str()), &run_config.redactor()?).await?;
     }
     Ok(())

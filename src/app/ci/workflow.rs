@@ -1,11 +1,9 @@
 //! What `ci` and `publish` share: from the job's event to a checked request, and from a result to the forge.
 
-use serde_json::json;
-
 use super::Inputs;
 use crate::app::mission::start::pending_mission;
 use crate::app::{App, Error, Flags, Result, settings_files};
-use crate::checkpoint::RemoteCheckpoints;
+
 use crate::ci::event::{self, Ask, Interpretation, Request};
 use crate::ci::{self, CiRevisions, Job, Published, RepoClient, Runner, Target};
 use crate::domain::spec::MissionId;
@@ -14,7 +12,7 @@ use crate::forge::Pull;
 use crate::hooks::{self, Hooks};
 use crate::learn::{self, Evidence, EvidenceFile};
 use crate::mission::PendingMission;
-use crate::report::Summary;
+use crate::report::summary;
 use crate::settings::{Layer, MissionFile, Settings};
 use crate::store;
 
@@ -118,11 +116,10 @@ impl<'a> CiWorkflow<'a> {
 
     /// Deletes the checkpoints of missions that ended long ago. Failing to costs only space.
     pub async fn prune(&self) -> Result<()> {
-        let (settings, checkpoints) =
-            (self.settings()?, RemoteCheckpoints { store: &self.client.store, remote: &self.client.remote });
+        let settings = self.settings()?;
         if matches!(self.task, Task::Mission(_))
             && settings.checkpoints
-            && let Err(error) = checkpoints.prune(settings.keep).await
+            && let Err(error) = self.client.checkpoints().prune(settings.keep).await
         {
             self.app.warn(format_args!("old checkpoints were not deleted: {error}"));
         }
@@ -179,7 +176,7 @@ impl<'a> CiWorkflow<'a> {
         runner.annotate(findings.filter(|(index, _)| !inline.contains(index)).map(|(_, finding)| finding));
         let outputs = runner.set_outputs(&[
             ("state", Some(state.phase().to_string())),
-            ("reason", json!(Summary::of(state))["reason"].as_str().map(str::to_owned)),
+            ("reason", summary(state)["reason"].as_str().map(str::to_owned)),
             ("cost-usd", Some(format!("{:.4}", state.spent.dollars()))),
             ("branch", branch.clone()),
             ("pull-request", pull.map(|number| number.to_string())),

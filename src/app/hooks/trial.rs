@@ -2,8 +2,6 @@
 //!
 //! The made-up tool call is only judged, never made.
 
-use std::path::{Path, PathBuf};
-
 use crate::app::{App, Error, Result, scratch_folder};
 use crate::hooks::{Call, Change, Decision, HookScope, Hooks, Places};
 use crate::project::Project;
@@ -95,7 +93,10 @@ impl Trial<'_> {
         if hooks.has(event) {
             store.export(&snapshot, &trusted).await?;
             Worktree::open(&store, &copy)?.reset(&snapshot, &|_, _| false).await?;
-            let factory = factory(app, settings, &trusted, [repository].into_iter().chain(hooks.folders()))?;
+            let readable = [repository, trusted.clone()].into_iter().chain(hooks.folders()).collect();
+            let places = workspace::Places { checkout: app.root()?, readable };
+            let project = Project::detect(&trusted, settings);
+            let factory = WorkspaceFactory::new(settings, &app.environment, places, &project)?;
             let workspace = factory.workspace(&copy, &own, 0, Purpose::Agents).await?;
             if let Err(error) = workspace.prepare().await {
                 app.warn(error);
@@ -116,15 +117,4 @@ impl Trial<'_> {
         }
         Ok(decision)
     }
-}
-
-fn factory(
-    app: &App,
-    settings: &Settings,
-    trusted: &Path,
-    readable: impl Iterator<Item = PathBuf>,
-) -> Result<WorkspaceFactory> {
-    let places =
-        workspace::Places { checkout: app.root()?, readable: readable.chain([trusted.into()]).collect() };
-    Ok(WorkspaceFactory::new(settings, &app.environment, places, &Project::detect(trusted, settings))?)
 }

@@ -1,6 +1,5 @@
 //! Loads and changes the library: rules, skills, prompts, notes and plugins.
 
-pub mod candidates;
 pub mod context;
 pub mod evolve;
 pub mod rules;

@@ -7,72 +7,60 @@ use super::{Installed, install, load};
 use crate::app::{App, Error, Result};
 use crate::knowledge::skills::install::Import;
 use crate::knowledge::skills::{self, Origin, Skill};
-use crate::knowledge::{FileSet, Prompts, Skills, Warning, file_set, prompts};
+use crate::knowledge::{FileSet, Prompts, Skills, file_set, prompts};
 use crate::settings::Settings;
 
-/// Where new skills go, and whether they may replace files.
-#[derive(Clone, Copy)]
-pub struct Target {
-    pub project: bool,
-    pub force: bool,
-}
-
+/// With `in_project` the copy goes to the project, and else to the config folder.
 pub fn duplicate(
     app: &App,
     loaded: &Skills,
     name: &str,
     new_name: Option<&str>,
-    target: Target,
+    in_project: bool,
+    force: bool,
 ) -> Result<Installed> {
     let skill = loaded.require(name)?;
     let (copy, warnings) = app.collect_warnings(|warnings| {
         let copy = skill.duplicate(new_name.unwrap_or(&skill.name), warnings);
-        copy.inspect(|copy| target.check_names(copy, loaded, warnings))
+        copy.inspect(|copy| warnings.extend(loaded.shadowed_by_project(copy).filter(|_| !in_project)))
     });
-    let (folder, copy) = (target.folder(app)?, copy?);
-    install(app, &[(&folder, &copy)], &copy.leftovers(&folder), target.force, warnings)
+    let (folder, copy) = (folder(app, in_project)?, copy?);
+    install(app, &[(&folder, &copy)], &copy.leftovers(&folder), force, warnings)
 }
 
-impl Target {
-    fn folder(&self, app: &App) -> Result<PathBuf> {
-        if self.project {
-            return Ok(skills::folder_in(app.root_or_directory())?);
-        }
-        Ok(app.config_dir()?.join(skills::IN_CONFIG))
-    }
-
-    fn check_names(&self, new: &FileSet, loaded: &Skills, warnings: &mut Vec<Warning>) {
-        if !self.project {
-            warnings.extend(loaded.shadowed_by_project(new));
-        }
-    }
+fn folder(app: &App, in_project: bool) -> Result<PathBuf> {
+    Ok(if in_project {
+        skills::folder_in(app.root_or_directory())?
+    } else {
+        app.config_dir()?.join(skills::IN_CONFIG)
+    })
 }
 
-pub fn import(app: &App, loaded: &Skills, path: &Path, target: Target) -> Result<Installed> {
+pub fn import(app: &App, loaded: &Skills, path: &Path, in_project: bool, force: bool) -> Result<Installed> {
     let real = path.canonicalize().unwrap_or_default();
     let named_by =
         if real.extension().is_some_and(|ending| ending == "md") { real.parent() } else { Some(&*real) };
     let origin = named_by.and_then(Path::file_stem).unwrap_or_default().to_string_lossy();
     let (import, warnings) = app.collect_warnings(|warnings| {
         let import = FileSet::read(path, warnings).map(|found| Import::from(&found, &origin, warnings));
-        import.inspect(|import| target.check_names(&import.skills, loaded, warnings))
+        import.inspect(|it| warnings.extend(loaded.shadowed_by_project(&it.skills).filter(|_| !in_project)))
     });
     let Import { skills, prompts } = import?;
     if skills.paths().chain(prompts.paths()).next().is_none() {
         return Err(Error::usage(format!("{} holds no skill, prompt or command to import", path.display())));
     }
-    if target.project && prompts.paths().next().is_some() {
+    if in_project && prompts.paths().next().is_some() {
         return Err(Error::usage(format!(
             "nothing was imported: {} holds a base prompt, which applies to all your repositories; \
              leave out --project, or make it this project's rule with `nightcrew rule import`",
             path.display()
         )));
     }
-    let (folder, base) = (target.folder(app)?, app.config_dir()?.join(prompts::BASE));
+    let (folder, base) = (folder(app, in_project)?, app.config_dir()?.join(prompts::BASE));
     // A lone file says nothing of the files that belong beside it.
     let leftovers =
         if path.is_dir() || file_set::is_archive(path) { skills.leftovers(&folder) } else { Vec::new() };
-    install(app, &[(&folder, &skills), (&base, &prompts)], &leftovers, target.force, warnings)
+    install(app, &[(&folder, &skills), (&base, &prompts)], &leftovers, force, warnings)
 }
 
 /// Returns the path that was removed.

@@ -3,7 +3,7 @@
 use std::future::pending;
 use std::time::Duration;
 
-use tokio::signal::unix::{Signal, SignalKind, signal};
+use tokio::signal::unix::{SignalKind, signal};
 use tokio::sync::watch;
 use tokio::time::{Instant, sleep_until};
 
@@ -33,8 +33,14 @@ impl Interrupts {
         let (sender, signal) = watch::channel(None);
         let frontend = app.frontend.clone();
         tokio::task::spawn_local(async move {
-            sender.send_replace(Some((next(&mut interrupt, &mut terminate).await, Instant::now())));
-            next(&mut interrupt, &mut terminate).await;
+            let mut next = async || {
+                tokio::select! {
+                    _ = interrupt.recv() => "SIGINT",
+                    _ = terminate.recv() => "SIGTERM",
+                }
+            };
+            sender.send_replace(Some((next().await, Instant::now())));
+            next().await;
             frontend.abort();
         });
         Ok(Self { since: Instant::now(), signal })
@@ -78,12 +84,5 @@ impl Interrupts {
             Some(first) => first,
             None => pending().await,
         }
-    }
-}
-
-async fn next(interrupt: &mut Signal, terminate: &mut Signal) -> &'static str {
-    tokio::select! {
-        _ = interrupt.recv() => "SIGINT",
-        _ = terminate.recv() => "SIGTERM",
     }
 }

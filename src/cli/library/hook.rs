@@ -2,6 +2,9 @@
 
 use std::path::PathBuf;
 
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use itertools::Itertools;
+use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
 use crate::app::hooks::{self, Listed, trial};
@@ -10,14 +13,8 @@ use crate::cli::{App, Error, Exit, LibraryFlags, Outcome, Output, SettingFlags};
 use crate::hooks::{Call, Decision};
 use crate::settings::{Dialect, HookEvent, PROJECT_FILE, yaml};
 
-#[derive(clap::Args)]
-pub struct Args {
-    #[command(subcommand)]
-    action: Action,
-}
-
 #[derive(clap::Subcommand)]
-enum Action {
+pub enum Action {
     /// List the built-in, project and personal hooks
     List {
         #[command(flatten)]
@@ -41,24 +38,17 @@ enum Action {
         /// A hooks.json, or Claude Code's settings.json
         file: PathBuf,
         /// Whose file it is, where that cannot be told
-        #[arg(long, value_enum)]
-        dialect: Option<OtherAgent>,
+        #[arg(long, value_parser = PossibleValuesParser::new(["claude", "copilot", "cursor"]).try_map(named::<Dialect>))]
+        dialect: Option<Dialect>,
     },
 }
 
-#[derive(Clone, Copy, clap::ValueEnum)]
-enum OtherAgent {
-    Claude,
-    Copilot,
-    Cursor,
-}
-
 #[derive(clap::Args)]
-struct Trial {
+pub struct Trial {
     /// The hook to ask; by default all that wait for the event
     name: Option<String>,
     /// By default the hook's own; for all hooks, before-tool if a call is given, and else proposal
-    #[arg(long, value_parser = event)]
+    #[arg(long, value_parser = |name: &str| named::<HookEvent>(name.into()))]
     event: Option<HookEvent>,
     /// Stands for a call of Bash with this command, which is not run
     #[arg(long, value_name = "TEXT", conflicts_with = "tool")]
@@ -71,13 +61,13 @@ struct Trial {
     input: Option<Value>,
 }
 
-impl Args {
+impl Action {
     pub async fn run(self, app: &App, output: Output) -> Outcome {
-        match self.action {
+        match self {
             Action::List { flags } => {
                 let listed = hooks::list(app, &app.settings(&flags)?);
                 let row = |it: &Listed| {
-                    let events = it.events.iter().map(HookEvent::to_string).collect::<Vec<_>>().join(",");
+                    let events = it.events.iter().join(",");
                     let state = if it.enabled { "on" } else { "off" };
                     [it.name.clone(), state.to_owned(), it.origin.to_owned(), events, it.description.clone()]
                 };
@@ -112,7 +102,7 @@ impl Args {
                 Ok(exit)
             }
             Action::Import { file, dialect } => {
-                let (names, skipped) = hooks::import(app, &file, dialect.map(Dialect::from))?;
+                let (names, skipped) = hooks::import(app, &file, dialect)?;
                 let summary = match names[..] {
                     [] => format!("{PROJECT_FILE} already has these hooks"),
                     _ => format!("added to {PROJECT_FILE}: {}", names.join(", ")),
@@ -123,18 +113,8 @@ impl Args {
     }
 }
 
-impl From<OtherAgent> for Dialect {
-    fn from(agent: OtherAgent) -> Self {
-        match agent {
-            OtherAgent::Claude => Self::Claude,
-            OtherAgent::Copilot => Self::Copilot,
-            OtherAgent::Cursor => Self::Cursor,
-        }
-    }
-}
-
-fn event(text: &str) -> Result<HookEvent, serde_json::Error> {
-    serde_json::from_value(text.into())
+fn named<T: DeserializeOwned>(name: String) -> Result<T, serde_json::Error> {
+    serde_json::from_value(name.into())
 }
 
 fn object(text: &str) -> Result<Value, serde_json::Error> {

@@ -6,21 +6,15 @@ use std::time::{Duration, UNIX_EPOCH};
 use serde_json::{Value, json};
 
 use super::{Force, print_installed};
-use crate::app::library::{candidates, rules};
+use crate::app::library::rules;
 use crate::cli::output::table;
 use crate::cli::{App, Outcome, Output};
 use crate::knowledge::rules::{Rule, Scope, install};
 use crate::learn::{self, Candidate, Learned, RecordedFinding};
 use crate::text;
 
-#[derive(clap::Args)]
-pub struct Args {
-    #[command(subcommand)]
-    action: Action,
-}
-
 #[derive(clap::Subcommand)]
-enum Action {
+pub enum Action {
     /// List the rule files, or those that apply to a file, folder or glob
     List { path: Option<PathBuf> },
     /// Print a rule file or a built-in pack, or the rules that an agent gets for a path
@@ -50,9 +44,9 @@ enum Action {
     Reject { kind: String },
 }
 
-impl Args {
+impl Action {
     pub async fn run(self, app: &App, output: Output) -> Outcome {
-        match self.action {
+        match self {
             Action::List { path } => {
                 let (rules, warnings) = rules::list(app, path.as_deref())?;
                 if rules.is_empty() {
@@ -70,7 +64,7 @@ impl Args {
                 output.print(&json!({"sources": sources, "text": text}), &text)
             }
             Action::Candidates => {
-                let (evidence, warnings) = candidates::evidence(app).await?;
+                let (evidence, warnings) = rules::evidence(app).await?;
                 let candidates = evidence.candidates(&Learned::read(app.root()?)?);
                 if candidates.is_empty() {
                     app.note("No review has found anything in the last 30 days.");
@@ -80,7 +74,7 @@ impl Args {
                 output.print(&listed, String::from_iter(candidates.iter().map(describe)))
             }
             Action::Reject { kind } => {
-                let count = candidates::reject(app, &kind).await?;
+                let count = rules::reject(app, &kind).await?;
                 let findings = text::count(count, "finding");
                 let text =
                     format!("Rejected {kind} at {findings}. Commit {} to make that last.", learn::FILE);

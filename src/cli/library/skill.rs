@@ -77,12 +77,6 @@ struct Evolve {
     flags: SettingFlags,
 }
 
-impl From<Target> for skills::Target {
-    fn from(target: Target) -> Self {
-        Self { project: target.project, force: target.force.force }
-    }
-}
-
 impl Args {
     pub async fn run(self, app: &App, output: Output) -> Outcome {
         let settings = app.settings(&self.flags)?;
@@ -105,12 +99,20 @@ impl Args {
                 output.print(&shown, &text)
             }
             Action::Duplicate { name, new_name, target } => {
-                let copy = skills::duplicate(app, &load().0, &name, new_name.as_deref(), target.into())?;
+                let copy = skills::duplicate(
+                    app,
+                    &load().0,
+                    &name,
+                    new_name.as_deref(),
+                    target.project,
+                    target.force.force,
+                )?;
                 print_installed(output, &copy)
             }
-            Action::Import { path, target } => {
-                print_installed(output, &skills::import(app, &load().0, &path, target.into())?)
-            }
+            Action::Import { path, target } => print_installed(
+                output,
+                &skills::import(app, &load().0, &path, target.project, target.force.force)?,
+            ),
             Action::Remove { name } => {
                 let path = skills::remove(app, &settings, &load().0, &name)?;
                 output.print(&json!({"removed": name}), format_args!("removed {path}"))

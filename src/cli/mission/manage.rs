@@ -7,44 +7,26 @@ use crate::app::mission::manage;
 use crate::cli::{App, Outcome, Output, SettingFlags};
 use crate::console;
 use crate::domain::state::Phase;
-use crate::report::Summary;
+use crate::report::summary;
 
-#[derive(clap::Args)]
-pub struct Status {
-    #[command(flatten)]
-    mission: MissionArg,
-
-    /// Show the work as it goes on, until the mission stops
-    #[arg(long)]
-    follow: bool,
+pub async fn status(MissionArg { id }: MissionArg, follow: bool, app: &App, output: Output) -> Outcome {
+    let (state, running) = manage::status(app, id.as_ref(), follow).await?;
+    output.print(&summary(&state), console::status(&state, running))
 }
 
-impl Status {
-    pub async fn run(self, app: &App, output: Output) -> Outcome {
-        let (state, running) = manage::status(app, self.mission.id.as_ref(), self.follow).await?;
-        output.print(&Summary::of(&state), console::status(&state, running))
-    }
-}
-
-#[derive(clap::Args)]
-pub struct Approve {
-    #[command(flatten)]
-    mission: MissionArg,
-
-    #[command(flatten)]
-    settings: SettingFlags,
-}
-
-impl Approve {
-    pub async fn run(self, app: &App, output: Output) -> Outcome {
-        let (state, was_applied) = manage::approve(app, self.mission.id.as_ref(), &self.settings).await?;
-        let done = match (state.changed_nothing(), was_applied) {
-            (true, _) => "changed nothing",
-            (false, true) => "was already applied",
-            (false, false) => "is applied to the working copy, uncommitted",
-        };
-        output.print(&Summary::of(&state), format_args!("Mission {} {done}.", state.spec.id))
-    }
+pub async fn approve(
+    MissionArg { id }: MissionArg,
+    flags: &SettingFlags,
+    app: &App,
+    output: Output,
+) -> Outcome {
+    let (state, was_applied) = manage::approve(app, id.as_ref(), flags).await?;
+    let done = match (state.changed_nothing(), was_applied) {
+        (true, _) => "changed nothing",
+        (false, true) => "was already applied",
+        (false, false) => "is applied to the working copy, uncommitted",
+    };
+    output.print(&summary(&state), format_args!("Mission {} {done}.", state.spec.id))
 }
 
 pub async fn cancel(MissionArg { id }: MissionArg, app: &App, output: Output) -> Outcome {
@@ -58,11 +40,11 @@ pub async fn cancel(MissionArg { id }: MissionArg, app: &App, output: Output) ->
         Phase::Cancelled => format!("Mission {} is cancelled.", state.spec.id),
         phase => format!("Mission {} had already ended: {phase}.", state.spec.id),
     };
-    output.print(&Summary::of(&state), text)
+    output.print(&summary(&state), text)
 }
 
 pub async fn discard(MissionArg { id }: MissionArg, app: &App, output: Output) -> Outcome {
     let state = manage::discard(app, id.as_ref()).await?;
     let applied = if state.applied.is_some() { " What was applied stays in the working copy." } else { "" };
-    output.print(&Summary::of(&state), format_args!("Mission {} is discarded.{applied}", state.spec.id))
+    output.print(&summary(&state), format_args!("Mission {} is discarded.{applied}", state.spec.id))
 }

@@ -10,7 +10,7 @@ use super::{Exit, Outcome, Output, SettingFlags};
 use crate::app::mission::RunOptions;
 use crate::domain::spec::{MissionId, Scope};
 use crate::domain::state::State;
-use crate::report::{self, Layout, Summary};
+use crate::report::{self, Layout, summary};
 
 /// The options of every command that runs a mission.
 #[derive(clap::Args)]
@@ -33,18 +33,13 @@ pub struct MissionArg {
 #[derive(Default, clap::Args)]
 pub struct StopAfter {
     /// Pause once the tasks are planned, for `nightcrew work` to share them out
-    #[arg(long, value_name = "PHASE")]
-    stop_after: Option<Phase>,
-}
-
-#[derive(Clone, Copy, clap::ValueEnum)]
-enum Phase {
-    Plan,
+    #[arg(long, value_name = "PHASE", value_parser = ["plan"])]
+    stop_after: Option<String>,
 }
 
 impl StopAfter {
     pub fn scope(&self) -> Scope {
-        self.stop_after.map_or(Scope::Whole, |Phase::Plan| Scope::Plan)
+        if self.stop_after.is_some() { Scope::Plan } else { Scope::Whole }
     }
 }
 
@@ -55,6 +50,6 @@ impl RunArgs {
 }
 
 fn print_report(output: Output, state: &State, patch: Option<&str>) -> Outcome {
-    output.print(&Summary::of(state), report::markdown(state, &Layout { patch, ..Layout::default() }))?;
+    output.print(&summary(state), report::markdown(state, &Layout { patch, ..Layout::default() }))?;
     Ok(Exit::from(state))
 }

@@ -5,9 +5,10 @@ use std::{fs, io};
 
 use serde::{Deserialize, Serialize};
 
+use crate::files::At;
 use crate::knowledge::skills::FILE;
 use crate::knowledge::{checkout_state_dir, write_beneath};
-use crate::learn::{Error, at, read};
+use crate::learn::{Error, read};
 
 pub struct History {
     file: PathBuf,
@@ -30,7 +31,7 @@ impl History {
         let file = checkout_state_dir(state, checkout).join("evolved.json");
         let changes = match fs::read(&file) {
             Err(error) if error.kind() == io::ErrorKind::NotFound => Vec::new(),
-            bytes => bytes.and_then(|bytes| Ok(serde_json::from_slice(&bytes)?)).map_err(at(&file))?,
+            bytes => bytes.and_then(|bytes| Ok(serde_json::from_slice(&bytes)?)).at(&file)?,
         };
         Ok(Self { file, skills, changes })
     }
@@ -65,7 +66,7 @@ impl History {
         match &change.before {
             Some(text) => self.put(&change.name, text)?,
             None if current.is_some() => {
-                fs::remove_file(&path).map_err(at(&path))?;
+                fs::remove_file(&path).at(&path)?;
                 // The folder stays if the user has put files of their own in it.
                 let _ = fs::remove_dir(self.skills.join(&change.name));
             }
@@ -76,12 +77,12 @@ impl History {
     }
 
     fn put(&self, name: &str, text: &str) -> Result<(), Error> {
-        write_beneath(&self.skills, &format!("{name}/{FILE}"), text.as_bytes()).map_err(at(self.path(name)))
+        Ok(write_beneath(&self.skills, &format!("{name}/{FILE}"), text.as_bytes()).at(&self.path(name))?)
     }
 
     fn save(&self) -> Result<(), Error> {
         let folder = self.file.parent().unwrap_or(&self.file);
         let json = serde_json::json!(self.changes).to_string();
-        fs::create_dir_all(folder).and_then(|()| fs::write(&self.file, json)).map_err(at(&self.file))
+        Ok(fs::create_dir_all(folder).and_then(|()| fs::write(&self.file, json)).at(&self.file)?)
     }
 }

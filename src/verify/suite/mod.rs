@@ -17,9 +17,10 @@ pub use self::run::Run;
 use super::readers::{self, Recognised};
 use super::results::Results;
 use super::{Error, plain_text};
+use crate::files::blocking;
 use crate::process::{Capture, Exit};
 use crate::text::glob;
-use crate::workspace::{Workspace, blocking};
+use crate::workspace::Workspace;
 
 const TIMEOUT: Duration = Duration::from_secs(2 * 60 * 60);
 
