@@ -21,6 +21,8 @@ inputs:
     description: The token that pushes and posts, if not the job's own
   binary:
     description: A nightcrew that is already on the runner
+  user-namespaces:
+    description: Whether to allow user namespaces on a GitHub-hosted runner, for the full sandbox; on by default
   # The settings. None has a default here, so that nightcrew.yml applies unless an input is given.
   model:
     description: The model; by default chosen by which provider's key is set
@@ -44,6 +46,8 @@ inputs:
     description: The most that the mission may cost over all resumes; 0 is no limit
   deadline:
     description: Pause within this time, such as 50m
+  memory-limit:
+    description: The most memory that a command may use with its children, such as 200M or 4G
   setup:
     description: The shell command that prepares a worktree, or off; by default detected
   test:
@@ -82,6 +86,8 @@ inputs:
     description: Whether commands run in the sandbox
   network:
     description: Whether commands other than setup reach the network
+  allow-hosts:
+    description: "What commands still reach when the network is off, each as HOST, *.DOMAIN or HOST:PORT"
 
 outputs:
   state:
@@ -131,6 +137,11 @@ runs:
         path: ${{ steps.release.outputs.binary }}
         key: ${{ steps.release.outputs.key }}
 
+    - shell: bash
+      env:
+        USER_NAMESPACES: ${{ inputs.user-namespaces }}
+      run: bash "$GITHUB_ACTION_PATH/.github/action/namespaces.sh"
+
     - id: run
       shell: bash
       # Inputs reach the script as variables and never as text in it, so that none of them can run as shell.
@@ -155,6 +166,7 @@ runs:
         GIVEN_TASK_BUDGET: ${{ inputs.task-budget }}
         GIVEN_BUDGET: ${{ inputs.budget }}
         GIVEN_DEADLINE: ${{ inputs.deadline }}
+        GIVEN_MEMORY_LIMIT: ${{ inputs.memory-limit }}
         GIVEN_SETUP: ${{ inputs.setup }}
         GIVEN_TEST: ${{ inputs.test }}
         GIVEN_JUNIT: ${{ inputs.junit }}
@@ -174,5 +186,6 @@ runs:
         GIVEN_ALLOW_WRITE: ${{ inputs.allow-write }}
         GIVEN_SANDBOX: ${{ inputs.sandbox }}
         GIVEN_NETWORK: ${{ inputs.network }}
+        GIVEN_ALLOW_HOSTS: ${{ inputs.allow-hosts }}
       # A cancelled job signals only the step's own process.
       run: exec bash "$GITHUB_ACTION_PATH/.github/action/run.sh"

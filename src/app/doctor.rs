@@ -54,14 +54,10 @@ async fn with_settings(app: &App, settings: &Settings) -> Vec<Check> {
             format!("{}; set `test`, or nothing is verified", project.describe()),
         ),
     });
-    match Containment::probe(settings) {
+    match Containment::probe(settings, &app.environment, app.root_or_directory()) {
         Ok(containment) => {
-            let is_whole = containment.means.is_some() && containment.gaps().is_empty();
-            checks.push(Check::new(
-                "sandbox",
-                if is_whole { Status::Ok } else { Status::Warning },
-                containment,
-            ));
+            let status = if containment.is_whole() { Status::Ok } else { Status::Warning };
+            checks.push(Check::new("sandbox", status, containment.explain()));
             let tried = commands(app, settings, &project).await;
             checks.push(tried.unwrap_or_else(|failure| Check::new("commands", Status::Problem, failure)));
         }

@@ -49,6 +49,7 @@ pub async fn doctor(flags: &SettingFlags, app: &App, output: Output) -> Outcome 
     let checks = doctor::run(app, flags).await;
     let is_ready = checks.iter().all(|check| check.status != Status::Problem);
     let line = |Check { name, status, detail }: &Check| {
+        let detail = detail.replace('\n', &format!("\n{:21}", ""));
         format!("{:8} {name:11} {detail}\n", json!(status).as_str().unwrap_or_default())
     };
     output

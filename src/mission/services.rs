@@ -120,7 +120,7 @@ impl Services {
             test: self.project.test.clone(),
             gate: self.settings.gate,
             review: self.settings.review,
-            sandbox: containment.means.map(|_| containment.to_string()),
+            sandbox: containment.support.map(|_| containment.to_string()),
             hooks_off: self.hooks.off().map(Into::into).collect(),
             scope: self.scope.clone(),
             settings: serde_json::json!(self.shareable),

@@ -4,18 +4,21 @@ use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
 use std::fs::File;
 use std::io;
+use std::os::fd::OwnedFd;
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
 use std::sync::Arc;
 use std::time::Duration;
 
-use tokio::process::{Child, ChildStdin, ChildStdout};
+use tokio::net::unix::pipe::{Receiver, Sender};
+use tokio::process::Child;
 
 use super::capture::{Capture, Sink, Stream, Streams};
 use super::running::{Service, Started};
-use super::sandbox::{Network, Sandbox};
+use super::sandbox::Sandbox;
 use super::tree::{self, ProcessTree};
 use super::{Error, Output};
+use crate::settings::ByteSize;
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(30 * 60);
 const DEFAULT_CAPTURE: Capture = Capture::HeadAndTail(32 * 1024);
@@ -35,7 +38,8 @@ pub struct Command {
     capture: Capture,
     merge_stderr: bool,
     spill_folder: Option<PathBuf>,
-    sandbox: Option<(Arc<Sandbox>, Network)>,
+    sandbox: Option<Arc<Sandbox>>,
+    memory_limit: Option<ByteSize>,
 }
 
 impl Command {
@@ -52,6 +56,7 @@ impl Command {
             merge_stderr: false,
             spill_folder: None,
             sandbox: None,
+            memory_limit: None,
         }
     }
 
@@ -117,8 +122,14 @@ impl Command {
         self
     }
 
-    pub fn sandbox(mut self, sandbox: Arc<Sandbox>, network: Network) -> Self {
-        self.sandbox = Some((sandbox, network));
+    pub fn sandbox(mut self, sandbox: Option<Arc<Sandbox>>) -> Self {
+        self.sandbox = sandbox;
+        self
+    }
+
+    /// The most memory that the command may use together with all that it starts.
+    pub fn memory_limit(mut self, limit: Option<ByteSize>) -> Self {
+        self.memory_limit = limit;
         self
     }
 
@@ -129,15 +140,12 @@ impl Command {
     }
 
     /// Starts a child that communicates over its standard streams, with no deadline.
-    pub fn serve(self) -> Result<(Service, ChildStdin, ChildStdout), Error> {
+    pub fn serve(self) -> Result<(Service, Sender, Receiver), Error> {
         let start = || {
             let (mut stderr, writer) = Stream::open(Sink::new(self.capture, None))?;
-            let mut command = self.build();
-            command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(writer);
-            let mut tree = ProcessTree::start(command)?;
-            let leader = tree.leader();
-            let pipes = leader.stdin.take().zip(leader.stdout.take());
-            let (stdin, stdout) = pipes.ok_or(io::ErrorKind::BrokenPipe)?;
+            let ((stdin, input), (stdout, output)) = (input_pipe()?, io::pipe()?);
+            let stdout = Receiver::from_owned_fd(stdout.into())?;
+            let tree = self.spawn([input, output.into(), writer.into()])?;
             let stderr = tokio::spawn(async move {
                 // A service may log for hours, so its output has no limit.
                 while stderr.read().await {}
@@ -160,8 +168,11 @@ impl Command {
 
     pub(super) fn start(&self, takes_input: bool) -> Result<Started, Error> {
         let start = || {
-            let mut command = self.build();
-            command.stdin(if takes_input { Stdio::piped() } else { Stdio::null() });
+            let (stdin, input) = if takes_input {
+                input_pipe().map(|(stdin, input)| (Some(stdin), input))?
+            } else {
+                (None, File::open("/dev/null")?.into())
+            };
             let (stdout, writer) = Stream::open(Sink::new(self.capture, self.spill_folder.clone()))?;
             let (stderr, stderr_writer) = if self.merge_stderr {
                 (None, writer.try_clone()?)
@@ -169,24 +180,21 @@ impl Command {
                 let (stream, writer) = Stream::open(Sink::new(self.capture, None))?;
                 (Some(stream), writer)
             };
-            command.stdout(writer).stderr(stderr_writer);
-            Ok(Started {
-                program: self.name(),
-                tree: ProcessTree::start(command)?,
-                streams: Streams { stdout, stderr },
-            })
+            let tree = self.spawn([input, writer.into(), stderr_writer.into()])?;
+            Ok(Started { program: self.name(), tree, stdin, streams: Streams { stdout, stderr } })
         };
         start().map_err(|error| self.cannot_start(error))
     }
 
-    fn build(&self) -> tokio::process::Command {
-        let mut command = tokio::process::Command::new(&self.program);
+    fn spawn(&self, streams: [OwnedFd; 3]) -> io::Result<ProcessTree> {
+        ProcessTree::start(self.build(), streams, self.sandbox.clone(), self.memory_limit)
+    }
+
+    fn build(&self) -> std::process::Command {
+        let mut command = std::process::Command::new(&self.program);
         command.args(&self.args).env_clear().envs(&self.env);
         if let Some(folder) = &self.cwd {
             command.current_dir(folder);
-        }
-        if let Some((sandbox, network)) = &self.sandbox {
-            sandbox.confine(&mut command, self.cwd.as_deref().unwrap_or(Path::new("/")), *network);
         }
         command
     }
@@ -203,4 +211,10 @@ impl Command {
     fn name(&self) -> String {
         self.program.to_string_lossy().into_owned()
     }
+}
+
+/// Our end of a child's standard input, and the child's.
+fn input_pipe() -> io::Result<(Sender, OwnedFd)> {
+    let (reader, writer) = io::pipe()?;
+    Ok((Sender::from_owned_fd(writer.into())?, reader.into()))
 }

@@ -6,7 +6,10 @@
 
 mod capture;
 mod command;
+mod lifeline;
+mod memory;
 mod pid_log;
+mod procfs;
 mod running;
 pub mod sandbox;
 #[cfg(test)]
@@ -16,9 +19,7 @@ mod warm_shell;
 
 use std::borrow::Cow;
 use std::io;
-use std::os::unix::process::ExitStatusExt;
 use std::path::PathBuf;
-use std::process::ExitStatus;
 
 use derive_more::Display;
 
@@ -27,6 +28,8 @@ pub use command::Command;
 pub use pid_log::{end_leftovers, record_in};
 pub use running::Service;
 pub use warm_shell::WarmShell;
+
+use crate::settings::ByteSize;
 
 /// What a command did.
 #[derive(Debug)]
@@ -51,6 +54,9 @@ pub enum Exit {
     /// It was ended for printing more than its [`Capture`] allows.
     #[display("was ended for printing too much")]
     Flooded,
+    /// It was ended for using more memory than this limit.
+    #[display("was ended for using more memory than the `memory-limit` of {_0}")]
+    OutOfMemory(ByteSize),
 }
 
 /// Why a command has no [`Exit`].
@@ -77,11 +83,5 @@ impl Output {
 
     pub fn stderr_text(&self) -> Cow<'_, str> {
         String::from_utf8_lossy(&self.stderr)
-    }
-}
-
-impl From<ExitStatus> for Exit {
-    fn from(status: ExitStatus) -> Self {
-        status.code().map_or_else(|| Self::Signal(status.signal().unwrap_or_default()), Self::Code)
     }
 }

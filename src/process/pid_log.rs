@@ -13,6 +13,7 @@ use std::sync::{Arc, LazyLock, Mutex, PoisonError};
 use rustix::process::{self as sys, Pid, Signal};
 
 use super::Error;
+use super::procfs::{self, Process};
 use crate::text::digest;
 
 /// Every command inherits this variable, which identifies the descendants of a leader that has exited.
@@ -39,12 +40,6 @@ pub fn current() -> Option<Arc<PidLog>> {
     PID_LOG.lock().unwrap_or_else(PoisonError::into_inner).clone()
 }
 
-/// Every process on the machine; none where there is no `/proc`.
-pub fn processes() -> impl Iterator<Item = Pid> {
-    let entries = fs::read_dir("/proc").into_iter().flatten().flatten();
-    entries.filter_map(|entry| Pid::from_raw(entry.file_name().to_str()?.parse().ok()?))
-}
-
 /// A line for each command that was started. One that has ended matches no process, so it can stay.
 pub struct PidLog {
     file: File,
@@ -60,7 +55,7 @@ impl PidLog {
     /// A failure, such as a full disk, is no reason to stop the command: the marker variable still finds it.
     pub fn add(&self, leader: Pid) {
         if let Some(process) = Process::read(leader) {
-            (&self.file).write_all(format!("{}\n", process.identity).as_bytes()).ok();
+            (&self.file).write_all(format!("{}\n", identity(&process)).as_bytes()).ok();
         }
     }
 
@@ -77,9 +72,9 @@ impl PidLog {
         // Each is stopped when found and killed only at the end, so that none can fork or be orphaned unnoticed.
         loop {
             let known = stopped.len();
-            for process in processes().filter(|&pid| pid != sys::getpid()).filter_map(Process::read) {
+            for process in procfs::pids().filter(|&pid| pid != sys::getpid()).filter_map(Process::read) {
                 let ours = process.parent.is_some_and(|parent| stopped.contains(&parent))
-                    || listed.contains(&*process.identity)
+                    || listed.contains(&*identity(&process))
                     || self.has_marker(process.pid);
                 if ours && stopped.insert(process.pid) {
                     sys::kill_process(process.pid, Signal::STOP).ok();
@@ -100,25 +95,11 @@ impl PidLog {
     }
 }
 
-struct Process {
-    pid: Pid,
-    parent: Option<Pid>,
-    /// Unique to this process, even after its id is reused.
-    identity: String,
-}
-
-impl Process {
-    fn read(pid: Pid) -> Option<Self> {
-        static BOOT: LazyLock<String> =
-            LazyLock::new(|| fs::read_to_string("/proc/sys/kernel/random/boot_id").unwrap_or_default());
-        let stat = fs::read(format!("/proc/{pid}/stat")).ok()?;
-        let stat = String::from_utf8_lossy(&stat);
-        // The program's name, in brackets, may hold anything. proc(5) numbers the next field 3.
-        let fields: Vec<_> = stat.rsplit_once(')')?.1.split_whitespace().collect();
-        let (parent, started) = (fields.get(4 - 3)?, fields.get(22 - 3)?);
-        let identity = format!("{pid}-{started}-{}", BOOT.trim());
-        Some(Self { pid, parent: Pid::from_raw(parent.parse().ok()?), identity })
-    }
+/// Unique to this process, even after its id is reused.
+fn identity(process: &Process) -> String {
+    static BOOT: LazyLock<String> =
+        LazyLock::new(|| fs::read_to_string("/proc/sys/kernel/random/boot_id").unwrap_or_default());
+    format!("{}-{}-{}", process.pid, process.started, BOOT.trim())
 }
 
 #[cfg(test)]
@@ -140,7 +121,7 @@ mod tests {
         let mut listed = sleeper(&[]);
         let mut marked = sleeper(&[pid_log.marker()]);
         let mut unrelated = sleeper(&[(MARKER, "another run")]);
-        let earlier = Process::read(Pid::from_child(&unrelated)).unwrap().identity.replacen('-', "-1", 1);
+        let earlier = identity(&Process::read(Pid::from_child(&unrelated)).unwrap()).replacen('-', "-1", 1);
         fs::write(&file, earlier + "\n").unwrap();
         pid_log.add(Pid::from_child(&listed));
         while !pid_log.has_marker(Pid::from_child(&marked)) {

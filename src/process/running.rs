@@ -4,7 +4,7 @@ use std::convert::Infallible;
 use std::time::Duration;
 
 use tokio::io::AsyncWriteExt;
-use tokio::process::ChildStdin;
+use tokio::net::unix::pipe::Sender;
 use tokio::task::JoinHandle;
 use tokio::time::timeout;
 
@@ -19,6 +19,7 @@ const GRACE: Duration = Duration::from_secs(2);
 pub(super) struct Started {
     pub program: String,
     pub tree: ProcessTree,
+    pub stdin: Option<Sender>,
     pub streams: Streams,
 }
 
@@ -31,20 +32,19 @@ pub struct Service {
 impl Started {
     /// Gives the child its `input`, if it takes any, and the time `limit` to end in.
     pub async fn finish(self, input: Vec<u8>, limit: Duration) -> Result<Output, Error> {
-        let Self { program, mut tree, mut streams } = self;
-        let pipe = tree.leader().stdin.take();
+        let Self { program, tree, stdin, mut streams } = self;
         let watch = async {
             tokio::select! {
-                status = tree.leader().wait() => status.map(Exit::from),
+                exit = tree.wait() => exit,
                 Err(TooMuchOutput) = streams.drain() => Ok(Exit::Flooded),
-                never = feed(pipe, input) => match never {},
+                never = feed(stdin, input) => match never {},
             }
         };
         let exit = timeout(limit, watch).await.unwrap_or(Ok(Exit::TimedOut));
         let mut exit = exit.map_err(|source| Error::Lost { program, source })?;
         if exit == Exit::TimedOut {
             tree.terminate();
-            timeout(GRACE, async { tokio::join!(tree.leader().wait(), streams.drain()) }).await.ok();
+            timeout(GRACE, async { tokio::join!(tree.wait(), streams.drain()) }).await.ok();
         }
         drop(tree);
         if let Ok(Err(TooMuchOutput)) = timeout(GRACE, streams.drain()).await {
@@ -58,16 +58,16 @@ impl Started {
 
 impl Service {
     /// Ends the child, TERM first, and returns what it wrote to standard error.
-    pub async fn stop(mut self) -> String {
+    pub async fn stop(self) -> String {
         self.tree.terminate();
-        timeout(GRACE, self.tree.leader().wait()).await.ok();
+        timeout(GRACE, self.tree.wait()).await.ok();
         drop(self.tree);
         let stderr = timeout(GRACE, self.stderr).await.ok().and_then(Result::ok).unwrap_or_default();
         String::from_utf8_lossy(&stderr).into_owned()
     }
 }
 
-async fn feed(pipe: Option<ChildStdin>, bytes: Vec<u8>) -> Infallible {
+async fn feed(pipe: Option<Sender>, bytes: Vec<u8>) -> Infallible {
     if let Some(mut pipe) = pipe {
         // A child is free to leave its input unread.
         pipe.write_all(&bytes).await.ok();

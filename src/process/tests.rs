@@ -132,7 +132,7 @@ async fn a_warm_shell_that_was_ended_is_replaced() {
         std::fs::read(format!("/proc/{pid}/cmdline")).is_ok_and(|line| line.starts_with(b"/bin/"))
     };
     let waiting = loop {
-        match pid_log::processes().filter(is_here).find(is_shell) {
+        match procfs::pids().filter(is_here).find(is_shell) {
             Some(pid) => break pid,
             None => std::thread::yield_now(),
         }

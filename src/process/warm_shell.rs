@@ -42,7 +42,7 @@ impl WarmShell {
 
     /// The shell that was started ahead, unless something has ended it meanwhile.
     async fn waiting(&mut self) -> Option<Started> {
-        let mut shell = self.next.take()?.await.ok()?.ok()?;
-        matches!(shell.tree.leader().try_wait(), Ok(None)).then_some(shell)
+        let shell = self.next.take()?.await.ok()?.ok()?;
+        matches!(shell.tree.exit(), Ok(None)).then_some(shell)
     }
 }

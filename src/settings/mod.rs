@@ -9,6 +9,7 @@ mod layer;
 mod mission_file;
 mod problem;
 mod read;
+mod sandbox;
 mod table;
 #[cfg(test)]
 mod tests;
@@ -20,6 +21,7 @@ pub use hook::{CommandHook, Dialect, GUARDS, HookEvent, HookSetting, Matcher, TO
 pub use layer::Layer;
 pub use mission_file::MissionFile;
 pub use problem::{Error, nearest};
+pub use sandbox::{AllowedHost, ByteSize, Destination};
 pub use table::{DECLARATIONS, Declaration, Settings, Shape};
 pub use values::{Effort, Library, Step, Team};
 

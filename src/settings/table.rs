@@ -10,6 +10,7 @@ use url::Url;
 
 use super::hook::{self, HookSetting};
 use super::read::{self, Read, choice, list, optional, switch, whole};
+use super::sandbox::{self, AllowedHost, ByteSize};
 use super::values::{self, Effort, Library, Prices, Step, Team};
 use crate::domain::money::Usd;
 use crate::domain::test_report::Gate;
@@ -111,6 +112,8 @@ settings! {
     budget: Usd = read::dollars, anyone Scalar("budget" "USD" default "60");
     /// Pause within this time, such as 50m
     deadline: Option<Duration> = values::deadline, anyone Scalar("deadline" "DURATION");
+    /// The most memory that a command may use with its children, such as 200M or 4G
+    memory_limit: Option<ByteSize> = sandbox::memory_limit, anyone Scalar("memory-limit" "SIZE");
     /// The shell command that prepares a worktree, or off; by default detected
     setup: Step = values::step, anyone Scalar("setup" "COMMAND");
     /// The shell command that runs the tests, or off; by default detected
@@ -149,4 +152,6 @@ settings! {
     sandbox: bool = switch, operator Switch("sandbox" "on|off" default "on");
     /// Whether commands other than setup reach the network
     network: bool = switch, operator Switch("network" "on|off" default "on");
+    /// What commands still reach when the network is off, each as HOST, *.DOMAIN or HOST:PORT
+    allow_hosts: Vec<AllowedHost> = list(sandbox::allowed_host), operator List("allow-hosts" "HOSTS");
 }

@@ -106,7 +106,8 @@ fn a_wrong_file_is_told_its_line_and_remedy() {
 #[test]
 fn operator_only_settings_are_refused_in_whatever_a_repository_supplies() {
     let names: Vec<_> = DECLARATIONS.iter().filter(|it| it.operator_only).map(|it| it.name).collect();
-    let expected = "base-url plugins trust pass-env setup-env allow-read allow-write sandbox network";
+    let expected =
+        "base-url plugins trust pass-env setup-env allow-read allow-write sandbox network allow-hosts";
     assert_eq!(names.join(" "), expected);
     for name in names {
         let text = format!("{name}: off");

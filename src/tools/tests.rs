@@ -1,7 +1,7 @@
 use std::fs;
 
 use super::*;
-use crate::process::sandbox::Capabilities;
+use crate::process::sandbox::{self, KernelSupport};
 use crate::workspace::testing::TestWorkspace;
 
 async fn answer(workspace: &Workspace, name: &str, arguments: Value) -> Result<String, String> {
@@ -145,7 +145,7 @@ async fn failures_name_their_cause() {
 
 #[tokio::test]
 async fn file_tools_and_commands_share_one_tmp() {
-    if Capabilities::probe().is_ok_and(Capabilities::has_private_tmp) {
+    if sandbox::probe().is_ok_and(KernelSupport::has_namespaces) {
         let fixture = TestWorkspace::new(&[]);
         let workspace = fixture.open("").await;
         answer(&workspace, "Write", json!({"file_path": "/tmp/note", "content": "hi"})).await.unwrap();

@@ -1,15 +1,16 @@
 //! What all of a mission's workspaces share, worked out once.
 
 use std::collections::BTreeSet;
-use std::fmt;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 
+use super::containment::{Containment, Facility};
 use super::home::HomeFiles;
 use super::include::Includes;
+use super::refusal::Noted;
 use super::variables::Variables;
-use super::{Error, readable_paths};
-use crate::process::sandbox::{Access, Capabilities, Network, Policy};
+use super::{Error, readable_paths, survey};
+use crate::process::sandbox::{Access, Policy};
 use crate::project::Project;
 use crate::settings::{Environment, Settings};
 use crate::text::digest;
@@ -34,14 +35,6 @@ pub enum Purpose {
     Plugins,
 }
 
-/// How commands are sandboxed, for `doctor` and the report.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Containment {
-    /// `None` with `--sandbox off`.
-    pub means: Option<Capabilities>,
-    pub network: Network,
-}
-
 pub(super) struct Shared {
     pub project: Project,
     pub containment: Containment,
@@ -53,7 +46,7 @@ pub(super) struct Shared {
     pub includes: Includes,
     pub caches: PathBuf,
     pub system_temp: PathBuf,
-    pub denials: Mutex<BTreeSet<String>>,
+    pub denials: Noted<String>,
 }
 
 impl WorkspaceFactory {
@@ -64,8 +57,8 @@ impl WorkspaceFactory {
         places: Places<'_>,
         project: &Project,
     ) -> Result<Self, Error> {
-        let containment = Containment::probe(settings)?;
         let checkout = places.checkout.canonicalize().unwrap_or_else(|_| places.checkout.into());
+        let containment = Containment::probe(settings, environment, &checkout)?;
         let variables = Variables::inherit(settings, environment, &checkout, project.python);
         let mut policy = Policy::new(containment.network);
         let allowed = [
@@ -79,10 +72,23 @@ impl WorkspaceFactory {
             }
         }
         let home_files = HomeFiles::gather(settings, environment, &policy);
-        if containment.means.is_some() {
+        if containment.support.is_some() {
             readable_paths::grant_reading(&mut policy, environment, &checkout, &variables, &home_files);
+            policy.sockets = survey::known_sockets(environment);
         }
-        let system_temp = environment.var("TMPDIR").filter(|path| Path::new(path).is_dir());
+        policy.hosts.clone_from(&containment.hosts);
+        policy.unix_sockets = !containment.withholds(Facility::UnixSockets);
+        for (facility, folder) in [(Facility::Tmp, "/tmp"), (Facility::Terminals, "/dev/pts")] {
+            if containment.shares(facility) {
+                policy.grant(folder.as_ref(), Access::Write);
+            }
+        }
+        let mut system_temp =
+            environment.var("TMPDIR").filter(|path| Path::new(path).is_dir()).unwrap_or("/tmp");
+        // The runner reads test results from a workspace's temporary folder, so no other workspace may write it.
+        if containment.shares(Facility::Tmp) && Path::new(system_temp).starts_with("/tmp") {
+            system_temp = survey::SPARE_TEMP;
+        }
         // By repository, so that one cannot tamper with another's caches.
         let repository = &digest(checkout.as_os_str().as_encoded_bytes())[..16];
         Ok(Self(Arc::new(Shared {
@@ -94,40 +100,17 @@ impl WorkspaceFactory {
             home_files,
             includes: Includes::list(&project.root, &checkout)?,
             caches: environment.cache_dir()?.join("toolchains").join(repository),
-            system_temp: system_temp.unwrap_or("/tmp").into(),
-            denials: Mutex::default(),
+            system_temp: system_temp.into(),
+            denials: Noted::new(),
         })))
     }
 
-    pub fn containment(&self) -> Containment {
-        self.0.containment
+    pub fn containment(&self) -> &Containment {
+        &self.0.containment
     }
 
     /// What the sandbox has refused since the last call, each with the setting that opens it.
     pub fn take_denials(&self) -> BTreeSet<String> {
-        std::mem::take(&mut self.0.denials.lock().unwrap_or_else(PoisonError::into_inner))
-    }
-}
-
-impl Containment {
-    pub fn probe(settings: &Settings) -> Result<Self, Error> {
-        let network = if settings.network { Network::On } else { Network::Off };
-        if !settings.sandbox && network == Network::Off {
-            return Err(Error::NetworkNeedsSandbox);
-        }
-        Ok(Self { means: settings.sandbox.then(Capabilities::probe).transpose()?, network })
-    }
-
-    /// What is left open although the sandbox is on.
-    pub fn gaps(self) -> Vec<&'static str> {
-        self.means.map(|means| means.gaps(self.network)).unwrap_or_default()
-    }
-}
-
-impl fmt::Display for Containment {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Some(means) = self.means else { return f.write_str("off: commands run with all your rights") };
-        write!(f, "{means}; network {}", if self.network == Network::On { "on" } else { "off" })?;
-        self.gaps().iter().try_for_each(|gap| write!(f, "; {gap}"))
+        self.0.denials.take()
     }
 }

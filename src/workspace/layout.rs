@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 
 use tempfile::TempDir;
 
+use super::containment::Facility;
 use super::factory::{Purpose, Shared};
 use super::home::{CARGO_CONFIG, GRADLE_CONFIG};
 use super::variables::Map;
@@ -138,10 +139,13 @@ impl Layout {
         set("TMPDIR", temp.clone());
         // Java asks the user database for the home folder, and ignores TMPDIR.
         let repository = text(&self.caches.join("maven/repository"));
-        let maven_home =
-            if factory.containment.means.is_some() { format!("-Duser.home={home} ") } else { String::new() };
+        let maven_home = if factory.containment.support.is_some() {
+            format!("-Duser.home={home} ")
+        } else {
+            String::new()
+        };
         set("MAVEN_OPTS", format!("{maven_home}-Dmaven.repo.local={repository}"));
-        if factory.containment.means.is_some_and(|means| !means.has_private_tmp()) {
+        if factory.containment.withholds(Facility::Tmp) {
             set("JAVA_TOOL_OPTIONS", format!("-Djava.io.tmpdir={temp} -XX:-UsePerfData"));
         }
         // Worktrees that share a build folder pass each other's tests.

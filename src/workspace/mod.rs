@@ -3,16 +3,20 @@
 //! A [`WorkspaceFactory`] combines the project with this machine and the operator's settings, and opens a
 //! [`Workspace`] on each worktree. All code from the repository or a model runs through a workspace.
 
-mod denial;
+mod containment;
+mod diagnosis;
 mod factory;
 mod home;
 mod include;
 mod instance;
 mod layout;
+mod locate;
 mod manifests;
 mod prepare;
 mod products;
 mod readable_paths;
+mod refusal;
+mod survey;
 #[cfg(test)]
 pub mod testing;
 #[cfg(test)]
@@ -24,11 +28,12 @@ use std::fs::File;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
-pub use denial::Refusal;
-pub use factory::{Containment, Places, Purpose, WorkspaceFactory};
+pub use containment::Containment;
+pub use factory::{Places, Purpose, WorkspaceFactory};
 pub use instance::Workspace;
 pub use prepare::Prepared;
 pub use products::Products;
+pub use refusal::Refusal;
 
 use crate::files::{At, blocking};
 use crate::process::{self, Exit};
@@ -48,6 +53,13 @@ pub enum Error {
     Allowed { setting: &'static str, path: PathBuf, source: io::Error },
     #[error("only the sandbox can cut off the network: drop `--sandbox off` or `--network off`")]
     NetworkNeedsSandbox,
+    #[error(
+        "this machine cannot enforce `allow-hosts`, which needs namespaces: {0}; or remove the setting, so that \
+         commands reach no host at all"
+    )]
+    HostsNeedNamespaces(process::sandbox::Obstacle),
+    #[error("`memory-limit` can be enforced only on Linux; set it to `off`")]
+    MemoryLimitNeedsLinux,
     #[error(".worktreeinclude: {0}")]
     Include(String),
     #[error("setup (`{command}`) {exit}; set `setup` to the right command, or to `off`\n{output}")]

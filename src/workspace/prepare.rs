@@ -106,7 +106,7 @@ impl Workspace {
             return Ok(());
         }
         let mut output = done.stdout_text().into_owned();
-        output.extend(self.path_hint(&output));
+        output.extend(self.setup_refusal(&output).map(|refusal| refusal.to_string()));
         Err(Error::Setup { command: command.into(), exit: done.exit, output })
     }
 

@@ -43,13 +43,6 @@ const SECRET_PATHS: &[&str] = &[
     "GRADLE_USER_HOME",
     "XDG_CONFIG_HOME",
 ];
-const ENGINE_SOCKETS: &[&str] = &[
-    "/var/run/docker.sock",
-    "/run/podman/podman.sock",
-    "/run/containerd/containerd.sock",
-    "/run/crio/crio.sock",
-    "/run/buildkit/buildkitd.sock",
-];
 
 pub fn grant_reading(
     policy: &mut Policy,
@@ -58,34 +51,34 @@ pub fn grant_reading(
     variables: &Variables,
     home_files: &HomeFiles,
 ) {
-    let hidden = hidden(environment, checkout);
+    let mut hidden = protected(environment, checkout);
+    hidden.retain(|path| path.exists());
+    if rustix::process::geteuid().is_root() {
+        find_private(&Path::new("/etc").canonicalize().unwrap_or_default(), 3, &mut hidden);
+    }
     let mut readable: Vec<PathBuf> = SYSTEM.iter().map(PathBuf::from).collect();
     for folder in &variables.path {
         readable.extend(installation(folder, environment.home()));
         readable.push(folder.clone());
-        for program in linked_programs(folder).filter(|program| !program.starts_with(checkout)) {
+        for (link, program) in linked_programs(folder).filter(|(_, program)| !program.starts_with(checkout)) {
             readable.extend(program.parent().and_then(|folder| installation(folder, environment.home())));
-            readable.push(program);
+            readable.push(link);
         }
     }
     readable.extend(variables.paths().chain(home_files.paths()));
     for path in readable.iter().filter(|path| path.is_absolute() && path.parent().is_some()) {
         policy.grant_around(path, &hidden);
     }
-    let named = ["DOCKER_HOST", "CONTAINER_HOST", "SSH_AUTH_SOCK"]
-        .into_iter()
-        .filter_map(|name| environment.var(name));
-    let sockets = ENGINE_SOCKETS.iter().copied().chain(named.map(|url| url.trim_start_matches("unix://")));
-    policy.sockets.extend(sockets.map(PathBuf::from));
 }
 
-/// The targets of the links in a folder on `PATH`. System folders are skipped: their targets are readable anyway.
-fn linked_programs(folder: &Path) -> impl Iterator<Item = PathBuf> {
+/// The links in a folder on `PATH`, with their targets. System folders are skipped: their targets are readable anyway.
+fn linked_programs(folder: &Path) -> impl Iterator<Item = (PathBuf, PathBuf)> {
     let is_system =
         ["/bin", "/sbin", "/usr/bin", "/usr/sbin"].iter().any(|system| folder == Path::new(system));
     let entries = (!is_system).then(|| fs::read_dir(folder)).into_iter().flatten().flatten().flatten();
     let links = entries.filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_symlink()));
-    links.flat_map(|link| link.path().canonicalize()).filter(|target| is_program(target))
+    let resolved = links.filter_map(|link| Some((link.path(), link.path().canonicalize().ok()?)));
+    resolved.filter(|(_, target)| is_program(target))
 }
 
 fn is_program(path: &Path) -> bool {
@@ -104,7 +97,7 @@ fn installation(programs: &Path, home: Option<&Path>) -> Option<PathBuf> {
 }
 
 /// What stays unreadable even inside a readable folder, as a checkout in `/usr/src/app` is.
-fn hidden(environment: &Environment, checkout: &Path) -> Vec<PathBuf> {
+pub fn protected(environment: &Environment, checkout: &Path) -> Vec<PathBuf> {
     let place = |name| environment.var(name).map(PathBuf::from);
     let mut hidden = vec![checkout.to_owned()];
     hidden.extend(SECRET_PATHS.iter().copied().chain(["HOME"]).filter_map(place));
@@ -118,10 +111,8 @@ fn hidden(environment: &Environment, checkout: &Path) -> Vec<PathBuf> {
     hidden.extend(
         place("RUNNER_TEMP").map(|temp| temp.join("../..")).filter(|runner| runner.join(".runner").exists()),
     );
-    if rustix::process::geteuid().is_root() {
-        find_private(Path::new("/etc"), 3, &mut hidden);
-    }
-    hidden.into_iter().flat_map(fs::canonicalize).collect()
+    // A folder that does not exist yet, such as the one for missions, is protected all the same.
+    hidden.into_iter().map(|path| path.canonicalize().unwrap_or(path)).collect()
 }
 
 /// Root owns `/etc/shadow` and its like, so file modes alone would not keep its commands out.

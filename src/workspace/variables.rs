@@ -1,6 +1,7 @@
 //! The short list of the user's environment variables that commands inherit.
 
 use std::collections::BTreeMap;
+use std::net::SocketAddr;
 use std::path::{Path, PathBuf};
 
 use crate::project::Python;
@@ -124,6 +125,32 @@ impl Variables {
         let variables = self.inherited.iter().filter(|(name, _)| is_in(PATH_VALUED, name));
         variables.flat_map(|(_, value)| std::env::split_paths(value))
     }
+}
+
+/// The variables that send HTTP clients through the sandbox's proxy, in place of any that `vars` has.
+pub fn through_proxy(proxy: SocketAddr, vars: &Map) -> Map {
+    let names = [
+        "HTTP_PROXY",
+        "HTTPS_PROXY",
+        "ALL_PROXY",
+        "NPM_CONFIG_PROXY",
+        "NPM_CONFIG_HTTPS_PROXY",
+        "YARN_HTTP_PROXY",
+        "YARN_HTTPS_PROXY",
+        "CARGO_HTTP_PROXY",
+    ];
+    let urls = names.map(|name| (name, format!("http://{proxy}")));
+    // Servers that commands start, and forwarded ports, are on the sandbox's own loopback.
+    let direct = ("NO_PROXY", "localhost,127.0.0.1,::1,0.0.0.0".to_owned());
+    let both_cases =
+        |(name, value): (&str, String)| [(name.to_lowercase(), value.clone()), (name.to_owned(), value)];
+    let mut changed: Map = urls.into_iter().chain([direct]).flat_map(both_cases).collect();
+    let (host, port) = (proxy.ip(), proxy.port());
+    let java =
+        ["http", "https"].map(|scheme| format!("-D{scheme}.proxyHost={host} -D{scheme}.proxyPort={port}"));
+    let java = Vec::from_iter(vars.get("JAVA_TOOL_OPTIONS").cloned().into_iter().chain(java)).join(" ");
+    changed.extend([("JAVA_TOOL_OPTIONS".into(), java), ("NODE_USE_ENV_PROXY".into(), "1".into())]);
+    changed
 }
 
 /// `text` with the user and password taken out of every URL in it.

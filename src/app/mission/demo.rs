@@ -12,7 +12,6 @@ use crate::app::{App, Error, Result, flag_layer};
 use crate::domain::spec::{Delivery, MissionId, Scope};
 use crate::settings::{Environment, Layer, Settings};
 use crate::store::Checkout;
-use crate::workspace::Containment;
 
 static DEMO: Dir = include_dir!("$CARGO_MANIFEST_DIR/demo");
 
@@ -39,7 +38,7 @@ pub async fn run(
                 "The model's replies are scripted. The rest is real: the worktrees, the commands, the merges and the \
                  tests. Add --model PROVIDER/NAME to use a real model.\n",
             );
-        scripted(&app.environment, &dir, Containment::probe(&flags).is_ok())
+        scripted(&app.environment, &dir, crate::process::sandbox::probe().is_ok())
     };
 
     let out = options.out.map_or_else(|| dir.join("out"), Path::to_owned);

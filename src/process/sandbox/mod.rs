@@ -1,6 +1,8 @@
-//! The boundary around repository and model code. A [`Policy`] says what may be reached, [`Capabilities`] what this
+//! The boundary around repository and model code. A [`Policy`] says what may be reached, [`KernelSupport`] what this
 //! kernel can enforce, and a [`Sandbox`] is the two prepared once, so that entering it is a few system calls.
 
+#[cfg_attr(not(target_os = "linux"), expect(dead_code))]
+mod egress;
 #[cfg(target_os = "linux")]
 #[path = "linux/mod.rs"]
 mod platform;
@@ -8,107 +10,84 @@ mod platform;
 #[path = "unsupported.rs"]
 mod platform;
 mod policy;
+mod support;
 #[cfg(test)]
 #[cfg(target_os = "linux")]
 mod tests;
 
-use std::path::Path;
-use std::{fmt, io};
+use std::io;
+use std::net::SocketAddr;
+use std::os::fd::OwnedFd;
+use std::process::Command;
 
-pub use policy::{Access, Policy};
+use egress::Egress;
+pub use egress::OnRefusal;
+pub use policy::{Access, Network, Policy};
+use rustix::process::Pid;
+pub use support::{KernelSupport, Obstacle};
 
-/// What the kernel offers to this process.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Capabilities {
-    /// The version of the kernel's Landlock interface.
-    landlock: i32,
-    /// Whether user, mount and network namespaces can be made.
-    namespaces: bool,
-}
-
-/// Whether a command may leave the machine.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Network {
-    On,
-    Off,
-}
-
-/// A policy, ready to be entered. It holds the folders themselves, not their names: one that is removed
-/// and made again needs a new sandbox.
+/// A policy, ready to be entered. All its commands share one `/tmp`, one loopback and one list of processes.
+///
+/// It holds the folders themselves, not their names: one that is removed and made again needs a new sandbox.
 pub struct Sandbox {
     policy: Policy,
-    means: Capabilities,
+    support: KernelSupport,
+    egress: Option<Egress>,
     prepared: platform::Prepared,
 }
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
     #[error(
-        "there is no sandbox on this machine ({0}); use Linux 5.13 or later with Landlock enabled, or pass \
-         `--sandbox off` to run agents' commands with all your rights"
+        "there is no sandbox on this machine: {0}; or pass `--sandbox off` to run agents' commands with all your \
+         rights"
     )]
     Unavailable(String),
     #[error("cannot set up the sandbox's {part}: {source}; `--sandbox off` runs without one")]
-    #[cfg_attr(not(target_os = "linux"), expect(dead_code))]
     Setup { part: &'static str, source: io::Error },
 }
 
-impl Capabilities {
-    /// Finds out what the kernel supports by trying it.
-    pub fn probe() -> Result<Self, Error> {
-        platform::probe()
-    }
-
-    /// Whether `/tmp` inside the sandbox is [`Policy::temp`].
-    pub fn has_private_tmp(self) -> bool {
-        self.namespaces
-    }
-
-    /// What the sandbox cannot protect on this kernel, and what it must forbid needlessly.
-    pub fn gaps(self, network: Network) -> Vec<&'static str> {
-        let bare = !self.namespaces;
-        let gaps = [
-            (bare, "commands can change the modes and times of your files, and share /dev/shm with you"),
-            (bare, "commands cannot use pseudo-terminals or /tmp, only $TMPDIR"),
-            (bare && network == Network::Off, "with the network off, loopback is off too"),
-            (bare && !self.restricts_sockets(), "commands cannot use Unix sockets, even their own"),
-            (!bare && !self.restricts_sockets(), "Unix sockets made after the mission starts can be reached"),
-            (self.landlock < 6, "commands can signal your other processes"),
-            (!bare && self.landlock < 6 && network == Network::On, "abstract Unix sockets can be reached"),
-            (bare && self.landlock < 3, "commands can truncate your files"),
-            (self.landlock < 2, "commands cannot move or link a file into another folder"),
-        ];
-        gaps.into_iter().filter_map(|(open, gap)| open.then_some(gap)).collect()
-    }
-
-    /// Whether Landlock itself covers sockets that have a path.
-    fn restricts_sockets(self) -> bool {
-        self.landlock >= 9
-    }
-}
-
-impl fmt::Display for Capabilities {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let rest = if self.namespaces { ", seccomp and namespaces" } else { " and seccomp, no namespaces" };
-        write!(f, "Landlock {}{rest}", self.landlock)
-    }
+/// Finds out what the kernel supports by trying it.
+pub fn probe() -> Result<KernelSupport, Error> {
+    platform::probe()
 }
 
 impl Sandbox {
-    pub fn new(policy: Policy, means: Capabilities) -> Result<Self, Error> {
-        Ok(Self { prepared: platform::Prepared::new(&policy, means)?, policy, means })
+    /// `on_refusal` hears of each host that a command asks for and the policy's list does not hold.
+    pub fn new(policy: Policy, support: KernelSupport, on_refusal: OnRefusal) -> Result<Self, Error> {
+        let prepared = platform::Prepared::new(&policy, support)?;
+        let egress = (policy.network == Network::Off && !policy.hosts.is_empty())
+            .then(|| Egress::start(&policy.hosts, |address| prepared.listen(address), on_refusal));
+        let egress = egress.transpose().map_err(|source| Error::Setup { part: "`allow-hosts`", source })?;
+        Ok(Self { policy, support, egress, prepared })
     }
 
     pub fn policy(&self) -> &Policy {
         &self.policy
     }
 
-    pub fn means(&self) -> Capabilities {
-        self.means
+    pub fn support(&self) -> KernelSupport {
+        self.support
     }
 
-    /// Makes `command` enter the sandbox before it runs, in `cwd`.
-    pub(super) fn confine(&self, command: &mut tokio::process::Command, cwd: &Path, network: Network) {
-        self.prepared.confine(command, cwd, network);
+    /// Where commands find the HTTP proxy to the policy's hosts.
+    pub fn proxy(&self) -> Option<SocketAddr> {
+        self.egress.as_ref().map(Egress::proxy)
+    }
+
+    /// Starts `command` inside, as a child of this program, with `streams` as its standard ones. The new process
+    /// first calls `prepare`, which must not allocate.
+    pub(super) fn spawn(
+        &self,
+        command: &Command,
+        streams: &[OwnedFd; 3],
+        prepare: fn() -> io::Result<()>,
+    ) -> io::Result<Pid> {
+        self.prepared.spawn(command, streams, prepare)
+    }
+
+    /// The first process of the sandbox's PID namespace, if it has one.
+    pub(super) fn init(&self) -> Option<Pid> {
+        self.prepared.init()
     }
 }

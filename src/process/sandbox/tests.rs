@@ -10,14 +10,15 @@ use tempfile::TempDir;
 use super::*;
 use crate::process::Command;
 
-const CLIENT: &str = include_str!("../../../tests/fixtures/connect.c");
+const CLIENT: &str = include_str!("../../../tests/fixtures/probe.c");
 
-fn kernels() -> Vec<Capabilities> {
-    let best = Capabilities::probe().unwrap();
-    let versions = [best.landlock, 7, 4, 1].into_iter().filter(|&version| version <= best.landlock);
-    versions
-        .flat_map(|landlock| [best.namespaces, false].map(|namespaces| Capabilities { landlock, namespaces }))
-        .collect()
+fn kernels() -> Vec<KernelSupport> {
+    let best = probe().unwrap();
+    let bare = KernelSupport { obstacle: Some(Obstacle::Container), pid_namespace: false, ..best };
+    let versions = [best.landlock, 4, 1, 0].into_iter().filter(|&version| version <= best.landlock);
+    let kinds = [best, KernelSupport { pid_namespace: false, ..best }, bare];
+    let all = versions.flat_map(|landlock| kinds.map(|support| KernelSupport { landlock, ..support }));
+    all.filter(|support| support.landlock > 0 || support.has_namespaces()).collect()
 }
 
 struct Machine(TempDir);
@@ -31,29 +32,33 @@ impl Machine {
             fs::create_dir_all(path.parent().unwrap()).unwrap();
             fs::write(path, "dummy").unwrap();
         }
+        std::os::unix::fs::symlink("tools", root.path().join("current")).unwrap();
         Self(root)
     }
 
-    fn sandbox(&self, means: Capabilities, network: Network) -> Arc<Sandbox> {
+    fn sandbox(&self, support: KernelSupport, network: Network) -> Arc<Sandbox> {
         let root = self.0.path().canonicalize().unwrap();
         let mut policy = Policy::new(network);
         for system in ["/usr", "/bin", "/lib", "/lib64", "/nix/store"] {
             policy.grant(system.as_ref(), Access::Read);
         }
+        policy.grant(&root.join("current/program"), Access::Read);
         policy.grant_around(&root.join("tools"), &[root.join("tools/keys")]);
         policy.grant(&root.join("work"), Access::Write);
         policy.grant(&root.join("temp"), Access::Write);
         policy.make_read_only(&root.join("work/.git"));
         policy.temp = Some(root.join("temp"));
-        Arc::new(Sandbox::new(policy, means).unwrap())
+        policy.sockets.push(root.join("tools/engine.sock"));
+        policy.unix_sockets = support.has_namespaces() || support.restricts_named_sockets();
+        Arc::new(Sandbox::new(policy, support, Arc::new(|_| ())).unwrap())
     }
 
     fn shell(&self, text: &str) -> Command {
         Command::shell(text).cwd(self.0.path().join("work")).env("PATH", std::env::var_os("PATH").unwrap())
     }
 
-    async fn succeeds(&self, text: &str, sandbox: &Arc<Sandbox>, network: Network) -> bool {
-        self.shell(text).sandbox(Arc::clone(sandbox), network).run().await.unwrap().success()
+    async fn succeeds(&self, text: &str, sandbox: &Arc<Sandbox>) -> bool {
+        self.shell(text).sandbox(Some(Arc::clone(sandbox))).run().await.unwrap().success()
     }
 }
 
@@ -63,12 +68,13 @@ async fn files_and_processes_are_bounded_as_the_gaps_say() {
     let mut unrelated = std::process::Command::new("sleep").arg("600").env_clear().spawn().unwrap();
     let (environ, signal) =
         (format!("cat /proc/{}/environ", unrelated.id()), format!("kill -0 {}", unrelated.id()));
-    let attempts = |means: Capabilities| {
+    let attempts = |support: KernelSupport| {
         [
             (
                 "cat ../tools/program && ls ../tools && echo > new && echo > /dev/null && echo > /dev/stderr",
                 true,
             ),
+            ("cat ../current/program", true),
             ("cat ../outside/secret", false),
             ("ls ../outside", false),
             ("cat ../tools/keys/secret", false),
@@ -77,18 +83,18 @@ async fn files_and_processes_are_bounded_as_the_gaps_say() {
             ("echo >> ../tools/program", false),
             ("echo > ../outside/new", false),
             (&*environ, false),
-            (&*signal, means.landlock < 6),
-            ("chmod 600 ../outside/secret", !means.namespaces),
-            ("echo >> .git", !means.namespaces),
+            (&*signal, support.landlock < 6 && !support.pid_namespace),
+            ("chmod 600 ../outside/secret", !support.has_namespaces()),
+            ("echo >> .git", !support.has_namespaces()),
         ]
     };
-    for means in kernels() {
-        let sandbox = machine.sandbox(means, Network::On);
-        for (text, expected) in attempts(means) {
-            assert_eq!(machine.succeeds(text, &sandbox, Network::On).await, expected, "{means}: {text}");
+    for support in kernels() {
+        let sandbox = machine.sandbox(support, Network::On);
+        for (text, expected) in attempts(support) {
+            assert_eq!(machine.succeeds(text, &sandbox).await, expected, "{support:?}: {text}");
         }
     }
-    for (text, _) in attempts(Capabilities { landlock: 0, namespaces: false }) {
+    for (text, _) in attempts(probe().unwrap()) {
         assert!(machine.shell(text).run().await.unwrap().success(), "control: {text}");
     }
     unrelated.kill().unwrap();
@@ -99,29 +105,52 @@ async fn files_and_processes_are_bounded_as_the_gaps_say() {
 async fn sockets_are_bounded_as_the_gaps_say() {
     let machine = Machine::new();
     assert!(machine.shell("cc -x c - -o client").stdin(CLIENT).run().await.unwrap().success());
-    let engine = machine.0.path().join("outside/engine.sock");
+    let engine = machine.0.path().join("tools/engine.sock");
     let _engine = UnixListener::bind(&engine).unwrap();
     let server = TcpListener::bind("127.0.0.1:0").unwrap();
     let (engine, host) = (
-        format!("./client {}", engine.display()),
-        format!("./client {}", server.local_addr().unwrap().port()),
+        format!("./client connect {}", engine.display()),
+        format!("./client connect {}", server.local_addr().unwrap().port()),
     );
-    for means in kernels() {
-        let sandbox = machine.sandbox(means, Network::Off);
+    for support in kernels() {
         for (text, network, expected) in [
             (&*engine, Network::On, false),
             (&*host, Network::On, true),
             (&*host, Network::Off, false),
-            ("./client own", Network::Off, means.namespaces),
+            ("./client serve 0", Network::Off, support.has_namespaces()),
         ] {
             assert_eq!(
-                machine.succeeds(text, &sandbox, network).await,
+                machine.succeeds(text, &machine.sandbox(support, network)).await,
                 expected,
-                "{means}, {network:?}: {text}"
+                "{support}, {network:?}: {text}"
             );
         }
     }
-    for text in [&*engine, &*host, "./client own"] {
+    for text in [&*engine, &*host, "./client serve 0"] {
         assert!(machine.shell(text).run().await.unwrap().success(), "control: {text}");
+    }
+}
+
+#[tokio::test]
+async fn commands_of_one_sandbox_reach_each_other_and_end_apart() {
+    use tokio::io::AsyncBufReadExt;
+
+    let machine = Machine::new();
+    let sandbox = machine.sandbox(probe().unwrap(), Network::Off);
+    let server = machine.shell("(setsid sleep 600 & echo $! > /tmp/pid); echo ready; sleep 600");
+    let (service, _stdin, stdout) = server.sandbox(Some(Arc::clone(&sandbox))).serve().unwrap();
+    tokio::io::BufReader::new(stdout).read_line(&mut String::new()).await.unwrap();
+    assert!(machine.succeeds("setsid sleep 600 & echo $! > /tmp/other", &sandbox).await);
+    assert!(machine.succeeds("kill -0 $(< /tmp/pid) && ! kill -0 $(< /tmp/other)", &sandbox).await);
+    drop(service);
+    assert!(!machine.succeeds("kill -0 $(< /tmp/pid)", &sandbox).await);
+}
+
+#[tokio::test]
+async fn a_program_that_is_missing_is_an_error() {
+    let machine = Machine::new();
+    for support in kernels() {
+        let command = Command::new("no-such-program").sandbox(Some(machine.sandbox(support, Network::On)));
+        assert!(matches!(command.run().await, Err(crate::process::Error::Start { .. })), "{support:?}");
     }
 }

@@ -1,25 +1,38 @@
 //! Systems other than Linux have no sandbox yet.
 
-use std::path::Path;
+use std::io;
+use std::net::{SocketAddr, TcpListener};
+use std::os::fd::OwnedFd;
+use std::process::Command;
 
-use super::{Capabilities, Error, Network, Policy};
+use rustix::process::Pid;
+
+use super::{Error, KernelSupport, Policy};
 
 pub enum Prepared {}
 
-pub fn probe() -> Result<Capabilities, Error> {
+pub fn probe() -> Result<KernelSupport, Error> {
     Err(unavailable())
 }
 
 impl Prepared {
-    pub fn new(_: &Policy, _: Capabilities) -> Result<Self, Error> {
+    pub fn new(_: &Policy, _: KernelSupport) -> Result<Self, Error> {
         Err(unavailable())
     }
 
-    pub fn confine(&self, _: &mut tokio::process::Command, _: &Path, _: Network) {
+    pub fn spawn(&self, _: &Command, _: &[OwnedFd; 3], _: fn() -> io::Result<()>) -> io::Result<Pid> {
+        match *self {}
+    }
+
+    pub fn listen(&self, _: SocketAddr) -> io::Result<TcpListener> {
+        match *self {}
+    }
+
+    pub fn init(&self) -> Option<Pid> {
         match *self {}
     }
 }
 
 fn unavailable() -> Error {
-    Error::Unavailable(format!("it runs {}", std::env::consts::OS))
+    Error::Unavailable(format!("it runs {}, so use Linux", std::env::consts::OS))
 }

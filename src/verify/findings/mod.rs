@@ -90,7 +90,9 @@ impl Verifier {
         let output = format!("{}\n(the command {})", printed.trim_end(), ran.exit).trim_start().to_owned();
         Ok(match ran.exit {
             Exit::Code(0) => Reproduction::Passed(output),
-            Exit::Code(126 | 127) | Exit::TimedOut | Exit::Flooded => Reproduction::Broken(output),
+            Exit::Code(126 | 127) | Exit::TimedOut | Exit::Flooded | Exit::OutOfMemory(_) => {
+                Reproduction::Broken(output)
+            }
             _ if !parses => Reproduction::Broken(output),
             Exit::Code(_) | Exit::Signal(_) => Reproduction::Failed(output),
         })

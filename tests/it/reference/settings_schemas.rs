@@ -56,7 +56,7 @@ fn value_of(Setting { name, placeholder, .. }: &Setting) -> Value {
         (_, "MAP") => json!({"type": "object", "additionalProperties": text()}),
         (_, "on|off") => switch(),
         (_, "USD") => json!({"type": "number", "minimum": 0}),
-        (_, "GLOBS" | "NAMES" | "PATHS" | "COMMANDS") => list(),
+        (_, "GLOBS" | "HOSTS" | "NAMES" | "PATHS" | "COMMANDS") => list(),
         (_, "N") => {
             let error = error_for(&wrong);
             let range: Vec<u32> =

@@ -1,91 +1,119 @@
-//! The sandbox on Linux: Landlock and seccomp always, inside namespaces where they can be made.
+//! The sandbox on Linux: an empty root in namespaces where they can be made, Landlock where the kernel has it,
+//! and seccomp always. It needs one of the first two.
 //!
-//! Whatever runs between fork and exec here allocates nothing and takes no lock.
+//! Whatever runs in a new process before its program allocates nothing and takes no lock.
 
-#![expect(unsafe_code, reason = "the sandbox is entered between fork and exec, by raw system calls")]
+#![expect(unsafe_code, reason = "the sandbox is entered between clone and exec, by raw system calls")]
 
 mod landlock;
+mod mounts;
 mod namespaces;
+mod obstacle;
+mod privileges;
+mod root;
 mod seccomp;
+mod spawn;
 
-use std::ffi::{CStr, CString};
 use std::io;
-use std::os::fd::OwnedFd;
-use std::os::unix::ffi::OsStrExt;
-use std::path::Path;
-use std::sync::Arc;
+use std::net::{SocketAddr, TcpListener};
+use std::os::fd::{AsFd, OwnedFd};
+use std::process::Command;
 
-use rustix::thread::{CapabilitySet, CapabilitySets};
+use rustix::process::Pid;
 
 use self::namespaces::Namespaces;
 use self::seccomp::Filter;
-use super::{Capabilities, Error, Network, Policy};
+use self::spawn::{Program, Stack, vfork};
+use super::{Error, KernelSupport, Policy};
 
-pub struct Prepared(Arc<Layers>);
+const DEVICES: &[&str] = &["/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom", "/dev/tty"];
 
-struct Layers {
+pub struct Prepared {
     namespaces: Option<Namespaces>,
-    ruleset: OwnedFd,
-    online: Filter,
-    offline: Filter,
+    ruleset: Option<OwnedFd>,
+    filter: Filter,
 }
 
-pub fn probe() -> Result<Capabilities, Error> {
-    let landlock = landlock::version().map_err(|error| Error::Unavailable(format!("Landlock: {error}")))?;
-    seccomp::probe().map_err(|error| Error::Unavailable(format!("seccomp: {error}")))?;
-    let namespaces = Namespaces::probe().inspect_err(|error| tracing::debug!("no namespaces: {error}"));
-    Ok(Capabilities { landlock, namespaces: namespaces.is_ok() })
+pub fn probe() -> Result<KernelSupport, Error> {
+    seccomp::probe().map_err(|error| {
+        Error::Unavailable(format!("seccomp fails with \"{error}\", so use another kernel"))
+    })?;
+    let landlock = landlock::version().unwrap_or(0);
+    match namespaces::probe() {
+        Ok(pid_namespace) => {
+            // The first Landlock breaks build tools, and the empty root does not need it.
+            Ok(KernelSupport {
+                landlock: if landlock == 1 { 0 } else { landlock },
+                obstacle: None,
+                pid_namespace,
+            })
+        }
+        Err(failure) => {
+            tracing::debug!(?failure, "there are no namespaces");
+            let obstacle = obstacle::diagnose(&failure);
+            if landlock == 0 {
+                return Err(Error::Unavailable(format!(
+                    "it needs namespaces or a kernel with Landlock, and has neither; {obstacle}"
+                )));
+            }
+            Ok(KernelSupport { landlock, obstacle: Some(obstacle), pid_namespace: false })
+        }
+    }
 }
 
 impl Prepared {
-    pub fn new(policy: &Policy, means: Capabilities) -> Result<Self, Error> {
+    pub fn new(policy: &Policy, support: KernelSupport) -> Result<Self, Error> {
         let failed = |part| move |source| Error::Setup { part, source };
-        let namespaces = means.namespaces.then(|| Namespaces::new(policy, means));
+        let filter = Filter::new(policy, support).map_err(failed("seccomp filter"))?;
+        let namespaces =
+            support.has_namespaces().then(|| Namespaces::new(policy, support.pid_namespace, &filter));
         let namespaces = namespaces.transpose().map_err(failed("namespaces"))?;
-        let terminals = namespaces.as_ref().map(Namespaces::terminals);
-        let ruleset = landlock::ruleset(policy, means, terminals).map_err(failed("Landlock rules"))?;
-        let filter = |network| Filter::new(means, network).map_err(failed("seccomp filter"));
-        let (online, offline) = (filter(Network::On)?, filter(Network::Off)?);
-        Ok(Self(Arc::new(Layers { namespaces, ruleset, online, offline })))
+        let own = namespaces.as_ref().map(Namespaces::own_paths).unwrap_or_default();
+        let ruleset = (support.landlock > 0).then(|| landlock::ruleset(policy, support, &own));
+        Ok(Self { namespaces, ruleset: ruleset.transpose().map_err(failed("Landlock rules"))?, filter })
     }
 
-    pub fn confine(&self, command: &mut tokio::process::Command, cwd: &Path, network: Network) {
-        let (layers, cwd) = (Arc::clone(&self.0), c_path(cwd));
-        // SAFETY: `enter` makes system calls and allocates nothing.
-        unsafe { command.pre_exec(move || layers.enter(&cwd, network)) };
+    pub fn spawn(
+        &self,
+        command: &Command,
+        streams: &[OwnedFd; 3],
+        prepare: fn() -> io::Result<()>,
+    ) -> io::Result<Pid> {
+        let (program, mut stack) = (Program::new(command)?, Stack::new());
+        let start = || {
+            prepare()?;
+            self.enter()?;
+            program.exec(streams.each_ref().map(AsFd::as_fd), &[])
+        };
+        // SAFETY: `start` makes system calls and allocates nothing.
+        let child = unsafe {
+            match &self.namespaces {
+                // The flag makes it a child of this program, not of the process that lets it in.
+                Some(namespaces) => namespaces.visit(|| vfork(libc::CLONE_PARENT, &mut stack, start)),
+                None => vfork(0, &mut stack, start),
+            }
+        };
+        child?.started()
     }
-}
 
-impl Layers {
-    fn enter(&self, cwd: &CStr, network: Network) -> io::Result<()> {
-        if let Some(namespaces) = &self.namespaces {
-            namespaces.join(network)?;
-            rustix::process::chdir(cwd)?;
-        }
-        // Root with its capabilities could read any process's environment. No exec gives them back.
-        let none = CapabilitySet::empty();
-        rustix::thread::set_no_new_privs(true)?;
-        rustix::thread::set_capabilities(
-            None,
-            CapabilitySets { effective: none, permitted: none, inheritable: none },
-        )?;
-        // Whatever our own parent left open would be a way around every rule.
-        // SAFETY: the call takes plain numbers, and closes nothing before the exec.
-        check(unsafe { libc::syscall(libc::SYS_close_range, 3, u32::MAX, libc::CLOSE_RANGE_CLOEXEC) })?;
-        landlock::enforce(&self.ruleset)?;
-        match network {
-            Network::On => self.online.enforce(),
-            Network::Off => self.offline.enforce(),
-        }
+    /// Listens on the sandbox's own loopback.
+    pub fn listen(&self, address: SocketAddr) -> io::Result<TcpListener> {
+        self.namespaces.as_ref().ok_or(io::ErrorKind::Unsupported)?.listen(address)
+    }
+
+    pub fn init(&self) -> Option<Pid> {
+        self.namespaces.as_ref()?.init()
+    }
+
+    fn enter(&self) -> io::Result<()> {
+        self.namespaces.as_ref().map_or(Ok(()), Namespaces::join)?;
+        privileges::renounce(self.namespaces.is_some())?;
+        self.ruleset.as_ref().map_or(Ok(()), landlock::enforce)?;
+        self.filter.enforce()
     }
 }
 
 /// The result of a raw system call.
 fn check(returned: impl Into<i64>) -> io::Result<i32> {
     i32::try_from(returned.into()).ok().filter(|&value| value >= 0).ok_or_else(io::Error::last_os_error)
-}
-
-/// No file has a NUL in its path, so such a path becomes the empty one, which no file has either.
-fn c_path(path: &Path) -> CString {
-    CString::new(path.as_os_str().as_bytes()).unwrap_or_default()
 }

@@ -1,200 +1,171 @@
-//! A user namespace with its own mounts and, for a network that is off, its own loopback.
+//! The namespaces of one sandbox: user, PID, mount, IPC and, when the network is off, network.
 //!
-//! Every mount is read-only but for the writable grants, which stops what Landlock does not see: changes of
-//! mode, owner and time. A short-lived child builds the namespaces once; commands join them.
+//! One process makes them and then waits for this program's end, which it sees as the end of its input. It is the
+//! first process of the PID namespace, so when it exits the kernel kills every command. Commands join it.
 
-use std::collections::BTreeMap;
-use std::ffi::{CStr, CString};
-use std::fs::{self, File};
+use std::ffi::CStr;
+use std::fs::File;
 use std::io;
-use std::os::fd::{AsFd, AsRawFd, BorrowedFd, FromRawFd, OwnedFd};
-use std::os::unix::fs::FileTypeExt;
-use std::os::unix::process::CommandExt;
-use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::net::{SocketAddr, TcpListener};
+use std::os::fd::{AsFd, AsRawFd, FromRawFd, OwnedFd};
+use std::os::unix::net::UnixStream;
+use std::path::PathBuf;
+use std::process::Command;
 
 use rustix::fs::{Mode, OFlags};
-use rustix::process::{getegid, geteuid};
+use rustix::process::{Pid, Signal, getegid, geteuid, kill_process};
 use rustix::thread::{UnshareFlags, move_into_link_name_space, unshare_unsafe};
 
-use super::super::{Access, Capabilities, Network, Policy};
-use super::{c_path, check};
+use super::super::{Access, Network, Policy};
+use super::root::Root;
+use super::seccomp::Filter;
+use super::spawn::{Program, Stack, reap, vfork};
+use super::{check, privileges};
+
+/// Where `cat` is looked for. The last is for NixOS.
+const SYSTEM_PATH: &str = "/usr/bin:/bin:/run/current-system/sw/bin";
 
 pub struct Namespaces {
     user: File,
+    pids: Option<File>,
     mounts: File,
-    loopback: File,
-    terminals: File,
+    ipc: File,
+    network: Option<File>,
+    own_paths: Vec<(PathBuf, Access)>,
+    holder: Holder,
+}
+
+/// Why there are no namespaces.
+#[derive(Debug)]
+pub enum Failure {
+    Entering(io::Error),
+    Using(io::Error),
+}
+
+/// The process that made the namespaces. It is `cat`, which holds nothing of the runner's.
+struct Holder {
+    pid: Pid,
+    /// Not a pipe, which a command could open again through `/proc` and so keep from ending.
+    _input: UnixStream,
+}
+
+/// All that the holder needs to make the namespaces, worked out before it exists.
+struct Plan {
+    id_maps: [String; 2],
+    root: Root,
+    pid_namespace: bool,
+    network: Network,
+}
+
+/// Says whether a PID namespace can be among the namespaces. Some systems let a user namespace be made and then
+/// refuse all that it is for, so this uses one.
+pub fn probe() -> Result<bool, Failure> {
+    let attempt = |pid_namespace| {
+        let plan = Plan::new(&Policy::new(Network::On), pid_namespace).map_err(Failure::Using)?;
+        // SAFETY: `build` makes system calls and allocates nothing.
+        let child = unsafe { vfork(plan.clone_flags(), &mut Stack::new(), || plan.build()) };
+        child.map_err(Failure::Entering)?.result().map_err(Failure::Using).map(|()| pid_namespace)
+    };
+    attempt(true).or_else(|_| attempt(false))
 }
 
 impl Namespaces {
-    /// Some systems let a user namespace be made and then refuse all that it is for, so this uses one.
-    pub fn probe() -> io::Result<()> {
-        let null = Path::new("/dev/null");
-        Self::build(vec![Bind::new(null, null, Access::Read)], Network::On).map(drop)
-    }
-
-    pub fn new(policy: &Policy, means: Capabilities) -> io::Result<Self> {
-        Self::build(binds(policy, means)?, policy.network)
-    }
-
-    /// The folder of pseudo-terminals, which holds none of the user's.
-    pub fn terminals(&self) -> BorrowedFd<'_> {
-        self.terminals.as_fd()
-    }
-
-    pub fn join(&self, network: Network) -> io::Result<()> {
-        move_into_link_name_space(self.user.as_fd(), None)?;
-        move_into_link_name_space(self.mounts.as_fd(), None)?;
-        if network == Network::Off {
-            move_into_link_name_space(self.loopback.as_fd(), None)?;
-        }
-        Ok(())
-    }
-
-    fn build(mut binds: Vec<Bind>, network: Network) -> io::Result<Self> {
-        let [users, groups] = [geteuid().as_raw(), getegid().as_raw()].map(|id| format!("{id} {id} 1"));
-        let mut builder = Command::new("/bin/sh");
-        builder.args(["-c", "read -r _"]).env_clear().stdin(Stdio::piped());
-        let prepare = move || {
-            unshare(UnshareFlags::NEWUSER | UnshareFlags::NEWNS)?;
-            write(c"/proc/self/setgroups", "deny")?;
-            write(c"/proc/self/uid_map", &users)?;
-            write(c"/proc/self/gid_map", &groups)?;
-            arrange_mounts(&mut binds)?;
-            if network == Network::Off { isolate_network() } else { Ok(()) }
+    pub fn new(policy: &Policy, pid_namespace: bool, filter: &Filter) -> io::Result<Self> {
+        let plan = Plan::new(policy, pid_namespace)?;
+        let cat = Program::new(Command::new("cat").env("PATH", SYSTEM_PATH))?;
+        let (ours, theirs) = UnixStream::pair()?;
+        let hold = || {
+            plan.build()?;
+            // Without Landlock a command could take this process over, so it has no more rights than a command.
+            privileges::renounce(true)?;
+            filter.enforce()?;
+            cat.exec([theirs.as_fd(); 3], &[libc::SIGCHLD])
         };
-        // SAFETY: `prepare` makes system calls and allocates nothing.
-        let mut builder = unsafe { builder.pre_exec(prepare) }.spawn()?;
-        let id = builder.id();
-        let open = |name| File::open(format!("/proc/{id}/{name}"));
-        let [user, mounts, loopback, terminals] = ["ns/user", "ns/mnt", "ns/net", "root/dev/pts"].map(open);
-        builder.kill()?;
-        builder.wait()?;
-        Ok(Self { user: user?, mounts: mounts?, loopback: loopback?, terminals: terminals? })
+        // SAFETY: `hold` makes system calls and allocates nothing.
+        let pid = unsafe { vfork(plan.clone_flags(), &mut Stack::new(), hold) }?.started();
+        let holder = Holder { pid: pid.map_err(|error| plan.root.explain(error))?, _input: ours };
+        let open = |name| File::open(format!("/proc/{}/ns/{name}", holder.pid));
+        Ok(Self {
+            user: open("user")?,
+            pids: pid_namespace.then(|| open("pid")).transpose()?,
+            mounts: open("mnt")?,
+            ipc: open("ipc")?,
+            network: (policy.network == Network::Off).then(|| open("net")).transpose()?,
+            own_paths: plan.root.own_paths(),
+            holder,
+        })
+    }
+
+    /// What exists only in the sandbox's root, by paths that lead there from outside.
+    pub fn own_paths(&self) -> Vec<(PathBuf, Access)> {
+        let outside = |path: &PathBuf| format!("/proc/{}/root{}", self.holder.pid, path.display()).into();
+        self.own_paths.iter().map(|(path, access)| (outside(path), *access)).collect()
+    }
+
+    pub fn init(&self) -> Option<Pid> {
+        self.pids.as_ref().map(|_| self.holder.pid)
+    }
+
+    /// Calls `body` in a short-lived process that shares our descriptors. That process is in the sandbox's user and
+    /// network namespaces, and its children are in the PID namespace too. A program with threads cannot enter them.
+    ///
+    /// # Safety
+    ///
+    /// As for [`vfork`].
+    pub unsafe fn visit<T>(&self, mut body: impl FnMut() -> io::Result<T>) -> io::Result<T> {
+        let visit = || {
+            for namespace in
+                [Some(&self.user), self.pids.as_ref(), self.network.as_ref()].into_iter().flatten()
+            {
+                move_into_link_name_space(namespace.as_fd(), None)?;
+            }
+            body()
+        };
+        // SAFETY: the caller vouches for `body`, and the rest is system calls.
+        unsafe { vfork(libc::CLONE_FILES, &mut Stack::new(), visit) }?.result()
+    }
+
+    /// Moves a process that was started during a [`visit`](Self::visit) into the remaining namespaces.
+    pub fn join(&self) -> io::Result<()> {
+        move_into_link_name_space(self.mounts.as_fd(), None)?;
+        Ok(move_into_link_name_space(self.ipc.as_fd(), None)?)
+    }
+
+    pub fn listen(&self, address: SocketAddr) -> io::Result<TcpListener> {
+        // SAFETY: to bind an address that is already resolved takes only system calls.
+        unsafe { self.visit(|| TcpListener::bind(address)) }
     }
 }
 
-/// Shows `source`, as it was before any other bind, at `target`.
-struct Bind {
-    source: CString,
-    target: CString,
-    access: Access,
-    tree: Option<OwnedFd>,
-}
-
-impl Bind {
-    fn new(source: &Path, target: &Path, access: Access) -> Self {
-        Self { source: c_path(source), target: c_path(target), access, tree: None }
+impl Drop for Holder {
+    fn drop(&mut self) {
+        kill_process(self.pid, Signal::KILL).ok();
+        reap(self.pid);
     }
 }
 
-/// The binds for `policy`, a folder before what is in it.
-fn binds(policy: &Policy, means: Capabilities) -> io::Result<Vec<Bind>> {
-    let mut binds = BTreeMap::new();
-    let mut add = |source: &Path, target: &Path, access| {
-        binds.insert(target.to_owned(), Bind::new(source, target, access));
-    };
-    let mut covered = Vec::new();
-    if let Some(temp) = &policy.temp {
-        let shared = ["/tmp", "/dev/shm"].into_iter().flat_map(fs::canonicalize);
-        for folder in shared.filter(|folder| !policy.allows(folder, Access::Read)) {
-            add(temp, &folder, Access::Write);
-            covered.push((folder, temp));
+impl Plan {
+    fn new(policy: &Policy, pid_namespace: bool) -> io::Result<Self> {
+        let id_maps = [geteuid().as_raw(), getegid().as_raw()].map(|id| format!("{id} {id} 1"));
+        Ok(Self { id_maps, root: Root::plan(policy, pid_namespace)?, pid_namespace, network: policy.network })
+    }
+
+    /// The namespaces that a process must be born into.
+    fn clone_flags(&self) -> libc::c_int {
+        libc::CLONE_NEWUSER | if self.pid_namespace { libc::CLONE_NEWPID } else { 0 }
+    }
+
+    fn build(&self) -> io::Result<()> {
+        let [users, groups] = &self.id_maps;
+        write(c"/proc/self/setgroups", "deny")?;
+        write(c"/proc/self/uid_map", users)?;
+        write(c"/proc/self/gid_map", groups)?;
+        unshare(UnshareFlags::NEWNS | UnshareFlags::NEWIPC)?;
+        if self.network == Network::Off {
+            isolate_network()?;
         }
+        self.root.build()
     }
-    let replacement = |path: &Path| {
-        covered.iter().find_map(|(folder, temp)| Some(temp.join(path.strip_prefix(folder).ok()?)))
-    };
-    for (path, &access) in
-        policy.grants.iter().filter(|(path, access)| **access > Access::List && path.exists())
-    {
-        let access = if policy.allows(path, Access::Write) { Access::Write } else { access };
-        if let Some(mount_point) = replacement(path) {
-            make_like(path, &mount_point)?;
-        } else if access == Access::Read || path.starts_with("/dev") {
-            continue;
-        }
-        add(path, path, access);
-    }
-    for path in &policy.read_only {
-        add(path, path, Access::Read);
-    }
-    if !means.restricts_sockets() {
-        let is_visible = |path: &Path| replacement(path).is_none() || policy.allows(path, Access::Read);
-        for socket in
-            sockets(policy).iter().filter(|path| is_visible(path) && !policy.allows(path, Access::Write))
-        {
-            add(Path::new("/dev/null"), socket, Access::Read);
-        }
-    }
-    Ok(binds.into_values().collect())
-}
-
-/// Makes an empty file or folder, whichever `original` is.
-fn make_like(original: &Path, path: &Path) -> io::Result<()> {
-    if original.is_dir() {
-        return fs::create_dir_all(path);
-    }
-    path.parent().map_or(Ok(()), fs::create_dir_all)?;
-    fs::write(path, "")
-}
-
-/// The sockets that the kernel lists, and those that the policy names.
-fn sockets(policy: &Policy) -> Vec<PathBuf> {
-    let table = fs::read("/proc/net/unix").unwrap_or_default();
-    let table = String::from_utf8_lossy(&table);
-    let listed = table.lines().filter_map(|line| line.find(" /").map(|at| Path::new(&line[at + 1..])));
-    let paths = listed.chain(policy.sockets.iter().map(PathBuf::as_path)).flat_map(fs::canonicalize);
-    paths.filter(|path| path.metadata().is_ok_and(|found| found.file_type().is_socket())).collect()
-}
-
-fn arrange_mounts(binds: &mut [Bind]) -> io::Result<()> {
-    mount(c"none", c"/", libc::MS_REC | libc::MS_PRIVATE, c"")?;
-    for bind in binds.iter_mut() {
-        let flags = libc::OPEN_TREE_CLONE | libc::OPEN_TREE_CLOEXEC | libc::AT_RECURSIVE.unsigned_abs();
-        // SAFETY: the path is a C string that outlives the call.
-        let tree = check(unsafe {
-            libc::syscall(libc::SYS_open_tree, libc::AT_FDCWD, bind.source.as_ptr(), flags)
-        })?;
-        // SAFETY: the descriptor is new, and nothing else owns it.
-        bind.tree = Some(unsafe { OwnedFd::from_raw_fd(tree) });
-    }
-    make_read_only(c"/")?;
-    for bind in binds {
-        let tree = bind.tree.take().ok_or(io::ErrorKind::NotFound)?;
-        let (from, to, flags) = (tree.as_raw_fd(), bind.target.as_ptr(), libc::MOVE_MOUNT_F_EMPTY_PATH);
-        // SAFETY: both paths are C strings that outlive the call.
-        check(unsafe { libc::syscall(libc::SYS_move_mount, from, c"".as_ptr(), libc::AT_FDCWD, to, flags) })?;
-        if bind.access < Access::Write {
-            make_read_only(&bind.target)?;
-        }
-    }
-    mount(c"devpts", c"/dev/pts", libc::MS_NOSUID | libc::MS_NOEXEC, c"newinstance,ptmxmode=0666")
-}
-
-fn mount(kind: &CStr, target: &CStr, flags: libc::c_ulong, options: &CStr) -> io::Result<()> {
-    let (kind, options) = (kind.as_ptr(), options.as_ptr().cast());
-    // SAFETY: every pointer is to a C string that outlives the call.
-    check(unsafe { libc::mount(kind, target.as_ptr(), kind, flags, options) }).map(drop)
-}
-
-fn make_read_only(path: &CStr) -> io::Result<()> {
-    // The kernel's `mount_attr`: what to set, what to clear, the propagation, an id mapping.
-    let change = [libc::MOUNT_ATTR_RDONLY, 0, 0, 0];
-    let (path, size) = (path.as_ptr(), size_of_val(&change));
-    // SAFETY: the path and `change` outlive the call, and the size is that of `change`.
-    check(unsafe {
-        libc::syscall(
-            libc::SYS_mount_setattr,
-            libc::AT_FDCWD,
-            path,
-            libc::AT_RECURSIVE,
-            change.as_ptr(),
-            size,
-        )
-    })
-    .map(drop)
 }
 
 fn isolate_network() -> io::Result<()> {

@@ -1,4 +1,4 @@
-//! Refuses the system calls that bypass Landlock, and the socket families that nothing else restricts.
+//! Refuses the system calls that bypass the other layers, and the socket families that nothing else restricts.
 
 use std::collections::BTreeMap;
 use std::io;
@@ -8,12 +8,20 @@ use seccompiler::{
     SeccompRule, TargetArch,
 };
 
-use super::super::{Capabilities, Network};
+use super::super::{KernelSupport, Network, Policy};
 use super::check;
 
-/// io_uring makes sockets unseen by this filter, and the kernel's key rings hold credentials.
-const REFUSED: &[libc::c_long] =
-    &[libc::SYS_io_uring_setup, libc::SYS_keyctl, libc::SYS_add_key, libc::SYS_request_key];
+const REFUSED: &[libc::c_long] = &[
+    // It makes sockets unseen by this filter.
+    libc::SYS_io_uring_setup,
+    // The kernel's key rings hold credentials.
+    libc::SYS_keyctl,
+    libc::SYS_add_key,
+    libc::SYS_request_key,
+    // In a user namespace of its own, a command could mount a writable view of its cgroup, which is the runner's.
+    libc::SYS_mount,
+    libc::SYS_fsopen,
+];
 /// x86-64 also accepts each call under a second number, with this bit set.
 const X32: i64 = 0x4000_0000;
 
@@ -26,12 +34,12 @@ pub fn probe() -> io::Result<()> {
 }
 
 impl Filter {
-    pub fn new(means: Capabilities, network: Network) -> io::Result<Self> {
+    pub fn new(policy: &Policy, support: KernelSupport) -> io::Result<Self> {
         let mut families = vec![libc::AF_NETLINK];
-        if means.namespaces || means.restricts_sockets() {
+        if policy.unix_sockets {
             families.push(libc::AF_UNIX);
         }
-        if means.namespaces || network == Network::On {
+        if support.has_namespaces() || policy.network == Network::On {
             families.extend([libc::AF_INET, libc::AF_INET6]);
         }
         compile(&families).map(Self).map_err(io::Error::other)
