@@ -1,7 +1,8 @@
 //! An agent's conversation: an append-only log, and the messages that it folds into.
 //!
 //! The system prompt and the tools are fixed by the first line, and secrets are taken out once, as
-//! text enters. So every request extends the one before, on whichever machine it is sent.
+//! text enters. So every request extends the one before, on whichever machine it is sent. Only the latest calls
+//! are also held as they were written, in memory, since redaction must never change what a tool does.
 
 use std::collections::VecDeque;
 use std::path::Path;
@@ -11,12 +12,15 @@ use serde::{Deserialize, Serialize};
 use super::toolbox;
 use crate::context::Opening;
 use crate::journal::{self, Appender, Tail};
-use crate::model::{Message, Reply, Request, ToolCall};
+use crate::model::{Image, Message, Reply, Request, ToolCall};
 use crate::text::redact::Redactor;
 use crate::text::{clip, escape};
 
 /// How many of the latest calls are recalled after a restart, or to the next attempt.
 const RECALLED_CALLS: usize = 12;
+/// Providers limit a request's size, and set a lower limit on each image once it has more than 20.
+const MAX_IMAGES: usize = 20;
+const MAX_IMAGE_BYTES: usize = 16 << 20;
 
 /// One line of the log. This is a stored format: add to it, never change it.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -31,6 +35,8 @@ pub enum Line {
     NotesAsked(String),
     /// The conversation starts afresh from its briefing and this recap.
     Restarted(String),
+    /// The provider refused the images so far. They leave the conversation, and the model is told this.
+    ImagesRefused(String),
 }
 
 pub struct Conversation {
@@ -40,6 +46,8 @@ pub struct Conversation {
     turns: usize,
     opening: Opening,
     messages: Vec<Message>,
+    /// The calls of the latest reply before redaction. Empty if that reply was read from the log.
+    as_written: Vec<ToolCall>,
     running: bool,
     notes_asked: bool,
     /// The latest calls, each with the start of its result.
@@ -71,6 +79,7 @@ impl Conversation {
             turns: 0,
             opening: Opening::default(),
             messages: Vec::new(),
+            as_written: Vec::new(),
             running: false,
             notes_asked: false,
             recent: VecDeque::new(),
@@ -87,6 +96,9 @@ impl Conversation {
     }
 
     pub(super) fn append(&mut self, line: Line) -> Result<(), journal::Error> {
+        if let Line::Message(Message::Assistant(reply)) = &line {
+            self.as_written.clone_from(&reply.calls);
+        }
         let line = self.log.append_redacted(line, &self.redactor)?;
         self.apply(line);
         Ok(())
@@ -121,6 +133,26 @@ impl Conversation {
         let since_reply =
             self.messages.iter().rev().take_while(|message| !matches!(message, Message::Assistant(_)));
         since_reply.filter(|message| matches!(message, Message::ToolResult { .. })).count()
+    }
+
+    pub(super) fn unanswered_as_written(&self) -> Option<&ToolCall> {
+        self.as_written.get(self.answered())
+    }
+
+    pub(super) fn would_redact(&self, text: &str) -> bool {
+        self.redactor.finds_secret(text.as_bytes())
+    }
+
+    pub(super) fn images(&self) -> impl Iterator<Item = &Image> {
+        self.messages.iter().filter_map(|message| match message {
+            Message::ToolResult { image, .. } => image.as_ref(),
+            _ => None,
+        })
+    }
+
+    pub(super) fn has_room_for_an_image(&self) -> bool {
+        self.images().count() < MAX_IMAGES
+            && self.images().map(|image| image.data.len()).sum::<usize>() < MAX_IMAGE_BYTES
     }
 
     pub(super) fn was_interrupted(&self) -> bool {
@@ -171,6 +203,14 @@ impl Conversation {
                 self.messages.push(message);
             }
             Line::Running => self.running = true,
+            Line::ImagesRefused(text) => {
+                for message in &mut self.messages {
+                    if let Message::ToolResult { image, .. } = message {
+                        *image = None;
+                    }
+                }
+                self.messages.push(Message::User(text));
+            }
             Line::NotesAsked(text) => {
                 self.notes_asked = true;
                 self.messages.push(Message::User(text));

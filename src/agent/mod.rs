@@ -4,6 +4,7 @@
 //! [`Host`], and all that it must remember is in its [`Conversation`], so it can be dropped at any
 //! point and run again.
 
+mod calls;
 mod conversation;
 mod stall;
 mod toolbox;
@@ -13,13 +14,13 @@ use tracing::Instrument;
 
 use self::conversation::Next;
 pub use self::conversation::{Conversation, Line};
-use self::stall::{Intervention, StallDetector, Turn};
+use self::stall::StallDetector;
 pub use self::toolbox::{Toolbox, subject};
 use crate::domain::budget::CostRange;
 use crate::domain::money::{Usage, Usd};
 use crate::domain::session::{Cause, FailedAttempt, Outcome, Session};
-use crate::journal;
-use crate::model::{Failure, Message, Model, Reply, Request, Stop, ToolCall};
+use crate::model::{Failure, Message, Model, Request, ToolCall};
+use crate::{journal, tools};
 
 /// Beyond this many tokens a conversation is expensive and the model's recall poor, whatever its window.
 const MOST_PROMPT_TOKENS: u64 = 240_000;
@@ -52,10 +53,7 @@ pub trait Host {
 /// What came of a call.
 #[derive(Debug)]
 pub enum Answer {
-    Output {
-        text: String,
-        is_error: bool,
-    },
+    Output(tools::Outcome),
     /// A final call was sent back. Enough of these fail the attempt for `cause`.
     Bounced {
         text: String,
@@ -110,6 +108,9 @@ impl<H: Host> Agent<'_, H> {
         loop {
             match self.try_once().await? {
                 Ok(()) => return Ok(None),
+                Err(failure) if self.conversation.images().count() > 0 && may_concern_images(&failure) => {
+                    return self.drop_images(&failure);
+                }
                 Err(Failure::Retryable { message, wait, .. }) => {
                     let Some(pause) = backoff.next(wait) else { return Err(Error::Outage(message).into()) };
                     let (agent, seconds) = (&self.session.agent, pause.as_secs_f32());
@@ -157,80 +158,24 @@ impl<H: Host> Agent<'_, H> {
         }
     }
 
-    /// Answers each call of `reply` that has no result yet.
-    async fn act(&mut self, reply: &Reply, stall: &mut StallDetector) -> Result<Option<Outcome>, H::Error> {
-        match reply.stop {
-            Stop::Refused => {
-                return Ok(Some(
-                    self.failure(Cause::Stuck, format!("the model refused to go on. {}", reply.text)),
-                ));
-            }
-            Stop::WindowFull if self.conversation.has_results() => return self.restart(""),
-            Stop::WindowFull => {
-                let reason = "the brief leaves no room for a reply in the model's context window";
-                return Ok(Some(self.failure(Cause::Stuck, reason.to_owned())));
-            }
-            Stop::Complete | Stop::Cut => {}
-        }
-        let mut turn = Turn::default();
-        for call in &reply.calls[self.conversation.answered()..] {
-            let (text, is_error) = match self.run_call(call, reply.stop).await? {
-                Answer::Concluded(outcome) => return Ok(Some(outcome)),
-                Answer::Blocked(reason) => return Ok(Some(self.failure(Cause::Blocked, reason))),
-                Answer::Bounced { text, cause } if stall.bounced_too_often() => {
-                    return Ok(Some(self.failure(cause, text)));
-                }
-                Answer::Bounced { text, .. } => (text, true),
-                Answer::Output { text, is_error } => (text, is_error),
-            };
-            turn.add(call, &text, is_error);
-            self.log(Line::Message(Message::ToolResult { id: call.id.clone(), text, is_error }))?;
-        }
-        match stall.observe(&turn, reply.stop, async || self.host.total_size().await).await {
-            Some(Intervention::GiveUp(reason)) => return Ok(Some(self.failure(Cause::Stuck, reason))),
-            Some(Intervention::Advise(advice)) => {
-                self.log(Line::Message(Message::User(advice.to_owned())))?
-            }
-            None => {}
-        }
-        Ok(None)
-    }
-
-    async fn run_call(&mut self, call: &ToolCall, stop: Stop) -> Result<Answer, H::Error> {
-        let error = |text: String| Ok(Answer::Output { text, is_error: true });
-        if self.conversation.was_interrupted() {
-            return error(
-                "This call was interrupted when the runner stopped, and may have done all, part or none of its \
-                 work. It was not run again: check its effect, and repeat it if need be."
-                    .to_owned(),
-            );
-        }
-        let arguments = if call.arguments.trim().is_empty() { "{}" } else { &call.arguments };
-        let input = match serde_json::from_str(arguments) {
-            Ok(input) => Value::Object(input),
-            Err(_) if stop == Stop::Cut => {
-                return error("Your reply reached the output limit, so this call was cut off and not run. Send it in smaller pieces.".to_owned());
-            }
-            Err(cause) => {
-                return error(format!(
-                    "The arguments are not a valid JSON object: {cause}. Send the call again."
-                ));
-            }
-        };
-        if !toolbox::is_repeatable(&call.name) {
-            self.log(Line::Running)?;
-        }
-        self.host.answer(call, input).await
-    }
-
     fn is_nearly_full(&self) -> bool {
         let request = self.conversation.request("", 0, self.model.max_output());
         let room = (self.model.window() / 4 * 3).min(MOST_PROMPT_TOKENS);
-        self.conversation.has_replies() && self.model.prompt_tokens(&request) > room
+        self.conversation.has_replies()
+            && (self.model.prompt_tokens(&request) > room || !self.conversation.has_room_for_an_image())
     }
 
     fn ask_for_notes(&mut self) -> Result<Option<Outcome>, H::Error> {
         self.log(Line::NotesAsked(self.compaction_prompt.to_owned())).map(|()| None)
+    }
+
+    fn drop_images(&mut self, failure: &Failure) -> Result<Option<Outcome>, H::Error> {
+        self.host.inform(format!("{} goes on without its images: {failure}", self.session.agent))?;
+        let text = format!(
+            "The images that you read cannot be shown: either your model takes none, or one is damaged. Check them in \
+             another way, or say that you could not. The provider said: {failure}"
+        );
+        self.log(Line::ImagesRefused(text)).map(|()| None)
     }
 
     fn restart(&mut self, notes: &str) -> Result<Option<Outcome>, H::Error> {
@@ -245,4 +190,9 @@ impl<H: Host> Agent<'_, H> {
     fn failure(&self, cause: Cause, reason: String) -> Outcome {
         Outcome::Failed(FailedAttempt { cause, reason, tried: self.conversation.last_calls() })
     }
+}
+
+/// Servers refuse an image that is damaged, or that their model cannot read, with all kinds of statuses.
+fn may_concern_images(failure: &Failure) -> bool {
+    matches!(failure, Failure::Rejected(_)) || failure.to_string().to_lowercase().contains("image")
 }

@@ -34,7 +34,7 @@ impl Toolbox<'_> {
         let (id, name) = (call.id.as_str(), call.name.as_str());
         let (input, advice) =
             match self.hooks.before_tool(&self.scope, &Call { id, name, input: &input }).await {
-                Decision::Block(refusal) => return Outcome { text: refusal.to_string(), is_error: true },
+                Decision::Block(refusal) => return Outcome::error(refusal),
                 Decision::Allow { context, input: updated } => (updated.unwrap_or(input), context),
             };
         let mut outcome = self.run(name, &input).await;
@@ -48,7 +48,7 @@ impl Toolbox<'_> {
             Decision::Allow { context, .. } => context,
         };
         for addition in advice.into_iter().chain(remark).chain(self.new_rules(&input)) {
-            outcome.text = format!("{}\n\n{addition}", outcome.text);
+            outcome.add_paragraph(&addition);
         }
         outcome
     }
@@ -66,7 +66,7 @@ impl Toolbox<'_> {
                 None => return self.tools.call(name, input).await,
             },
         };
-        Outcome { is_error: result.is_err(), text: result.unwrap_or_else(|message| message) }
+        result.map_or_else(Outcome::error, Outcome::text)
     }
 
     fn new_rules(&mut self, input: &Value) -> Vec<String> {
@@ -95,12 +95,12 @@ impl Toolbox<'_> {
 
 /// Whether a call that a crash cut short can simply be run again.
 pub(super) fn is_repeatable(tool: &str) -> bool {
-    matches!(tool, "Read" | "Write" | "Grep" | "Glob" | SKILL | MEMORY)
+    matches!(tool, "BashOutput" | "KillShell" | "Read" | "Write" | "Grep" | "Glob" | SKILL | MEMORY)
         || tools::ending::NAMES.contains(&tool)
 }
 
 /// What a call is about, in a few words.
 pub fn subject(input: &Value) -> String {
-    let fields = ["command", "file_path", "pattern", "name", "action"];
+    let fields = ["command", "file_path", "pattern", "name", "action", "bash_id", "shell_id"];
     one_line(fields.iter().find_map(|field| input.get(field)?.as_str()).unwrap_or_default(), 160)
 }

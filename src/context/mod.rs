@@ -4,6 +4,7 @@
 //! a role, so they share a cached prefix. What the repository says goes into the briefing, framed.
 
 pub mod briefing;
+pub mod conflicts;
 pub mod review_input;
 
 use itertools::Itertools;
@@ -56,12 +57,15 @@ pub fn assemble(
     let tools = offered_tools(knowledge, role, input.endings, plugin_tools);
     let offers = |name: &str| tools.iter().any(|tool| tool.name == name);
 
-    let names = match input.endings {
-        Endings::PlanOrDone | Endings::Plan => &["identity", "lifecycle"][..],
-        Endings::Task => &["identity", "sub-agent"],
-        Endings::Done | Endings::Verdict => &["identity"],
+    let (before_role, after_role): (&[_], &[_]) = match input.endings {
+        Endings::PlanOrDone => (&["identity", "lifecycle"], &["solo", "planning"]),
+        Endings::Plan => (&["identity", "lifecycle"], &["planning"]),
+        Endings::Done if input.role == Role::Lead => (&["identity"], &["solo"]),
+        Endings::Task => (&["identity", "sub-agent"], &[]),
+        Endings::Done | Endings::Verdict => (&["identity"], &[]),
     };
-    let prompts = names.iter().filter_map(|name| knowledge.prompts.get(name)).chain(role);
+    let named = |names: &'static [&'static str]| names.iter().filter_map(|name| knowledge.prompts.get(name));
+    let prompts = named(before_role).chain(role).chain(named(after_role));
     let mut system = vec![knowledge::prompts::selection(prompts), knowledge.prompts.base()];
     system.extend(offers(&knowledge::skill_tool().name).then(|| knowledge.skills.listing(suited)));
 
@@ -102,7 +106,7 @@ fn offered_tools(
     offered.extend((!knowledge.skills.is_empty()).then(knowledge::skill_tool));
     offered.push(knowledge::memory_tool());
     if let Some(role) = role.filter(|role| !role.tools.is_empty()) {
-        offered.retain(|tool| role.tools.contains(&tool.name));
+        offered.retain(|tool| role.tools.iter().any(|name| name == tools::granted_by(&tool.name)));
     }
     offered.extend_from_slice(plugin_tools);
     offered.extend(endings.tools());

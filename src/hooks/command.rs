@@ -59,7 +59,8 @@ impl UserHook {
             Err(error) => Answer::Block(format!("it could not start: {error}")),
         };
         tracing::debug!(hook = self.name, event = %self.setting.event, blocked = matches!(answer, Answer::Block(_)));
-        let clip = |message: &str| text::clip(message.trim(), MAX_MESSAGE_BYTES).into_owned();
+        let clip =
+            |message: &str| text::clip(text::without_colours(message).trim(), MAX_MESSAGE_BYTES).into_owned();
         match answer {
             Answer::Allow { context, input } => Decision::Allow {
                 context: context.map(|context| format!("The hook `{}` says: {}", self.name, clip(&context))),

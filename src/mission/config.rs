@@ -9,7 +9,7 @@ use crate::domain::spec::Scope;
 use crate::model::{self, Model};
 use crate::plugins::Plugins;
 use crate::settings::{Environment, Layer, Settings};
-use crate::text::redact::Redactor;
+use crate::text::redact::{self, Redactor};
 
 const FORGE_TOKENS: [&str; 7] = [
     "NIGHTCREW_FORGE_TOKEN",
@@ -80,9 +80,7 @@ impl RunConfig {
         for (name, value) in
             passed.filter_map(|name| Some((&**name, value(name)?))).chain(plugins.credentials())
         {
-            let named_secret = ["KEY", "TOKEN", "SECRET", "PASS", "AUTH"]
-                .iter()
-                .any(|word| name.to_uppercase().contains(word));
+            let named_secret = redact::looks_secret(name, value);
             let password = url::Url::parse(value).ok().and_then(|url| url.password().map(str::to_owned));
             let secret = password.or_else(|| {
                 (named_secret || self.settings.setup_env.iter().any(|own| own == name)).then(|| value.into())

@@ -38,7 +38,21 @@ pub struct ToolSpec {
 pub enum Message {
     User(String),
     Assistant(Reply),
-    ToolResult { id: String, text: String, is_error: bool },
+    ToolResult {
+        id: String,
+        text: String,
+        is_error: bool,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        image: Option<Image>,
+    },
+}
+
+/// A picture that comes with a tool's result.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Image {
+    pub media_type: String,
+    /// In Base64.
+    pub data: String,
 }
 
 /// What a model answered.
@@ -89,6 +103,12 @@ impl Request<'_> {
     /// How many replies the conversation already holds.
     pub(super) fn turn(&self) -> usize {
         self.messages.iter().filter(|message| matches!(message, Message::Assistant(_))).count()
+    }
+}
+
+impl Image {
+    pub(super) fn data_url(&self) -> String {
+        format!("data:{};base64,{}", self.media_type, self.data)
     }
 }
 

@@ -21,7 +21,7 @@ use tokio_util::sync::CancellationToken;
 
 use self::endpoint::Endpoint;
 pub use self::failure::{Backoff, Failure};
-pub use self::message::{Message, Reply, Request, Stop, ToolCall, ToolSpec};
+pub use self::message::{Image, Message, Reply, Request, Stop, ToolCall, ToolSpec};
 use self::price::ModelInfo;
 use self::provider::Provider;
 pub use self::provider::{default_name, key_variables};
@@ -127,6 +127,11 @@ impl Model {
                 self.name, self.info.rates.input, self.info.rates.output
             )
         })
+    }
+
+    /// False for the models that are known to read only text. Any other may still refuse a request with images.
+    pub fn takes_images(&self) -> bool {
+        !["deepseek", "gpt-oss"].iter().any(|family| self.name.contains(family))
     }
 
     /// How many tokens a prompt may hold.

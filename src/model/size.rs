@@ -8,6 +8,8 @@ const BYTES_PER_TOKEN: u64 = 3;
 const FRAME: u64 = 64;
 /// A bound on the instructions that a provider adds when tools are offered.
 const PREAMBLE: u64 = 1024;
+/// A bound on the tokens of one image. Providers scale a large one down until it costs less than this.
+const IMAGE: u64 = 5000;
 
 /// A prompt, as tokens that were counted and bytes that were not.
 pub struct PromptSize {
@@ -18,23 +20,27 @@ pub struct PromptSize {
 impl PromptSize {
     /// Only counts made by `model` are used, since tokenisers differ.
     pub fn of(request: &Request<'_>, model: &str) -> Self {
-        let mut bytes = 0;
+        let (mut images, mut bytes) = (0, 0);
         for message in request.messages.iter().rev() {
             bytes += FRAME;
             match message {
                 Message::Assistant(reply) if reply.raw_from(model).is_some() => {
                     let framing = FRAME * reply.calls.len() as u64;
-                    let tokens = reply.usage.prompt().saturating_add(reply.usage.output);
+                    let tokens =
+                        reply.usage.prompt().saturating_add(reply.usage.output).saturating_add(images);
                     return Self { tokens, bytes: bytes + framing };
                 }
                 Message::Assistant(reply) => bytes += reply_bytes(reply),
                 Message::User(text) => bytes += text.len() as u64,
-                Message::ToolResult { id, text, .. } => bytes += (id.len() + text.len()) as u64,
+                Message::ToolResult { id, text, image, .. } => {
+                    bytes += (id.len() + text.len()) as u64;
+                    images += if image.is_some() { IMAGE } else { 0 };
+                }
             }
         }
         let tools = serde_json::to_vec(request.tools).map_or(0, |json| json.len() as u64);
         let tools = tools + FRAME * request.tools.len() as u64;
-        Self { tokens: 0, bytes: bytes + PREAMBLE + request.system.len() as u64 + tools }
+        Self { tokens: images, bytes: bytes + PREAMBLE + request.system.len() as u64 + tools }
     }
 
     pub fn likely(&self) -> u64 {

@@ -25,7 +25,7 @@ pub(super) struct Streams {
 }
 
 pub(super) struct Stream {
-    pipe: Receiver,
+    pub pipe: Receiver,
     pub sink: Sink,
 }
 
@@ -98,7 +98,7 @@ impl Sink {
         self.tail.drain(..(self.head.len() + self.tail.len()).saturating_sub(limit));
     }
 
-    fn is_over_limit(&self) -> bool {
+    pub fn is_over_limit(&self) -> bool {
         match self.capture {
             Capture::HeadAndTail(_) => self.total > 64 * MIB,
             Capture::Whole => self.total > 512 * MIB,

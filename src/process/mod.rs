@@ -4,6 +4,7 @@
 //! Whatever a command starts ends with it. Nothing else in the program may start a child in a session
 //! of its own, because it would be mistaken for something a command left behind.
 
+mod background;
 mod capture;
 mod command;
 mod lifeline;
@@ -23,6 +24,7 @@ use std::path::PathBuf;
 
 use derive_more::Display;
 
+pub use background::Background;
 pub use capture::Capture;
 pub use command::Command;
 pub use pid_log::{end_leftovers, record_in};

@@ -1,10 +1,8 @@
 //! Finds where a replay first diverges from its recording.
 
-use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::fmt;
 
-use regex::regex;
 use serde::Serialize;
 
 use super::Recording;
@@ -17,7 +15,7 @@ use crate::domain::state::{Phase, State};
 use crate::domain::test_report::TestOutcome;
 use crate::model::{Message, ToolCall};
 use crate::store::{self, Store};
-use crate::text::{clip, one_line, some_of};
+use crate::text::{clip, one_line, some_of, without_noise};
 
 const MAX_LINE: usize = 300;
 
@@ -150,19 +148,6 @@ fn first_other_line(before: &str, now: &str) -> Option<(String, String)> {
             (old, new) => return Some((shown(old), shown(new))),
         }
     }
-}
-
-/// Blanks what differs between any two runs: the mission's folders and id, commit ids, times and durations.
-fn without_noise(line: &str) -> Cow<'_, str> {
-    let noise = regex!(
-        r#"(?x) [^\s"'=:(]*/missions/[0-9a-z-]+(/(worktrees|envs)/[0-9a-z]+)?
-            | nightcrew-[0-9A-Za-z]{6}
-            | [0-9]{8}-[0-9]{6}-[0-9a-f]{4}
-            | (?-u:\b)[0-9a-f]{7,40}(?-u:\b)
-            | [0-9]{2}:[0-9]{2}(:[0-9]{2})?
-            | [0-9]+(\.[0-9]+)?\ ?(ms|µs|s|secs?|seconds)(?-u:\b)"#
-    );
-    noise.replace_all(line, "…")
 }
 
 async fn other_outcome(

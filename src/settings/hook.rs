@@ -21,7 +21,8 @@ pub const GUARDS: [&str; 6] = [
 ];
 
 /// The tools that every mission has. A plugin's are named `mcp__SERVER__TOOL`.
-pub const TOOLS: [&str; 8] = ["Bash", "Read", "Write", "Edit", "Grep", "Glob", "Skill", "Memory"];
+pub const TOOLS: [&str; 10] =
+    ["Bash", "BashOutput", "KillShell", "Read", "Write", "Edit", "Grep", "Glob", "Skill", "Memory"];
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(60);
 const MAX_TIMEOUT: Duration = Duration::from_secs(3600);

@@ -9,6 +9,8 @@ pub mod testing;
 
 use std::borrow::Cow;
 
+use itertools::Itertools;
+use regex::regex;
 use sha2::{Digest, Sha256};
 
 /// The text of a file that a person saved: UTF-8, or UTF-16 with a byte order mark, with any line ending.
@@ -24,6 +26,25 @@ pub fn from_typed_json<T: serde::de::DeserializeOwned>(text: &str) -> serde_json
     let mut text = text.to_owned();
     json_strip_comments::strip(&mut text).map_err(serde_json::Error::io)?;
     serde_json::from_str(&text)
+}
+
+/// A program's output without colour codes and other terminal controls.
+pub fn without_colours(output: &str) -> String {
+    // Line by line, so that a code which never ends swallows only the rest of its line.
+    output.split('\n').map(anstream::adapter::strip_str).join("\n")
+}
+
+/// `output` without what differs between any two runs: a mission's folders and id, commit ids, times and durations.
+pub fn without_noise(output: &str) -> Cow<'_, str> {
+    let noise = regex!(
+        r#"(?x) [^\s"'=:(]*/missions/[0-9a-z-]+(/(worktrees|envs)/[0-9a-z]+)?
+            | nightcrew-[0-9A-Za-z]{6}
+            | [0-9]{8}-[0-9]{6}-[0-9a-f]{4}
+            | (?-u:\b)[0-9a-f]{7,40}(?-u:\b)
+            | [0-9]{2}:[0-9]{2}(:[0-9]{2})?
+            | [0-9]+(\.[0-9]+)?\ ?(ms|µs|s|secs?|seconds)(?-u:\b)"#
+    );
+    noise.replace_all(output, "…")
 }
 
 /// At most `limit` bytes of `text`, ending in `…` where it was cut.
@@ -78,6 +99,12 @@ mod tests {
         for bytes in ["é: 1\n".as_bytes(), "é: 1\r".as_bytes(), "\u{feff}é: 1\r\n".as_bytes(), &utf16] {
             assert_eq!(decode(bytes), "é: 1\n");
         }
+    }
+
+    #[test]
+    fn colours_go_and_layout_stays() {
+        let output = "\x1b[1;31mFAIL\x1b[0m\té\n\x1b]8;;never closed\nnext\n";
+        assert_eq!(without_colours(output), "FAIL\té\n\nnext\n");
     }
 
     #[test]

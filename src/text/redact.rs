@@ -1,12 +1,20 @@
-//! Takes known secret values out of text.
+//! Tells which values are secrets, and takes them out of text that is shown or stored.
 
 use std::borrow::Cow;
 
 use aho_corasick::{AhoCorasick, MatchKind};
 
-const PLACEHOLDER: &str = "[redacted]";
+pub const PLACEHOLDER: &str = "[redacted]";
 /// Shorter values are dummies such as `none` or `ollama`, and hiding them would garble ordinary text.
 const SHORTEST_SECRET: usize = 8;
+
+/// The words that mark a variable's name as a secret's: some at the end of a word, as in `APIKEY`, and some anywhere.
+const SECRET_ENDINGS: [&str; 4] = ["KEY", "KEYS", "PASS", "AUTH"];
+const SECRET_PARTS: [&str; 7] =
+    ["TOKEN", "SECRET", "PASSW", "PASSPHRASE", "PASSCODE", "AUTHORIZATION", "_PWD"];
+/// A name that ends in one of these, such as `AUTH_URL`, says where a secret is used and does not hold it.
+const PLACES: [&str; 10] =
+    ["URL", "URI", "ENDPOINT", "ISSUER", "HOST", "DOMAIN", "PATH", "FILE", "DIR", "NAME"];
 
 #[derive(Clone, Debug, Default)]
 pub struct Redactor {
@@ -65,6 +73,17 @@ impl Redactor {
     }
 }
 
+/// Whether a variable or a header holds a secret, to judge by its name.
+pub fn looks_secret(name: &str, value: &str) -> bool {
+    let name = name.to_uppercase();
+    let words: Vec<_> = name.split(|c: char| !c.is_ascii_alphabetic()).collect();
+    let is_marked = SECRET_PARTS.iter().any(|part| name.contains(part))
+        || words.iter().any(|word| SECRET_ENDINGS.iter().any(|ending| word.ends_with(ending)));
+    // An address can carry a secret in its query or its user name.
+    let is_place = words.last().is_some_and(|last| PLACES.contains(last)) && !value.contains(['?', '@']);
+    is_marked && (!is_place || name.contains("SECRET"))
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -77,6 +96,20 @@ mod tests {
             redactor.apply("none sk-12345678-more, sk-12345678\n  line two"),
             "none [redacted], [redacted]\n  [redacted]"
         );
+    }
+
+    #[test]
+    fn a_name_marks_a_secret_by_its_words() {
+        let address = "http://localhost:8081/realms/dev";
+        for name in ["KEYCLOAK_URL", "AUTH_URL", "TOKEN_ENDPOINT", "GIT_AUTHOR_EMAIL", "PASSENGER_APP_ENV"] {
+            assert!(!looks_secret(name, address), "{name}");
+        }
+        for name in
+            ["APIKEY", "KEY2", "PGPASSWORD", "KEYCLOAK_PWD", "x-api-key", "authorization", "SECRET_URL"]
+        {
+            assert!(looks_secret(name, address), "{name}");
+        }
+        assert!(looks_secret("AUTH_URL", "https://example.test/?code=dummy"));
     }
 
     #[test]

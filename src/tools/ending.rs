@@ -4,7 +4,7 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
-use super::{define, object};
+use super::spec::{define, object};
 use crate::domain::finding::Verdict;
 use crate::domain::graph::Role;
 use crate::domain::session::Plan;
@@ -82,21 +82,8 @@ fn read_plan(input: &Value) -> Result<Plan, String> {
 }
 
 fn read<T: DeserializeOwned>(input: &Value) -> Result<T, String> {
-    serde_json::from_value(without_nulls(input))
+    T::deserialize(input)
         .map_err(|error| format!("The call was not accepted: {error}. Correct it and send it again."))
-}
-
-/// Many models write `null` for an optional field that they mean to leave out.
-fn without_nulls(value: &Value) -> Value {
-    match value {
-        Value::Array(items) => items.iter().map(without_nulls).collect(),
-        Value::Object(fields) => fields
-            .iter()
-            .filter(|(_, field)| !field.is_null())
-            .map(|(key, field)| (key.clone(), without_nulls(field)))
-            .collect(),
-        other => other.clone(),
-    }
 }
 
 fn plan() -> ToolSpec {

@@ -7,11 +7,12 @@ use grep_regex::RegexMatcherBuilder;
 use grep_searcher::{BinaryDetection, SearcherBuilder, sinks};
 use serde::Deserialize;
 
-use super::{Failure, MAX_ANSWER};
-use crate::files::blocking;
+use super::MAX_ANSWER;
+use super::failure::Failure;
+use crate::files::{blocking, no_follow};
 use crate::process::sandbox::Access;
 use crate::project::walk;
-use crate::text::clip;
+use crate::text::{clip, glob};
 use crate::workspace::Workspace;
 
 const MAX_RESULTS: usize = 300;
@@ -53,7 +54,9 @@ pub async fn grep(workspace: &Workspace, call: Grep) -> Result<String, Failure> 
             let found = sinks::Lossy(|number, line| {
                 Ok(results.add(&format!("{name}:{number}:{}", clip(line.trim_end(), MAX_LINE))))
             });
-            if let Err(error) = searcher.search_path(&matcher, &path, found) {
+            let searched =
+                no_follow::open(&path).and_then(|file| searcher.search_file(&matcher, &file, found));
+            if let Err(error) = searched {
                 results.add(&format!("[{name} was not searched: {error}]"));
             }
             if results.is_cut {
@@ -69,7 +72,7 @@ pub async fn glob(workspace: &Workspace, call: Glob) -> Result<String, Failure> 
     let files = Files::new(workspace, call.path.as_deref(), Some(&call.pattern))?;
     let list = move || {
         let mut results = Results::default();
-        files.iter().all(|path| results.add(&files.name(&path)));
+        files.iter().filter(|path| no_follow::exists(path)).all(|path| results.add(&files.name(&path)));
         results.finish()
     };
     Ok(blocking(list).await)
@@ -89,8 +92,14 @@ impl Files {
         let root = workspace.locate(path.as_ref(), Access::Read)?;
         root.metadata().map_err(Failure::at(path))?;
         let compile = |pattern: &str| {
-            crate::text::glob::set([crate::text::glob::anywhere(pattern)])
-                .map(|set| (set, pattern.starts_with('/')))
+            // A name such as `a[1.txt` is no glob, but it may be a file.
+            let set = glob::set([glob::anywhere(pattern)]).or_else(|error| {
+                match workspace.locate(&root.join(pattern), Access::Read) {
+                    Ok(file) if file.exists() => glob::set([globset::escape(pattern)]),
+                    _ => Err(error),
+                }
+            });
+            set.map(|set| (set, pattern.starts_with('/')))
         };
         let pattern = pattern.filter(|pattern| !pattern.is_empty()).map(compile).transpose()?;
         Ok(Self { worktree: workspace.path().into(), root, pattern })

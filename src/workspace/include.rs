@@ -9,6 +9,7 @@ use ignore::gitignore::GitignoreBuilder;
 use super::{At, Error, is_behind_link};
 use crate::files::read_text;
 use crate::project::walk;
+use crate::text::glob;
 
 const MAX_FILES: usize = 100_000;
 
@@ -29,7 +30,7 @@ impl Includes {
         }
         let text = read_text(&list)
             .ok_or_else(|| Error::Include("must be a regular file of at most 4 MiB".into()))?;
-        let patterns: Vec<_> = text.lines().map(String::from).collect();
+        let patterns: Vec<_> = text.lines().map(glob::or_as_written).collect();
         let mut matcher = GitignoreBuilder::new(checkout);
         for (pattern, line) in patterns.iter().zip(1..) {
             matcher

@@ -1,10 +1,11 @@
 //! Cursor's conventions, in which several events concern one kind of tool each.
 
-use std::fs;
+use std::io::Read;
 
 use serde_json::{Value, json};
 
 use super::{Answer, Context, Reply, joined, selects, wants_outcome};
+use crate::files::no_follow;
 use crate::hooks::{Call, Trigger};
 use crate::settings::{CommandHook, HookEvent};
 use crate::text;
@@ -106,8 +107,8 @@ fn tool(hook: &CommandHook, context: &Context, call: &Call) -> Option<Value> {
 /// This read is outside the sandbox, so it stays within the worktree.
 fn content(context: &Context, call: &Call) -> Option<String> {
     let path = context.root.join(call.text("file_path")?).canonicalize().ok()?;
-    let metadata = path.metadata().ok()?;
-    let readable =
-        path.starts_with(context.root) && metadata.is_file() && metadata.len() <= MAX_CONTENT_BYTES;
-    readable.then(|| fs::read(path).ok()).flatten().map(|bytes| text::decode(&bytes))
+    let mut file = no_follow::open(&path).ok().filter(|_| path.starts_with(context.root))?;
+    file.metadata().ok().filter(|found| found.is_file() && found.len() <= MAX_CONTENT_BYTES)?;
+    let mut bytes = Vec::new();
+    file.read_to_end(&mut bytes).ok().map(|_| text::decode(&bytes))
 }

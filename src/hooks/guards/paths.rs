@@ -7,6 +7,7 @@ use serde::Deserialize;
 
 use crate::hooks::Call;
 use crate::hooks::shell::{self, SimpleCommand};
+use crate::text::glob;
 
 /// Two lists in `.gitignore` syntax. What is allowed is never denied.
 #[derive(Debug)]
@@ -79,9 +80,8 @@ impl Readers {
 fn compile<'a>(lines: impl Iterator<Item = &'a String>) -> Gitignore {
     let mut builder = GitignoreBuilder::new("");
     for line in lines {
-        builder
-            .add_line(None, line.strip_prefix('.').filter(|rest| rest.starts_with('/')).unwrap_or(line))
-            .ok();
+        let line = line.strip_prefix('.').filter(|rest| rest.starts_with('/')).unwrap_or(line);
+        builder.add_line(None, &glob::or_as_written(line)).ok();
     }
     builder.build().unwrap_or_else(|_| Gitignore::empty())
 }

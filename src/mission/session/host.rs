@@ -2,6 +2,7 @@
 
 use std::time::Instant;
 
+use itertools::Itertools;
 use serde_json::Value;
 
 use super::proposal::{Proposal, Work};
@@ -14,16 +15,16 @@ use crate::domain::money::{Usage, Usd};
 use crate::domain::session::{Cause, Outcome};
 use crate::knowledge::SentRules;
 use crate::mission::{Error, Result};
-use crate::model::ToolCall;
+use crate::model::{ToolCall, ToolSpec};
 use crate::tools::ending::Ending;
+use crate::tools::{self, arguments};
 
 pub(super) struct SessionHost<'a, C> {
     pub runner: SessionRunner<'a>,
     pub work: Work<'a>,
     pub toolbox: Toolbox<'a>,
     pub check: C,
-    /// The names of the agent's tools.
-    pub offered: Vec<String>,
+    pub offered: Vec<ToolSpec>,
     pub sent_at_start: SentRules,
     pub saved: Instant,
     /// Whether a final call has already been sent back.
@@ -38,6 +39,15 @@ impl<C: AsyncFnMut(&mut Ending, &Oid) -> Result<Objection>> SessionHost<'_, C> {
             Ending::Done(summary) => summary,
             Ending::Verdict(verdict) => &verdict.summary,
         };
+        // The journal would hold a placeholder in the secret's place, and that is what would be suggested.
+        if let Ending::Verdict(verdict) = &ending {
+            let mut suggestions = verdict.findings.iter().filter_map(|finding| finding.suggestion.as_ref());
+            if suggestions.any(|text| self.runner.recorder.redactor.finds_secret(text.as_bytes())) {
+                let text =
+                    "A suggestion holds the value of one of this job's secrets. Take it out.".to_owned();
+                return Ok(Answer::Bounced { text, cause: Cause::Hook });
+            }
+        }
         let bounced = std::mem::replace(&mut self.bounced, true);
         let commit = match self.runner.propose(&self.work, summary, bounced).await? {
             Proposal::Accepted(commit) => commit,
@@ -70,28 +80,40 @@ impl<C: AsyncFnMut(&mut Ending, &Oid) -> Result<Objection>> Host for SessionHost
         self.runner.recorder.inform(text)
     }
 
-    async fn answer(&mut self, call: &ToolCall, input: Value) -> Result<Answer> {
-        if !self.offered.contains(&call.name) {
-            let text =
-                format!("You have no tool `{}`. Your tools are: {}.", call.name, self.offered.join(", "));
-            return Ok(Answer::Output { text, is_error: true });
-        }
-        let recorder = &self.runner.recorder;
+    async fn answer(&mut self, call: &ToolCall, mut input: Value) -> Result<Answer> {
+        let Some(spec) = self.offered.iter().find(|tool| tool.name == call.name) else {
+            let names = self.offered.iter().map(|tool| &tool.name).join(", ");
+            let text = format!("You have no tool `{}`. Your tools are: {names}.", call.name);
+            return Ok(Answer::Output(tools::Outcome::error(text)));
+        };
+        let mut note = arguments::conform(spec, &mut input);
+        let recorder = self.runner.recorder;
         let (session, tool) = (self.work.session.clone(), call.name.clone());
         recorder.record(Event::Acted { session, tool, subject: agent::subject(&input) })?;
-        match Ending::read(&call.name, &input) {
-            Some(Ok(ending)) => self.end(ending).await,
-            Some(Err(text)) => Ok(Answer::Bounced { text, cause: Cause::Stuck }),
-            None => {
-                let outcome = self.toolbox.call(call, input).await;
-                self.toolbox.cuts.drain(..).try_for_each(|cut| recorder.warn(cut))?;
-                Ok(Answer::Output { text: outcome.text, is_error: outcome.is_error })
+        let mut answer = match Ending::read(&call.name, &input) {
+            Some(Ok(ending)) => {
+                // The files must hold still while they are taken.
+                if self.toolbox.tools.background.stop_all().await {
+                    note = Some("[Your background commands were stopped.]".to_owned());
+                }
+                self.end(ending).await?
             }
+            Some(Err(text)) => Answer::Bounced { text, cause: Cause::Stuck },
+            None => Answer::Output(self.toolbox.call(call, input).await),
+        };
+        self.toolbox.cuts.drain(..).try_for_each(|cut| recorder.warn(cut))?;
+        if let (Some(note), Answer::Output(tools::Outcome { text, .. }) | Answer::Bounced { text, .. }) =
+            (note, &mut answer)
+        {
+            text.extend(["\n\n", &note]);
         }
+        Ok(answer)
     }
 
     async fn between_calls(&mut self, entries: usize) -> Result<()> {
-        if self.runner.save_every.is_some_and(|interval| self.saved.elapsed() >= interval) {
+        let is_due = self.runner.save_every.is_some_and(|interval| self.saved.elapsed() >= interval);
+        // Git reads the worktree outside the sandbox, where a running command could lead it astray with a link.
+        if is_due && !self.toolbox.tools.background.any_running().await {
             self.runner.save(self.work.session, self.work.pooled, entries).await?;
             self.saved = Instant::now();
         }

@@ -101,7 +101,7 @@ impl<'a> SessionRunner<'a> {
         let Assembled { opening, cuts, given, .. } =
             context::assemble(&self.services.knowledge, &spec.input, &skills, servers.tools());
         cuts.iter().chain(&servers.warnings).try_for_each(|warning| self.recorder.warn(warning))?;
-        let offered = opening.tools.iter().map(|tool| tool.name.clone()).collect();
+        let offered = opening.tools.clone();
         let log = self.folder.record().conversation(&session);
         let conversation = Conversation::open(&log, lines, opening, self.recorder.redactor.clone())?;
         if lines.is_some() {
@@ -124,7 +124,7 @@ impl<'a> SessionRunner<'a> {
             },
             toolbox: Toolbox {
                 scope,
-                tools: Tools::new(&pooled.workspace),
+                tools: Tools::new(&pooled.workspace, &self.recorder.redactor, model.takes_images()),
                 hooks,
                 knowledge,
                 servers,
@@ -189,6 +189,10 @@ impl<'a> SessionRunner<'a> {
             (snapshot, Some(theirs)) => pooled.worktree.begin_merge(from, theirs, snapshot).await?,
             (Some(snapshot), None) => pooled.worktree.restore(from, snapshot).await?,
             (None, None) => {}
+        }
+        if spec.merging.is_some() {
+            let hunks = context::conflicts::hunks(pooled.workspace.path(), &spec.input.targets);
+            spec.input.briefing = context::paragraphs([&spec.input.briefing, &hunks]);
         }
         Ok((pooled, saved.map_or(0, |(_, entries)| entries)))
     }

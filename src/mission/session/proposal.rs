@@ -7,7 +7,8 @@ use crate::domain::session::{Agent, Cause, Edits, Session};
 use crate::hooks::{Change, Decision, HookScope, Refusal};
 use crate::mission::Result;
 use crate::store::{self, Captured};
-use crate::text::diff::{Diff, Line};
+use crate::text::diff::{Diff, FileDiff, Line};
+use crate::text::redact::{PLACEHOLDER, Redactor};
 use crate::text::{one_line, some_of};
 
 /// A session's files, and where they started.
@@ -62,7 +63,7 @@ impl SessionRunner<'_> {
         if tree == unchanged && work.merging.is_none() {
             return Ok(Proposal::Accepted(work.from.clone()));
         }
-        if delivers && let Some(refusal) = self.guard(work.from, &tree).await? {
+        if let Some(refusal) = self.guard(work, &tree).await? {
             return Ok(refused(refusal));
         }
         let parents: Vec<_> = [work.from].into_iter().chain(work.merging).collect();
@@ -74,17 +75,37 @@ impl SessionRunner<'_> {
         )?))
     }
 
-    /// What the built-in guards say to the change from `from` to `to`.
-    async fn guard(self, from: &Oid, to: &Oid) -> Result<Option<Refusal>> {
+    /// What the built-in guards say to the change that leads to the tree `to`.
+    async fn guard(self, work: &Work<'_>, to: &Oid) -> Result<Option<Refusal>> {
+        let from = work.from;
         let (diff, changes) = tokio::try_join!(self.store.diff(from, to), self.store.changes(from, to))?;
         let diff = Diff::parse(&diff);
         // The guards know secrets by their shape; this run's own are known by value, whatever the settings.
-        let leaks = |line: &Line| self.recorder.redactor.finds_secret(line.text.as_bytes());
-        if let Some(file) = diff.files.iter().find(|file| file.added().any(leaks)) {
-            let reason = format!("{} holds the value of one of this job's secrets. Take it out.", file.path);
+        if let Some(reason) =
+            diff.files.iter().find_map(|file| misplaced_secret(file, &self.recorder.redactor))
+        {
             return Ok(Some(Refusal { hook: "no-secrets-in-code".to_owned(), reason }));
+        }
+        if work.edits == Edits::Suggested {
+            return Ok(None);
         }
         let sizes: Vec<_> = changes.into_iter().map(|change| (change.path, change.size)).collect();
         Ok(self.services.hooks.judge(&Change { diff: &diff, sizes: &sizes }))
+    }
+}
+
+/// Says so if the change adds a secret, or overwrites one with the placeholder that the agent saw in its place.
+fn misplaced_secret(file: &FileDiff, redactor: &Redactor) -> Option<String> {
+    let is_secret = |line: &Line| redactor.finds_secret(line.text.as_bytes());
+    let path = &file.path;
+    if file.added().any(is_secret) {
+        Some(format!("{path} holds the value of one of this job's secrets. Take it out."))
+    } else if file.removed().any(is_secret) && file.added().any(|line| line.text.contains(PLACEHOLDER)) {
+        Some(format!(
+            "{path} now has {PLACEHOLDER} where it had a secret, which you are not shown. Put the file back \
+             (`git show HEAD:FILE > FILE`), and use Edit on the lines around the secret."
+        ))
+    } else {
+        None
     }
 }

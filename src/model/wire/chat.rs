@@ -6,8 +6,8 @@ use serde::Serialize;
 use serde_json::{Map, Value, json};
 
 use super::{
-    Body, Function, Part, ReplyReader, Target, append, arguments_object, or_empty_object, or_nothing,
-    result_text, sendable, take, text_of, usage,
+    Body, Content, Function, Part, ReplyReader, Target, append, arguments_object, or_empty_object,
+    or_nothing, result_text, sendable, take, text_of, usage,
 };
 use crate::domain::money::Usage;
 use crate::model::{Failure, Message, Reply, Request, Stop, ToolCall};
@@ -33,19 +33,39 @@ pub fn body<'a>(target: &Target, dialect: Dialect, request: &Request<'a>) -> imp
     if dialect == Dialect::OpenRouter && target.id.starts_with("anthropic/") {
         head["cache_control"] = json!({"type": "ephemeral"});
     }
-    let history = request.messages.iter().map(|message| match message {
-        Message::User(text) => Part::Own(Entry::User { content: or_nothing(text) }),
-        Message::ToolResult { id, text, is_error } => {
+    let mut messages = vec![Part::Own(Entry::System { content: request.system })];
+    let is_result = |message: &Message| matches!(message, Message::ToolResult { .. });
+    for group in request.messages.chunk_by(|one, next| is_result(one) && is_result(next)) {
+        messages.extend(group.iter().map(|message| entry(message, &target.name, dialect)));
+        messages.extend(images(group).map(Part::Own));
+    }
+    Body { head, tools, history: History { messages } }
+}
+
+fn entry<'a>(message: &'a Message, model: &str, dialect: Dialect) -> Part<'a, Entry<'a>> {
+    match message {
+        Message::User(text) => Part::Own(Entry::User { content: Content::Text(or_nothing(text).into()) }),
+        Message::ToolResult { id, text, is_error, .. } => {
             Part::Own(Entry::Tool { tool_call_id: id, content: result_text(text, *is_error) })
         }
-        Message::Assistant(reply) => match reply.raw_from(&target.name) {
+        Message::Assistant(reply) => match reply.raw_from(model) {
             Some([message]) => Part::Raw(message),
             _ => Part::Own(Entry::Assistant(rebuilt(reply, dialect))),
         },
-    });
-    let messages =
-        [Part::Own(Entry::System { content: request.system })].into_iter().chain(history).collect();
-    Body { head, tools, history: History { messages } }
+    }
+}
+
+/// A tool's message holds only text, so the images of a reply's `results` follow them in a message of the user's.
+fn images<'a>(results: &[Message]) -> Option<Entry<'a>> {
+    let mut parts = Vec::new();
+    for result in results {
+        if let Message::ToolResult { id, image: Some(image), .. } = result {
+            parts.push(json!({"type": "text", "text": format!("The image from the call {id}:")}));
+            parts
+                .push(json!({"type": "image_url", "image_url": {"url": image.data_url(), "detail": "high"}}));
+        }
+    }
+    (!parts.is_empty()).then_some(Entry::User { content: Content::Parts(parts) })
 }
 
 /// OpenAI's reasoning models, reached through Azure or a gateway, refuse the older name; many other servers
@@ -70,7 +90,7 @@ struct History<'a> {
 #[serde(tag = "role", rename_all = "snake_case")]
 enum Entry<'a> {
     System { content: &'a str },
-    User { content: &'a str },
+    User { content: Content<'a> },
     Assistant(Map<String, Value>),
     Tool { tool_call_id: &'a str, content: Cow<'a, str> },
 }

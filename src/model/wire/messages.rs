@@ -7,11 +7,11 @@ use serde::Serialize;
 use serde_json::{Map, Value, json};
 
 use super::{
-    Body, Part, ReplyReader, Target, append, arguments_object, count, or_empty_object, or_nothing, take,
-    text_of,
+    Body, Content, Part, ReplyReader, Target, append, arguments_object, count, or_empty_object, or_nothing,
+    take, text_of,
 };
 use crate::domain::money::Usage;
-use crate::model::{Failure, Message, Reply, Request, Stop, ToolCall, ToolSpec};
+use crate::model::{Failure, Image, Message, Reply, Request, Stop, ToolCall, ToolSpec};
 use crate::settings::Effort;
 
 pub fn body<'a>(target: &Target, request: &Request<'a>) -> impl Serialize + use<'a> {
@@ -71,7 +71,7 @@ struct Turn<'a> {
 enum Block<'a> {
     Text { text: &'a str },
     ToolUse { id: Cow<'a, str>, name: &'a str, input: Map<String, Value> },
-    ToolResult { tool_use_id: Cow<'a, str>, content: &'a str, is_error: bool },
+    ToolResult { tool_use_id: Cow<'a, str>, content: Content<'a>, is_error: bool },
 }
 
 impl<'a> Turn<'a> {
@@ -79,9 +79,9 @@ impl<'a> Turn<'a> {
         let user = |block| Self { role: "user", content: vec![Part::Own(block)] };
         match message {
             Message::User(text) => user(Block::Text { text: or_nothing(text) }),
-            Message::ToolResult { id, text, is_error } => user(Block::ToolResult {
+            Message::ToolResult { id, text, is_error, image } => user(Block::ToolResult {
                 tool_use_id: call_id(id),
-                content: or_nothing(text),
+                content: result(or_nothing(text), image.as_ref()),
                 is_error: *is_error,
             }),
             Message::Assistant(reply) => {
@@ -93,6 +93,12 @@ impl<'a> Turn<'a> {
             }
         }
     }
+}
+
+fn result<'a>(text: &'a str, image: Option<&Image>) -> Content<'a> {
+    let Some(Image { media_type, data }) = image else { return Content::Text(text.into()) };
+    let source = json!({"type": "base64", "media_type": media_type, "data": data});
+    Content::Parts(vec![json!({"type": "text", "text": text}), json!({"type": "image", "source": source})])
 }
 
 fn rebuilt(reply: &Reply) -> impl Iterator<Item = Block<'_>> {

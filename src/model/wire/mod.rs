@@ -131,6 +131,14 @@ enum Part<'a, T> {
     Own(T),
 }
 
+/// What a message holds: text alone, or the protocol's list of parts where an image comes with it.
+#[derive(Serialize)]
+#[serde(untagged)]
+enum Content<'a> {
+    Text(Cow<'a, str>),
+    Parts(Vec<Value>),
+}
+
 /// A request's small members beside its tools and history, which are too large to copy into a `Value`.
 #[derive(Serialize)]
 struct Body<T, H> {

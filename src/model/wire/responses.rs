@@ -6,10 +6,10 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::{
-    Body, Function, Part, ReplyReader, Target, or_empty_object, or_nothing, result_text, sendable, take,
-    text_of, usage,
+    Body, Content, Function, Part, ReplyReader, Target, or_empty_object, or_nothing, result_text, sendable,
+    take, text_of, usage,
 };
-use crate::model::{Failure, Message, Reply, Request, Stop, ToolCall};
+use crate::model::{Failure, Image, Message, Reply, Request, Stop, ToolCall};
 
 const MAX_CACHE_KEY_CHARS: usize = 64;
 
@@ -34,10 +34,10 @@ pub fn body<'a>(target: &Target, request: &Request<'a>) -> impl Serialize + use<
             Message::User(text) => {
                 input.push(Part::Own(Item::Message { role: "user", content: or_nothing(text) }))
             }
-            Message::ToolResult { id, text, is_error } => {
+            Message::ToolResult { id, text, is_error, image } => {
                 input.push(Part::Own(Item::FunctionCallOutput {
                     call_id: id,
-                    output: result_text(text, *is_error),
+                    output: result(result_text(text, *is_error), image.as_ref()),
                 }));
             }
             Message::Assistant(reply) => match reply.raw_from(&target.name) {
@@ -69,7 +69,14 @@ struct History<'a> {
 enum Item<'a> {
     Message { role: &'static str, content: &'a str },
     FunctionCall { call_id: &'a str, name: &'a str, arguments: &'a str },
-    FunctionCallOutput { call_id: &'a str, output: Cow<'a, str> },
+    FunctionCallOutput { call_id: &'a str, output: Content<'a> },
+}
+
+fn result<'a>(text: Cow<'a, str>, image: Option<&Image>) -> Content<'a> {
+    let Some(image) = image else { return Content::Text(text) };
+    // Only `high` scales a large image down, and so bounds its cost.
+    let image = json!({"type": "input_image", "image_url": image.data_url(), "detail": "high"});
+    Content::Parts(vec![json!({"type": "input_text", "text": text}), image])
 }
 
 fn rebuilt(reply: &Reply) -> impl Iterator<Item = Item<'_>> {

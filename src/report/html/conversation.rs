@@ -88,7 +88,7 @@ fn read(
         match line {
             Line::Opening(opening) => turns.push(told("Briefing", &opening.briefing)),
             Line::Restarted(recap) => turns.push(told("Started afresh from a recap", &recap)),
-            Line::NotesAsked(text) | Line::Message(Message::User(text)) => {
+            Line::NotesAsked(text) | Line::ImagesRefused(text) | Line::Message(Message::User(text)) => {
                 turns.push(told("From the runner", &text))
             }
             Line::Message(Message::Assistant(reply)) => {
@@ -106,7 +106,7 @@ fn read(
                     });
                 }
             }
-            Line::Message(Message::ToolResult { id: answered, text, is_error }) => {
+            Line::Message(Message::ToolResult { id: answered, text, is_error, .. }) => {
                 let call =
                     turns.iter_mut().rfind(|turn| matches!(turn, Turn::Called { id, .. } if *id == answered));
                 if let Some(Turn::Called { result, failed, .. }) = call {

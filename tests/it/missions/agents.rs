@@ -18,6 +18,8 @@ fn a_model_that_makes_no_progress_is_told_why_and_then_stopped() {
     for (turn, told, turns) in [
         (say("I will now do it."), "called no tool", 4),
         (bash("cat shared.txt"), "repeating the same calls", 8),
+        (bash("echo 1 failed in 0.${RANDOM}s; false"), "repeating the same calls", 8),
+        (bash("mktemp -u"), "repeating the same calls", 20),
         (call("Bash", json!("{\"command\": ")), "not a valid JSON object", 8),
         (call("Write", json!("{\"content\": \"abc")).capped(), "smaller pieces", 8),
         (call("Teleport", json!({})), "no tool `Teleport`", 8),

@@ -6,6 +6,7 @@ mod crashes;
 mod first_contact;
 mod pauses;
 mod team;
+mod tools;
 mod worktrees;
 
 use serde_json::Value;

@@ -159,6 +159,7 @@ fn list(value: &Value) -> impl Iterator<Item = &Value> {
     value.as_array().into_iter().flatten()
 }
 
+/// Text, or the first part of a message that has an image too.
 fn string(value: &Value) -> String {
-    value.as_str().unwrap().to_owned()
+    value.as_str().or(value[0]["text"].as_str()).unwrap().to_owned()
 }

@@ -1,5 +1,7 @@
 //! What the program needs of files and the standard library lacks.
 
+pub mod no_follow;
+
 use std::fs::{self, File, Permissions};
 use std::io::{self, Read, Write};
 use std::os::unix::fs::PermissionsExt;
