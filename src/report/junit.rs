@@ -68,6 +68,7 @@ fn checks(state: &State) -> Vec<TestCase> {
         }
     });
     let review = match &state.verdict {
+        Some(_) if state.has_stale_approval() => Ending::Skipped("changed since the review".to_owned()),
         Some(verdict) if verdict.approve => Ending::Passed,
         Some(verdict) => {
             let findings =

@@ -121,8 +121,9 @@ fn closing_step(state: &State) -> Step {
         }
         MissionKind::Review => (false, Some(Edits::Suggested)),
     };
-    let awaits_verdict =
-        wants_review(state) && state.verdict.is_none() && !state.is_out_of_attempts(&Agent::Reviewer);
+    let awaits_verdict = wants_review(state)
+        && (state.verdict.is_none() || state.has_stale_approval())
+        && !state.is_out_of_attempts(&Agent::Reviewer);
     if repair && !state.learned {
         Step::Repair
     } else if !state.learned && state.measured.as_ref() != Some(&state.head) {

@@ -102,6 +102,12 @@ impl Simulation {
             }
             _ => {
                 assert!(self.state.verified().is_some(), "delivered a tree that was not tested");
+                let could_review = self.state.verified().and_then(super::fault).is_none()
+                    && !self.state.is_out_of_attempts(&Agent::Reviewer);
+                assert!(
+                    !(could_review && self.state.has_stale_approval()),
+                    "delivered code that was not reviewed"
+                );
                 json!({"type": "stopped", "state": "finished", "message": ""})
             }
         };

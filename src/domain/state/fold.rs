@@ -40,6 +40,7 @@ impl State {
             evidence: None,
             measured: None,
             verdict: None,
+            judged: None,
             repairs: 0,
             learned: false,
             applied: None,
@@ -110,7 +111,7 @@ impl State {
             Event::Verified(verification) => self.verification = Some(verification.clone()),
             Event::Measured { commit, evidence } => self.measure(commit, evidence),
             Event::Learned { commit } => {
-                self.head = commit.clone();
+                self.move_head_keeping_verdict(commit);
                 self.learned = true;
             }
             Event::Applied { commit, tests, .. } => {
@@ -124,7 +125,8 @@ impl State {
             Event::Forfeited { amount } => self.spent += *amount,
             Event::Rebased { base, base_tree, commit } => {
                 (self.spec.base, self.spec.base_tree) = (base.clone(), base_tree.clone());
-                (self.head, self.learned, self.repairs) = (commit.clone(), false, 0);
+                (self.learned, self.repairs) = (false, 0);
+                self.move_head_keeping_verdict(commit);
             }
             Event::Sharded { shard } => self.shard = Some(*shard),
             Event::Joined { head, ready, .. } => self.join(head, ready),
@@ -236,16 +238,23 @@ impl State {
         if self.spec.kind() == MissionKind::Change {
             self.head = commit.clone();
         }
+        self.judged = Some(self.head.clone());
+    }
+
+    /// For a commit to which no agent has added anything.
+    fn move_head_keeping_verdict(&mut self, commit: &Oid) {
+        self.judged = self.judged.take().filter(|judged| *judged == self.head).map(|_| commit.clone());
+        self.head = commit.clone();
     }
 
     fn measure(&mut self, commit: &Oid, evidence: &Evidence) {
-        // A repair that weakens tests after the verdict must be reviewed too.
+        // A new base can bring new flags, which the reviewer must see too.
         let judged = |(_, record): (_, &SessionRecord)| {
             record.outcome.as_ref().and_then(Outcome::commit) == Some(commit)
         };
         let seen = |flag| self.evidence.as_ref().is_some_and(|earlier| earlier.flags.contains(flag));
         if !self.sessions_of(&Agent::Reviewer).any(judged) && !evidence.flags.iter().all(seen) {
-            self.verdict = None;
+            self.judged = None;
         }
         self.evidence = Some(evidence.clone());
         self.measured = Some(commit.clone());

@@ -40,6 +40,8 @@ pub struct State {
     /// The commit that `evidence` describes.
     pub measured: Option<Oid>,
     pub verdict: Option<Verdict>,
+    /// The commit that `verdict` covers. It follows the head only where the runner itself moves that.
+    judged: Option<Oid>,
     /// Rounds of repair since the work ended, and then since the first verdict.
     pub repairs: u32,
     pub learned: bool,
@@ -216,6 +218,12 @@ impl State {
     /// The verification of the current head, if there is one.
     pub fn verified(&self) -> Option<&Verification> {
         self.verification.as_ref().filter(|verification| verification.commit == self.head)
+    }
+
+    /// Whether the result has changed since the reviewer approved it.
+    pub fn has_stale_approval(&self) -> bool {
+        self.verdict.as_ref().is_some_and(|verdict| verdict.approve)
+            && self.judged.as_ref() != Some(&self.head)
     }
 
     /// Whether the mission made a change of its own, which it can deliver.

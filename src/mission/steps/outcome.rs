@@ -52,6 +52,9 @@ fn failed_checks(state: &State) -> Option<Stop> {
 fn failed_review(state: &State) -> Option<Stop> {
     let rejected = |message| Some(Stop::with_problem(Problem::ReviewRejected, message));
     match &state.verdict {
+        Some(_) if state.has_stale_approval() && schedule::wants_review(state) => {
+            rejected("The result changed after the reviewer approved it, and was not reviewed again.")
+        }
         Some(verdict) if verdict.approve => None,
         Some(_) => rejected("The reviewer did not approve the change."),
         None if schedule::wants_review(state) => {

@@ -174,7 +174,8 @@ fn red_tests_go_to_the_integrator_for_a_bounded_number_of_rounds() {
 #[test]
 fn the_reviewers_edits_are_verified_and_delivered() {
     let model = team(&["a", "b", "c"])
-        .agent("reviewer", [write("a", "fixed").and(write("broken", "")), approve()])
+        .attempt("reviewer", 1, [write("a", "fixed").and(write("broken", "")), approve()])
+        .attempt("reviewer", 2, [approve()])
         .agent("integrator", [bash("rm broken"), done("Fixed.")]);
     let world = project().model(&model);
 
