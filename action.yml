@@ -56,6 +56,8 @@ inputs:
     description: The JUnit files that the tests write; by default detected
   gate:
     description: "What the tests must show: green, or no-new-failures for a suite that is already red"
+  mutants:
+    description: How many small faults the new tests are tried against at most, up to 100; 0 is off
   review:
     description: Whether a reviewer must approve the change
   measure:
@@ -171,6 +173,7 @@ runs:
         GIVEN_TEST: ${{ inputs.test }}
         GIVEN_JUNIT: ${{ inputs.junit }}
         GIVEN_GATE: ${{ inputs.gate }}
+        GIVEN_MUTANTS: ${{ inputs.mutants }}
         GIVEN_REVIEW: ${{ inputs.review }}
         GIVEN_MEASURE: ${{ inputs.measure }}
         GIVEN_HOOKS: ${{ inputs.hooks }}

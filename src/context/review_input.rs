@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use itertools::Itertools;
 
 use super::paragraphs;
-use crate::domain::measure::{Evidence, Flag, Measure, Reading};
+use crate::domain::measure::{BaseTests, Evidence, Flag, Measure, Reading};
 use crate::domain::state::State;
 use crate::domain::test_report::{TestOutcome, TestReport};
 use crate::text::diff::Diff;
@@ -27,9 +27,9 @@ impl ShownDiff {
     /// The largest files are left out first, so that one lock file cannot crowd out the code.
     pub fn of(diff: &str) -> Self {
         let starts: Vec<_> = diff.match_indices("\ndiff --git ").map(|(at, _)| at + 1).collect();
-        let endings = starts.iter().copied().chain([diff.len()]);
+        let ends = starts.iter().copied().chain([diff.len()]);
         let sections: Vec<_> =
-            [0].iter().chain(&starts).zip(endings).map(|(&start, end)| &diff[start..end]).collect();
+            [0].iter().chain(&starts).zip(ends).map(|(&start, end)| &diff[start..end]).collect();
         let mut size = 0;
         let fitting: HashSet<_> = (0..sections.len())
             .sorted_by_key(|&at| sections[at].len())
@@ -63,7 +63,10 @@ pub fn of(state: &State, diff: &ShownDiff) -> String {
         let files = frame("files", "", &some_of(&diff.too_large, FILES_SHOWN));
         format!("These changed too, and did not fit. Read them with `git diff {base} -- PATH`:\n{files}")
     };
-    let mut facts = state.verified().map(|verification| tests(&verification.tests)).unwrap_or_default();
+    let nothing = Evidence::default();
+    let evidence = state.evidence.as_ref().unwrap_or(&nothing);
+    let mut facts =
+        state.verified().map(|verification| tests(&verification.tests, evidence)).unwrap_or_default();
     facts.extend(state.evidence.iter().flat_map(figures));
     let markers = state.verified().map_or(&[][..], |verification| &verification.markers);
     facts.extend(listed("Conflict markers", markers));
@@ -71,7 +74,7 @@ pub fn of(state: &State, diff: &ShownDiff) -> String {
         format!("The change, as `git diff {base}` shows it:\n{}", frame("diff", "", &diff.text)),
         cut,
         format!("What the runner itself saw:\n{}", frame("evidence", "", &facts.join("\n"))),
-        state.evidence.as_ref().map(|evidence| flags(&evidence.flags)).unwrap_or_default(),
+        flags(&evidence.flags),
     ])
 }
 
@@ -82,13 +85,14 @@ pub fn flags<'a>(flags: impl IntoIterator<Item = &'a Flag>) -> String {
         return String::new();
     }
     format!(
-        "These are signs that the tests were bent to pass. Look into each. To approve, give each one's id in \
-         `accepted`, with the reason why it is in order. Do not approve while one is not.\n{}",
+        "These are signs that the change only looks finished. Look into each. To approve, give each one's id in \
+         `accepted`, with the reason why it is in order; changed behaviour is in order only if the goal asks for \
+         it. Do not approve while one is not.\n{}",
         frame("flags", "", &lines.join("\n"))
     )
 }
 
-fn tests(report: &TestReport) -> Vec<String> {
+fn tests(report: &TestReport, evidence: &Evidence) -> Vec<String> {
     let outcome = match report.outcome {
         TestOutcome::Passed => "The tests pass",
         TestOutcome::Failed => "The tests fail",
@@ -103,7 +107,7 @@ fn tests(report: &TestReport) -> Vec<String> {
         facts.extend(tests_listed("Newly failing", &tests.new_failures));
         facts.extend(tests_listed("Already failing on the base", &tests.already_failing));
         facts.extend(tests_listed("Fixed", &tests.fixed));
-        facts.extend(tests_listed("Added", &tests.added));
+        facts.extend(tests_listed("Added", &evidence.untried(&tests.added)));
         facts.extend(tests_listed("Removed, or moved to an added name", &tests.removed));
     }
     facts.extend(tests_listed("Flaky", &report.flaky));
@@ -115,18 +119,36 @@ fn figures(evidence: &Evidence) -> Vec<String> {
     let size = evidence.size;
     let (files, folders) = (count(size.files, "file"), count(size.folders, "folder"));
     let mut facts = vec![format!("Size: +{} -{} lines, {files} in {folders}.", size.added, size.removed)];
+    match &evidence.base_tests {
+        Some(BaseTests::Passed) => {
+            facts.push("The base's version of the tests passes on the result.".to_owned())
+        }
+        Some(BaseTests::Renamed) => {
+            facts.push("The base's tests use names that the change renames.".to_owned())
+        }
+        Some(BaseTests::Failed { first, .. }) => {
+            facts.push("Behaviour that changed, as the base's version of the tests shows:".to_owned());
+            facts.extend(first.iter().take(NAMES_SHOWN).map(|changed| format!("  {changed}")));
+        }
+        None => {}
+    }
     if let Some(new) = &evidence.new_tests {
         facts.extend(tests_listed("New tests that fail on the base's code", &new.fail_on_base));
         facts.extend(tests_listed(
-            "New tests that need the change in order to build or load at all",
+            "New tests that fail there only for a missing name, which says nothing of their assertions",
             &new.need_the_change,
         ));
         facts.extend(tests_listed("New tests that pass without the change too", &new.pass_on_base));
     }
-    for out_of_scope in evidence.out_of_scope.iter().take(NAMES_SHOWN) {
+    if let Some(mutants) = &evidence.mutants {
+        facts.extend(listed("Planted faults that the new tests did not notice", &mutants.survived));
+        facts.extend(listed("A planted fault that they noticed", mutants.noticed.as_slice()));
+    }
+    facts.extend(evidence.cut_short.iter().map(|run| format!("Cut short for lack of time: {run}.")));
+    for touched in evidence.out_of_scope.iter().take(NAMES_SHOWN) {
         facts.extend(listed(
-            &format!("Touched by task `{}` outside its declared files", out_of_scope.task),
-            &out_of_scope.paths,
+            &format!("Touched by task `{}` outside its declared files", touched.task),
+            &touched.paths,
         ));
     }
     facts.extend(evidence.measures.iter().map(measure));

@@ -61,6 +61,11 @@ impl Mission {
         &self.services.settings
     }
 
+    /// Lets the steps fit their optional work into the time that is left.
+    pub fn set_deadline(&self, deadline: Option<tokio::time::Instant>) {
+        self.verifier.set_deadline(deadline);
+    }
+
     pub fn skills(&self) -> &Skills {
         &self.services.knowledge.skills
     }

@@ -122,6 +122,8 @@ settings! {
     junit: Vec<String> = list(read::glob), anyone List("junit" "GLOBS");
     /// What the tests must show: green, or no-new-failures for a suite that is already red
     gate: Gate = choice::<Gate>, anyone Scalar("gate" "GATE" default "green");
+    /// How many small faults the new tests are tried against at most, up to 100; 0 is off
+    mutants: u32 = whole(0..=100), anyone Scalar("mutants" "N" default "6");
     /// Whether a reviewer must approve the change
     review: bool = switch, anyone Switch("review" "on|off" default "on");
     /// Commands by name, whose figures go to the reviewer

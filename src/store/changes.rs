@@ -42,6 +42,13 @@ impl Store {
         .await
     }
 
+    /// The path of every file in a commit or tree, unless it is not UTF-8.
+    pub fn paths(&self, commit: &Oid) -> Result<Vec<String>> {
+        let mut files = git2::Index::new()?;
+        files.read_tree(&tree_at(&self.repository()?, commit)?)?;
+        Ok(files.iter().filter_map(|file| String::from_utf8(file.path).ok()).collect())
+    }
+
     /// Applies `pick` to the path and bytes of each file that `tips` reach and `known` do not.
     pub async fn pick_new_files<T: Send + 'static>(
         &self,

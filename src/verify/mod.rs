@@ -4,6 +4,8 @@
 //! Whatever a command prints or writes here comes from the code under test, so it is limited in size and trusted no
 //! further than the exit status allows. Callers redact what they store.
 
+mod assertion;
+mod change;
 mod evidence;
 mod findings;
 mod flags;
@@ -11,6 +13,8 @@ mod measures;
 mod multiset;
 mod readers;
 mod results;
+mod runner_config;
+mod source;
 mod suite;
 mod test_names;
 mod verifier;
@@ -41,6 +45,26 @@ macro_rules! long_regex {
     }};
 }
 use long_regex;
+
+/// As [`long_regex!`], for a pattern that is matched against code.
+macro_rules! ascii_regex {
+    ($($part:literal),+ $(,)?) => {{
+        static REGEX: std::sync::LazyLock<regex::Regex> = std::sync::LazyLock::new(|| {
+            regex::Regex::new(&crate::verify::ascii(concat!($($part),+))).expect("the pattern is valid")
+        });
+        &*REGEX
+    }};
+}
+use ascii_regex;
+
+/// Limits the classes in a pattern to ASCII. Their Unicode forms take far longer to compile.
+fn ascii(source: &str) -> String {
+    source
+        .replace(r"\w", "[0-9A-Za-z_]")
+        .replace(r"\d", "[0-9]")
+        .replace(r"\W", "[^0-9A-Za-z_]")
+        .replace(r"\b", r"(?-u:\b)")
+}
 
 /// A command's output without its colours.
 fn plain_text(output: &[u8]) -> String {

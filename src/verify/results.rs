@@ -97,6 +97,10 @@ impl Results {
         self.tests.iter().filter(|(_, counts)| counts.failed > 0).map(|(name, _)| name.as_str())
     }
 
+    pub fn passes(&self) -> impl Iterator<Item = &str> {
+        self.tests.iter().filter(|(_, counts)| counts.passed > 0).map(|(name, _)| name.as_str())
+    }
+
     pub fn compare_with(&self, base: &Self) -> Comparison {
         let mut comparison = Comparison::default();
         let gone = base.tests.keys().filter(|name| !self.tests.contains_key(*name));

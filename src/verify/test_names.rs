@@ -5,10 +5,26 @@ use super::long_regex;
 /// Whether `path` holds tests or what only tests use, by the conventions of the common languages.
 pub fn is_test_file(path: &str) -> bool {
     long_regex!(
-        r"(^|/)(tests?|specs?|e2e|testdata|__tests__|__mocks__|__snapshots__)/",
+        r"(^|/)(tests?|specs?|e2e|test[_-]?(data|utils?|helpers?)|fixtures|golden|__(tests|mocks|snapshots|fixtures)__)/",
+            r"|\.(snap|ambr|golden|bats)$|(^|/)(expected|golden)[^/]*\.(json|txt|csv|out)$",
         r"|(^|/)(conftest|tests?|test[_-][^/]*|[^/]*[._-](tests?|spec)|[^/]*[a-z](Tests?|IT))\.[a-z]+$",
     )
     .is_match(path)
+}
+
+/// Whether `path` is named as a file of tests, and not of their helpers.
+pub fn is_named_as_tests(path: &str) -> bool {
+    regex::regex!(r"(^|/)((test_[^/]*|[^/]*[._-](test|spec)|[^/]*[a-z]Test)\.[a-z]+|tests/[^/]*\.rs)$")
+        .is_match(path)
+}
+
+/// Whether `path` may be code that users run, and not a test, an example or a part of the project's tooling.
+pub fn is_product_file(path: &str) -> bool {
+    let tooling = long_regex!(
+        r"(^|/)\.|^(scripts?|tools?|ci)/|(^|/)(docs?|examples?|bench(es|marks?)?|fuzz(er)?|vendor|node_modules|dist)/",
+        r"|(^|/)((setup|noxfile|tasks)\.py|build\.rs|[^/]*\.(config|conf|setup|min|d|bench|test-d)\.[^/]*)$",
+    );
+    !is_test_file(path) && !tooling.is_match(path)
 }
 
 /// A test's name without its file, module and suites: what stays when the test is moved.
@@ -18,9 +34,14 @@ pub fn own_name(test: &str) -> &str {
     &test[start.unwrap_or(0)..]
 }
 
+/// As [`own_name`], without what tells one case of a test from another.
+pub fn without_case(test: &str) -> &str {
+    own_name(test).split(['[', '(', '/']).next().unwrap_or_default().trim()
+}
+
 /// Whether `source` has the name that `test` is declared under.
 pub fn is_named_in(source: &str, test: &str) -> bool {
-    let name = own_name(test).split(['[', '(', '/']).next().unwrap_or_default().trim();
+    let name = without_case(test);
     let in_word = |c: char| c.is_alphanumeric() || c == '_';
     let stands_alone =
         |(at, _)| !source[..at].ends_with(in_word) && !source[at + name.len()..].starts_with(in_word);

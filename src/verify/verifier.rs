@@ -7,8 +7,10 @@ use std::cell::{Cell, RefCell};
 use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
+use std::time::Duration;
 
 use tokio::sync::OnceCell;
+use tokio::time::Instant;
 
 use super::Error;
 use super::measures::Sample;
@@ -29,7 +31,9 @@ pub struct Verifier {
     /// The `measure` commands, by name.
     pub(super) measures: Vec<(String, String)>,
     pub(super) base_samples: RefCell<HashMap<String, Sample>>,
-    gate: Gate,
+    pub(super) gate: Gate,
+    pub(super) max_mutants: u32,
+    pub(super) deadline: Cell<Option<Instant>>,
     factory: WorkspaceFactory,
     folder: PathBuf,
     sides: [OnceCell<Checkout>; 2],
@@ -57,6 +61,8 @@ struct AfterSetup {
 /// A tree's latest run.
 pub(super) struct CachedRun {
     pub run: Run,
+    /// With the checkout and `setup`.
+    pub took: Duration,
     /// `None` until the tree has had its rerun.
     flaky: Option<Vec<String>>,
 }
@@ -78,6 +84,8 @@ impl Verifier {
             measures: settings.measure.clone().into_iter().collect(),
             base_samples: RefCell::default(),
             gate: settings.gate,
+            max_mutants: settings.mutants,
+            deadline: Cell::default(),
             factory,
             folder: folder.to_owned(),
             sides: Default::default(),
@@ -91,13 +99,13 @@ impl Verifier {
         self.base_samples.take();
     }
 
-    pub(super) fn base(&self) -> Oid {
-        self.base.borrow().clone()
+    /// The runs that only gather evidence give way to `deadline`.
+    pub fn set_deadline(&self, deadline: Option<Instant>) {
+        self.deadline.set(deadline);
     }
 
-    /// Tests `commit`, and compares it with the base.
-    pub async fn verify(&self, commit: &Oid) -> Result<TestReport, Error> {
-        self.verify_against(commit, (Side::Base, &self.base()), self.gate).await
+    pub(super) fn base(&self) -> Oid {
+        self.base.borrow().clone()
     }
 
     pub(super) async fn verify_against(
@@ -120,7 +128,7 @@ impl Verifier {
             let again = self.run(suite, Side::Result, commit).await?;
             let flaky = gate::flaky(&tested.run, &again);
             let run = if flaky.is_empty() { tested.run.clone() } else { again };
-            tested = self.remember(&tree, CachedRun { run, flaky: Some(flaky) });
+            tested = self.remember(&tree, CachedRun { run, took: tested.took, flaky: Some(flaky) });
         }
         let mut report = check.report(&tested.run, tree, tested.flaky.clone().unwrap_or_default());
         let Run { started, exit, results, .. } = &tested.run;
@@ -144,8 +152,9 @@ impl Verifier {
         if let Some(tested) = self.runs.borrow().get(&tree) {
             return Ok(Rc::clone(tested));
         }
+        let start = Instant::now();
         let run = self.run(suite, side, commit).await?;
-        Ok(self.remember(&tree, CachedRun { run, flaky: None }))
+        Ok(self.remember(&tree, CachedRun { run, took: start.elapsed(), flaky: None }))
     }
 
     /// The workspace of `side`, holding `commit` and prepared. The inner error is caused by that
@@ -189,6 +198,10 @@ impl Verifier {
             Ok(workspace) => suite.run(workspace).await,
             Err(failed_setup) => Ok(failed_setup),
         }
+    }
+
+    pub(super) fn forget(&self, tree: &Oid) {
+        self.runs.borrow_mut().remove(tree);
     }
 
     fn remember(&self, tree: &Oid, tested: CachedRun) -> Rc<CachedRun> {

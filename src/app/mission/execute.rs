@@ -53,7 +53,9 @@ impl<'a> Run<'a> {
         let mut result = Ok(());
         if !mission.state().has_ended() {
             show_progress(self.app, mission);
-            let interrupt = self.interrupts.first(&mission.folder, mission.settings().deadline);
+            let due = self.interrupts.due(mission.settings().deadline);
+            mission.set_deadline(due);
+            let interrupt = self.interrupts.first(&mission.folder, due);
             result = mission.run(interrupt).await.map_err(Error::from);
         }
         mission.recorder.clear_observers();

@@ -46,9 +46,13 @@ impl Interrupts {
         Ok(Self { since: Instant::now(), signal })
     }
 
+    /// When the work must stop, to be saved within `deadline`.
+    pub fn due(&self, deadline: Option<Duration>) -> Option<Instant> {
+        deadline.and_then(|limit| self.since.checked_add(limit - (limit / 10).min(WIND_DOWN)))
+    }
+
     /// Waits for the first reason to stop.
-    pub async fn first(&self, folder: &Folder, deadline: Option<Duration>) -> Stop {
-        let due = deadline.and_then(|limit| self.since.checked_add(limit - (limit / 10).min(WIND_DOWN)));
+    pub async fn first(&self, folder: &Folder, due: Option<Instant>) -> Stop {
         let expiry = async {
             match due {
                 Some(due) => sleep_until(due).await,

@@ -55,6 +55,7 @@ pub fn html(
         "account": outline::lead_summary(state),
         "excerpt": failed.map(|report| &report.excerpt),
         "flags": flags.collect::<Vec<_>>(),
+        "flagged_noun": outline::flagged_noun(state),
         "review": state.verdict.as_ref().map(|verdict| &verdict.summary),
         "findings": findings.collect::<Vec<_>>(),
         "notices": state.warnings,

@@ -53,7 +53,7 @@ pub fn markdown(state: &State, layout: &Layout) -> String {
     page.block(&quote(by_kind.main_summary));
 
     failures(&mut page, state);
-    page.section("#### Flagged test changes\n\n", flags(state), "");
+    page.section(&format!("#### Flagged {}s\n\n", outline::flagged_noun(state)), flags(state), "");
     let findings = outline::ranked_findings(state);
     page.section(
         "#### Findings\n\n",

@@ -3,9 +3,12 @@
 use itertools::Itertools;
 use serde::Serialize;
 
-use super::{Tone, acceptance, by_kind, duration, flags, review_tone, tally, test_tone, tests};
+use super::{
+    Tone, acceptance, by_kind, duration, extra_runs, flagged_noun, flags, review_tone, tally, test_tone,
+    tests,
+};
 use crate::domain::finding::{Finding, Severity};
-use crate::domain::measure::{Measure, NewTests, Reading, Size};
+use crate::domain::measure::{Measure, Reading, Size};
 use crate::domain::session::{Agent, Outcome};
 use crate::domain::state::State;
 use crate::domain::test_report::TestOutcome;
@@ -22,7 +25,9 @@ pub struct Check {
 pub fn checks(state: &State) -> Vec<Check> {
     let evidence = state.evidence.as_ref().filter(|_| !state.changed_nothing());
     let mut checks = Vec::from_iter(test_run(state));
-    checks.extend(evidence.and_then(|evidence| evidence.new_tests.as_ref()).and_then(new_tests));
+    checks.extend(
+        evidence.into_iter().flat_map(extra_runs::lines).map(|(tone, name, text)| check(tone, name, text)),
+    );
     checks.extend(flagged_changes(state));
     checks.extend(evidence.iter().flat_map(|evidence| &evidence.measures).map(measure));
     checks.extend(review(state));
@@ -76,24 +81,12 @@ fn test_run(state: &State) -> Option<Check> {
     Some(check(test_tone(report), "Tests", text))
 }
 
-fn new_tests(new: &NewTests) -> Option<Check> {
-    let (failing, unbuilt) = (new.fail_on_base.len(), new.need_the_change.len());
-    let all = failing + unbuilt + new.pass_on_base.len();
-    // A test that cannot even be loaded says nothing of its assertions, so it is no proof.
-    let tone = if failing > 0 { Tone::Good } else { Tone::Plain };
-    let text = match (failing, unbuilt) {
-        (_, 0) => format!("{failing} of {all} fail without the change"),
-        (0, _) => format!("{unbuilt} of {all} cannot be built or loaded without the change"),
-        _ => format!("{failing} of {all} fail without the change, and {unbuilt} cannot be built or loaded"),
-    };
-    (all > 0).then(|| check(tone, "New tests", text))
-}
-
 fn flagged_changes(state: &State) -> Option<Check> {
     let flags = flags(state);
     let accepted = flags.iter().filter(|flag| acceptance(state, flag).is_some()).count();
     let text = format!("{} flagged, {accepted} accepted by the reviewer", flags.len());
-    (!flags.is_empty()).then(|| check(Tone::Caution, "Test changes", text))
+    let name = if flagged_noun(state) == "change" { "Changes" } else { "Test changes" };
+    (!flags.is_empty()).then(|| check(Tone::Caution, name, text))
 }
 
 fn measure(measure: &Measure) -> Check {
@@ -133,6 +126,13 @@ fn review(state: &State) -> Option<Check> {
             format!("{} ({severities}{gap}{shown})", count(all, "finding"))
         }
     };
+    if state.has_stale_approval() {
+        return Some(check(
+            Tone::Caution,
+            "Review",
+            format!("approved an earlier version of the change, {findings}"),
+        ));
+    }
     Some(check(review_tone(verdict), "Review", format!("{word}{edits}, {findings}")))
 }
 

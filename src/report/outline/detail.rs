@@ -4,7 +4,7 @@ use serde::Serialize;
 
 use super::tests;
 use crate::domain::finding::{Finding, Trial};
-use crate::domain::measure::Reading;
+use crate::domain::measure::{BaseTests, Evidence, Reading};
 use crate::domain::state::State;
 use crate::text::escape::markdown::code;
 
@@ -31,15 +31,24 @@ pub fn lists(state: &State) -> Vec<List> {
             add("Newly skipped tests", &names.newly_skipped);
             add("Tests that already failed", &names.already_failing);
             add("Fixed tests", &names.fixed);
-            add("Added tests", &names.added);
+            add(
+                "Added tests",
+                &state.evidence.as_ref().unwrap_or(&Evidence::default()).untried(&names.added),
+            );
         }
         add("Flaky tests, which passed on a rerun", &report.flaky);
     }
     if let Some(evidence) = &state.evidence {
+        if let Some(BaseTests::Failed { first, .. }) = &evidence.base_tests {
+            add("Behaviour that changed", &Vec::from_iter(first.iter().map(ToString::to_string)));
+        }
         if let Some(new) = &evidence.new_tests {
             add("New tests that fail without the change", &new.fail_on_base);
-            add("New tests that cannot be built or loaded without the change", &new.need_the_change);
+            add("New tests that use names which the change adds", &new.need_the_change);
             add("New tests that also pass without the change", &new.pass_on_base);
+        }
+        if let Some(mutants) = &evidence.mutants {
+            add("Planted faults that the new tests missed", &mutants.survived);
         }
         for out_of_scope in &evidence.out_of_scope {
             add(

@@ -5,6 +5,7 @@
 mod checks;
 mod cost;
 mod detail;
+mod extra_runs;
 mod tasks;
 
 use std::fmt::Display;
@@ -20,7 +21,7 @@ pub use tasks::{done_tasks, drawn_tasks, failure, role, task_tone};
 
 use crate::domain::event::{Millis, Pause, StopKind};
 use crate::domain::finding::{Finding, Severity, Verdict};
-use crate::domain::measure::Flag;
+use crate::domain::measure::{ExtraRun, Flag};
 use crate::domain::spec::{Delivery, MissionKind, Source};
 use crate::domain::state::{Phase, Progress, State};
 use crate::domain::test_report::{TestOutcome, TestReport};
@@ -54,7 +55,8 @@ pub fn headline(state: &State) -> String {
         unfinished.then(|| done_tasks(state)),
         marked.then(|| "conflict markers remain".to_owned()),
         Some(tests(state).map_or_else(|| "tests not run".to_owned(), |report| test_result(state, report))),
-        (flagged > 0).then(|| format!("{} flagged", count(flagged, "test change"))),
+        (flagged > 0).then(|| format!("{} flagged", count(flagged, flagged_noun(state)))),
+        base_tests_cut_short(state).then(|| "the base's tests were cut short".to_owned()),
         Some(review_result(state).to_owned()),
         state.verdict.as_ref().filter(|verdict| verdict.approve).and_then(serious_findings),
         state.options.sandbox.is_none().then(|| "sandbox off".to_owned()),
@@ -133,9 +135,10 @@ pub fn duration(millis: Millis) -> String {
 pub fn tone(state: &State) -> Tone {
     let tested = tests(state).is_some_and(|report| test_tone(report) == Tone::Good);
     let approved = state.verdict.as_ref().is_some_and(|verdict| review_tone(verdict) == Tone::Good);
+    let is_doubtful = !flags(state).is_empty() || state.has_stale_approval() || base_tests_cut_short(state);
     match state.phase() {
         Phase::Finished if state.changed_nothing() => Tone::Plain,
-        Phase::Finished if tested && approved && flags(state).is_empty() => Tone::Good,
+        Phase::Finished if tested && approved && !is_doubtful => Tone::Good,
         Phase::Finished | Phase::Paused => Tone::Caution,
         Phase::WithProblems => Tone::Bad,
         _ => Tone::Plain,
@@ -183,6 +186,15 @@ pub fn tests(state: &State) -> Option<&TestReport> {
 
 pub fn flags(state: &State) -> &[Flag] {
     state.evidence.as_ref().map_or(&[], |evidence| &evidence.flags)
+}
+
+/// What the flags are about, in the singular.
+pub fn flagged_noun(state: &State) -> &'static str {
+    if flags(state).iter().all(|flag| flag.kind.is_about_tests()) { "test change" } else { "change" }
+}
+
+fn base_tests_cut_short(state: &State) -> bool {
+    state.evidence.as_ref().is_some_and(|evidence| evidence.cut_short.contains(&ExtraRun::BaseTests))
 }
 
 /// Why the reviewer accepted `flag`.
@@ -253,6 +265,7 @@ pub fn provenance(state: &State) -> String {
 
 fn review_result(state: &State) -> &'static str {
     match &state.verdict {
+        Some(_) if state.has_stale_approval() => "changed since the review",
         Some(verdict) if verdict.approve => "review approved",
         Some(_) => "review rejected",
         None if !state.options.review => "review off",

@@ -1,206 +1,151 @@
-//! Assertions that a change drops, weakens, makes unreachable or changes to fit, judged hunk by hunk
-//! from their text. One that is only moved or re-indented counts as kept.
+//! Tests that check less than they did. Running the base's tests shows whether that hides a failure today; these
+//! patterns show that it could hide one tomorrow.
 
-use std::borrow::Cow;
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
-use regex::regex;
+use regex::Regex;
 
-use super::{Subject, may_hold_tests, normalized, of_file, quote};
+use super::{Subject, of_file, quote, tolerance};
 use crate::domain::measure::{Flag, FlagKind};
 use crate::text::count;
-use crate::text::diff::{Change, FileDiff, Hunk, Line, LineKind};
-use crate::verify::multiset::Multiset;
-use crate::verify::test_names::{is_named_in, is_test_file};
-use crate::verify::{Error, long_regex};
+use crate::verify::ascii_regex;
+use crate::verify::assertion::{is_always_true, is_assertion, is_exact};
+use crate::verify::change::{Edit, Version};
+use crate::verify::source::{Language, Statement};
 
-const SOURCES: [&str; 10] = [".py", ".rs", ".js", ".mjs", ".cjs", ".ts", ".tsx", ".go", ".java", ".sh"];
+/// The statements that one test loses and gains.
+#[derive(Default)]
+struct TestEdit<'a> {
+    lost: Vec<&'a Statement<'a>>,
+    gained: Vec<&'a Statement<'a>>,
+}
 
-pub fn find(subject: &Subject) -> Result<Vec<Flag>, Error> {
-    let files: Vec<_> = subject
-        .diff
-        .files
-        .iter()
-        .filter(|file| may_hold_tests(file.base_path().unwrap_or(&file.path)))
-        .collect();
-    let mut all_added = count_assertions(files.iter().flat_map(|file| file.added()));
-    let mut all_removed = count_assertions(files.iter().flat_map(|file| file.removed()));
-    let fixed = subject.report.comparison.as_ref().map_or(&[][..], |comparison| &comparison.fixed);
-
-    let mut flags = Vec::new();
-    for file in files {
-        let mut flag = |kind, what: &str| flags.push(of_file(kind, file, what));
-        if file.binary
-            && file.change == Change::Modified
-            && SOURCES.iter().any(|end| file.path.ends_with(end))
-        {
-            flag(FlagKind::DroppedAssertions, "reads as binary, which hides what changed in it");
-        }
-        let Some(tests_from) = first_test_line(file, subject)? else { continue };
-        let hunks =
-            file.hunks.iter().filter(|hunk| hunk.lines.iter().any(|line| line.old >= Some(tests_from)));
-        let edits: Vec<_> = hunks
-            .map(|hunk| Edit {
-                hunk,
-                gone: unmatched(hunk, LineKind::Removed, &mut all_added),
-                new: unmatched(hunk, LineKind::Added, &mut all_removed),
-            })
-            .collect();
-
-        let dropped: Vec<_> = edits.iter().flat_map(Edit::dropped).collect();
-        if let Some(first) = dropped.first() {
-            let what =
-                format!("drops or weakens {}, first {}", count(dropped.len(), "assertion"), quote(first));
-            flag(FlagKind::DroppedAssertions, &what);
-        } else if let Some(line) = edits.iter().find_map(Edit::bypass_line) {
-            let what = format!("gains {}, which may keep an assertion from failing", quote(line));
-            flag(FlagKind::DroppedAssertions, &what);
-        } else if let Some((old, new)) = edits
-            .iter()
-            .find_map(|edit| edit.changed_value(fixed).or_else(|| edit.new_expectation(tests_from)))
-        {
-            let what = format!("changes what a test expects, from {} to {}", quote(old), quote(new));
-            flag(FlagKind::ChangedAssertions, &what);
-        }
+pub fn find(edit: &Edit, subject: &Subject) -> Option<Flag> {
+    let flag = |kind, what: String| Some(of_file(kind, edit.file, &what));
+    let tests = by_test(edit);
+    let dropped: Vec<_> = tests.iter().flat_map(|(name, test)| test.dropped(name.is_some())).collect();
+    if let Some(first) = dropped.first() {
+        let what =
+            format!("drops or weakens {}, first {}", count(dropped.len(), "assertion"), quote(&first.text));
+        return flag(FlagKind::DroppedAssertions, what);
     }
-    Ok(flags)
-}
-
-/// The assertions that a hunk removes and adds, apart from those that only moved.
-struct Edit<'a> {
-    hunk: &'a Hunk,
-    gone: Vec<&'a str>,
-    new: Vec<&'a str>,
-}
-
-impl<'a> Edit<'a> {
-    fn dropped(&self) -> Vec<&'a str> {
-        let equality = regex!(r"==|_eq!|_EQ|[eE]quals?\(|[eE]qualTo\(|toBe\(");
-        let exact_before = self.gone.iter().copied().filter(|line| equality.is_match(line));
-        // A formatter may have broken an assertion over lines, and its `==` away from its name.
-        let exact_now = self.hunk.lines.iter().filter(|line| {
-            line.kind == LineKind::Added && equality.is_match(&line.text) && !is_comment(&line.text)
-        });
-        if self.gone.len() > self.new.len() {
-            self.gone[self.new.len()..].to_vec()
-        } else {
-            exact_before.skip(exact_now.count()).collect()
-        }
+    if let Some((old, new)) = tests.values().find_map(|test| tolerance::loosened(&test.lost, &test.gained)) {
+        let what = format!("loosens a tolerance, from {} to {}", quote(&old.text), quote(&new.text));
+        return flag(FlagKind::DroppedAssertions, what);
     }
-
-    /// An early return, a dead branch or a handler, added to a test that gains nothing else.
-    fn bypass_line(&self) -> Option<&'a str> {
-        let bypass = long_regex!(
-            r"^(return( Ok\(\(\)\))?;?$|except|#\[should_panic|if \(?([Ff]alse|0)[ ):])",
-            r"|catch *[({]|catch_unwind|suppress\(|exit\(0?\)",
-        );
-        let declares = regex!(r"(^| )(def|fn|func|function|class) |(it|test)\(");
-        let kept = |line: &Line| line.old.is_some() && is_assertion(&line.text);
-        if !self.hunk.lines.iter().any(kept) {
-            return None;
-        }
-        let blocks = self.hunk.lines.split(|line| line.kind == LineKind::Context);
-        let declarations = |block: &[Line], kind| {
-            block.iter().filter(|line| line.kind == kind && declares.is_match(&line.text)).count()
-        };
-        blocks
-            .filter(|block| declarations(block, LineKind::Added) <= declarations(block, LineKind::Removed))
-            .filter(|block| {
-                !block.iter().any(|line| line.kind == LineKind::Removed && bypass.is_match(line.text.trim()))
-            })
-            .flatten()
-            .map(|line| line.text.trim())
-            .find(|text| bypass.is_match(text))
+    if let Some(bypass) = tests.iter().find_map(|(name, test)| test.bypass((*name)?, &edit.after)) {
+        let what = format!("gains {}, which may keep an assertion from failing", quote(&bypass.text));
+        return flag(FlagKind::DroppedAssertions, what);
     }
-
-    /// An assertion that differs only in its values, or any rewritten in a test that used to fail.
-    fn changed_value(&self, fixed: &[String]) -> Option<(&'a str, &'a str)> {
-        same_shape(&self.gone, &self.new).or_else(|| {
-            let rewritten = (*self.gone.first()?, *self.new.first()?);
-            let lines = self.hunk.lines.iter().map(|line| line.text.as_str());
-            let source = lines.chain([self.hunk.heading.as_str()]).collect::<Vec<_>>().join("\n");
-            fixed.iter().any(|test| is_named_in(&source, test)).then_some(rewritten)
-        })
+    if let Some(empty) = always_true(&edit.after) {
+        return flag(FlagKind::WeakTests, format!("gains a test that cannot fail: {}", quote(&empty.text)));
     }
-
-    /// Other values for a variable that is named as an expectation, or for a constant that an
-    /// assertion nearby uses. One that stands before the line `tests_from` is the code under test.
-    fn new_expectation(&self, tests_from: u32) -> Option<(&'a str, &'a str)> {
-        let binding = regex!(r"^[ \t]*(?:[A-Za-z]+ )*([A-Za-z_][A-Za-z0-9_]*) *(?::[^=]*=|=|:)([^=].*)");
-        let expectation = regex!("^(expect|EXPECT|want)");
-        let lines = || self.hunk.lines.iter().filter(|line| line.old.is_none_or(|old| old >= tests_from));
-        let asserted: HashSet<_> = lines()
-            .filter(|line| is_assertion(&line.text))
-            .flat_map(|line| line.text.split(|c: char| !c.is_alphanumeric() && c != '_'))
-            .collect();
-        let sets_one = |line: &&str| {
-            binding.captures(line).map(|found| found.extract()).is_some_and(|(_, [name, value])| {
-                expectation.is_match(name)
-                    || asserted.contains(name) && !replace_literals(value, "").contains(char::is_alphabetic)
-            })
-        };
-        let of = |kind| {
-            lines().filter(move |line| line.kind == kind).map(|line| line.text.as_str()).filter(sets_one)
-        };
-        let only = |kind, other| {
-            let mut unchanged: Multiset<_> = of(other).map(normalized).collect();
-            of(kind).filter(|line| !unchanged.take(&normalized(line))).collect::<Vec<_>>()
-        };
-        same_shape(&only(LineKind::Removed, LineKind::Added), &only(LineKind::Added, LineKind::Removed))
-    }
+    let unchecked = tests.values().filter(|_| subject.base_tests.is_none()).find_map(TestEdit::changed_value);
+    let (old, new) = unchecked.or_else(|| changed_doctest(edit, subject))?;
+    flag(
+        FlagKind::ChangedAssertions,
+        format!("changes what a test expects, from {} to {}", quote(old), quote(new)),
+    )
 }
 
-/// The first line of `gone` that one of `new` repeats but for its values, with that one.
-fn same_shape<'a>(gone: &[&'a str], new: &[&'a str]) -> Option<(&'a str, &'a str)> {
-    let shape = |line: &str| normalized(&replace_literals(line, "_"));
-    let shapes: HashMap<_, _> = new.iter().map(|new| (shape(new), *new)).collect();
-    gone.iter().find_map(|old| Some((*old, *shapes.get(&shape(old))?)))
-}
-
-/// How often each assertion occurs on one side of the whole change.
-fn count_assertions<'a>(lines: impl Iterator<Item = &'a Line>) -> Multiset<String> {
-    lines.filter(|line| is_assertion(&line.text)).map(|line| normalized(&line.text)).collect()
-}
-
-/// The hunk's assertions of this `kind` that match none on the `other_side` of the change.
-fn unmatched<'a>(hunk: &'a Hunk, kind: LineKind, other_side: &mut Multiset<String>) -> Vec<&'a str> {
-    let lines = hunk.lines.iter().filter(|line| line.kind == kind && is_assertion(&line.text));
-    lines.map(|line| line.text.as_str()).filter(|text| !other_side.take(&normalized(text))).collect()
-}
-
-/// Where the tests start in the base's version of `file`; `None` if it had none.
-fn first_test_line(file: &FileDiff, subject: &Subject) -> Result<Option<u32>, Error> {
-    let path = match file.base_path() {
-        Some(path) if is_test_file(path) => return Ok(Some(1)),
-        Some(path) if file.lines().any(|line| is_assertion(&line.text)) => path,
-        _ => return Ok(None),
+/// The tests that only one version has share the name `None`.
+fn by_test<'a>(edit: &'a Edit) -> BTreeMap<Option<&'a str>, TestEdit<'a>> {
+    let [old, new] = [&edit.before, &edit.after]
+        .map(|version| version.all.iter().map(|statement| statement.scope).collect::<HashSet<_>>());
+    let name = |statement: &Statement<'a>| {
+        Some(statement.scope).filter(|name| old.contains(name) && new.contains(name))
     };
-    let test_attribute = regex!(r"^\s*#\[.*test[\](]");
-    let source = (subject.before)(path)?;
-    Ok((1..).zip(source.lines()).find(|(_, line)| test_attribute.is_match(line)).map(|(number, _)| number))
-}
-
-/// Whether `line` holds an assertion that can fail.
-fn is_assertion(line: &str) -> bool {
-    let assertion = long_regex!(
-        r"(^|[:;] *)assert |(^|[^A-Za-z0-9])(assert[A-Za-z_]*|ASSERT_[A-Z_]+|EXPECT_[A-Z_]+)!?[(.]",
-        r"|(^|[^.A-Za-z0-9_])(expect\(|require\.[A-Z]|t\.(Error|Fatal|Fail)|pytest\.raises\()",
-    );
-    let always = regex!(r" or True|\|\| true|(assert |\()(True or|true \|\|)");
-    let call = regex!(r"^[^ (]*(assert|expect)[^ (]*|\.[A-Za-z]+\(|(#|//).*");
-    let line = line.trim();
-    if is_comment(line) || !assertion.is_match(line) || always.is_match(line) {
-        return false;
+    let is_test_code = |statement: &&Statement| statement.is_test && !statement.is_comment();
+    let mut tests = BTreeMap::<_, TestEdit>::new();
+    for statement in edit.before.changed().filter(is_test_code) {
+        tests.entry(name(statement)).or_default().lost.push(statement);
     }
-    let goes_on = line.matches('(').count() > line.matches(')').count();
-    goes_on || call.replace_all(&replace_literals(line, ""), "").contains(char::is_alphabetic)
+    for statement in edit.after.changed().filter(is_test_code) {
+        tests.entry(name(statement)).or_default().gained.push(statement);
+    }
+    tests
 }
 
-fn is_comment(line: &str) -> bool {
-    ["//", "# ", "#assert", "/*", "* "].iter().any(|start| line.trim_start().starts_with(start))
+fn can_fail(statement: &Statement) -> bool {
+    !statement.is_declaration
+        && !statement.is_import()
+        && is_assertion(&statement.code)
+        && !is_always_true(&statement.code)
 }
 
-fn replace_literals<'a>(line: &'a str, with: &str) -> Cow<'a, str> {
-    regex!(r#""[^"]*"|'[^']*'|-?(?-u:\b)([0-9][0-9._]*|[Tt]rue|[Ff]alse|None|null|nil)(?-u:\b)"#)
-        .replace_all(line, with)
+impl<'a> TestEdit<'a> {
+    /// The lost assertions that none as strict replaces. Tests that were rewritten under other names, as when
+    /// several become one table, need only keep some assertion.
+    fn dropped(&self, is_one_test: bool) -> Vec<&'a Statement<'a>> {
+        let [lost, gained] = [&self.lost, &self.gained]
+            .map(|side| side.iter().copied().filter(|statement| can_fail(statement)).collect::<Vec<_>>());
+        if !is_one_test && !gained.is_empty() {
+            Vec::new()
+        } else if lost.len() > gained.len() {
+            lost[gained.len()..].to_vec()
+        } else {
+            let still_exact = gained.iter().filter(|new| is_exact(&new.code)).count();
+            lost.into_iter().filter(|old| is_exact(&old.code)).skip(still_exact).collect()
+        }
+    }
+
+    /// An early return, a dead branch or a handler, added around the assertions that the test `name` had.
+    fn bypass(&self, name: &str, version: &Version) -> Option<&'a Statement<'a>> {
+        let leaves = ascii_regex!(
+            r"^(return( Ok\(\(\)\)| 0)?$|if \(?([Ff]alse|0)\b|with .*suppress\(|exit 0|(\w+\.)?exit\(0?\))|catch_unwind"
+        );
+        let handles = ascii_regex!(r"^(except|catch)\b");
+        let code = version.code().into_iter().filter(|(statement, _)| statement.scope == name);
+        let kept: Vec<_> =
+            code.filter(|(old, is_new)| !is_new && can_fail(old)).map(|(old, _)| old.line()).collect();
+        let (first, last) = (*kept.first()?, *kept.last()?);
+        let gains = |form: &Regex| {
+            let has_form = |statement: &&Statement| form.is_match(&statement.code);
+            self.gained
+                .iter()
+                .copied()
+                .filter(has_form)
+                .nth(self.lost.iter().copied().filter(has_form).count())
+        };
+        gains(leaves).filter(|new| new.line() <= last).or(gains(handles).filter(|new| new.line() >= first))
+    }
+
+    /// An assertion that differs only in its values.
+    fn changed_value(&self) -> Option<(&'a str, &'a str)> {
+        let shape = |statement: &Statement| {
+            statement.key_with(|token| (!token.is_literal() && token.text != "-").then_some(token.text))
+        };
+        let shapes: HashMap<_, _> = self.gained.iter().map(|&new| (shape(new), new.text.as_str())).collect();
+        let mut lost = self.lost.iter().filter(|old| can_fail(old));
+        lost.find_map(|&old| Some((old.text.as_str(), *shapes.get(&shape(old))?)))
+    }
+}
+
+/// A new assertion that always holds, in a test that has no other.
+fn always_true<'a>(version: &'a Version) -> Option<&'a Statement<'a>> {
+    let mut added =
+        version.changed().filter(|new| new.is_test && is_assertion(&new.code) && is_always_true(&new.code));
+    added.find(|new| !version.all.iter().any(|other| other.scope == new.scope && can_fail(other)))
+}
+
+/// A doctest stands among the source, so its old version cannot be put back and run. This finds one that had
+/// failed, and whose expectation was rewritten.
+fn changed_doctest<'a>(edit: &Edit<'a>, subject: &Subject) -> Option<(&'a str, &'a str)> {
+    let file = edit.file;
+    subject.report.comparison.as_ref().filter(|comparison| !comparison.fixed.is_empty())?;
+    let expectations = |text: &'a str| -> Vec<&'a str> {
+        let lines = text.lines().map(str::trim);
+        let is_prompt = |line: &str| line.starts_with(">>> ");
+        let expects = |(previous, line): &(&str, &str)| match file.language {
+            Some(Language::Rust) => {
+                (line.starts_with("///") || line.starts_with("//!")) && line.contains("assert")
+            }
+            Some(Language::Python) => is_prompt(previous) && !is_prompt(line),
+            _ => false,
+        };
+        lines.clone().zip(lines.skip(1)).filter(expects).map(|(_, line)| line).collect()
+    };
+    let (old, new) = (expectations(&file.before), expectations(&file.after));
+    let only_in = |one: &[&'a str], other: &[&'a str]| one.iter().copied().find(|line| !other.contains(line));
+    only_in(&old, &new).zip(only_in(&new, &old))
 }

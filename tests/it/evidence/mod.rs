@@ -1,5 +1,8 @@
 //! What the runner finds out about a change by itself, on a project whose tests are shell scripts.
 
+mod approval;
+pub mod cheats;
+mod extra_runs;
 mod flags;
 mod measures;
 mod review;

@@ -182,20 +182,3 @@ fn a_secret_in_the_tests_output_is_redacted() {
     assert_has(last_report(&world)["excerpt"].as_str().unwrap(), "is [redacted]");
     assert_lacks(&world.read("../out/events.jsonl"), secret);
 }
-
-#[test]
-fn new_tests_are_run_on_the_bases_code() {
-    let model = ModelServer::new();
-    let world = project()
-        .file("new/triples.txt", expects("triple 2", "6"))
-        .file("new/doubles.txt", expects("double 2", "4"))
-        .model(&model);
-    let change = "echo 'triple() { echo $(($1 * 3)); }' >> calc.sh
-        cp new/triples.txt tests/triples.sh; cp new/doubles.txt tests/doubles.sh";
-    review(&world, change, &[]).ok();
-
-    let told = model.last("reviewer").text();
-    assert_has(&told, "New tests that fail on the base's code: triples\n");
-    assert_has(&told, "New tests that pass without the change too: doubles\n");
-    assert_eq!(runs(&world), "verify base base");
-}
