@@ -5,6 +5,7 @@ use std::fs;
 
 use serde::Serialize;
 
+use super::library::unused;
 use super::{App, Flags};
 use crate::hooks;
 use crate::mission::Models;
@@ -64,6 +65,7 @@ async fn with_settings(app: &App, settings: &Settings) -> Vec<Check> {
         Err(error) => checks.push(Check::new("sandbox", Status::Problem, error)),
     }
     checks.push(hooks(app, settings));
+    checks.extend(agent_files(app, settings));
     checks
 }
 
@@ -115,4 +117,11 @@ fn hooks(app: &App, settings: &Settings) -> Check {
     let guards = format!("{} of {} built-in guards", hooks.guards.len(), hooks::Kind::ALL.len());
     let own = hooks.commands.iter().map(|hook| hook.name.clone());
     Check::new("hooks", Status::Ok, Vec::from_iter([guards].into_iter().chain(own)).join(", "))
+}
+
+/// One warning for each file that is meant for coding agents and would not be used as it stands.
+fn agent_files(app: &App, settings: &Settings) -> impl Iterator<Item = Check> {
+    unused::agent_files(app, settings)
+        .into_iter()
+        .map(|file| Check::new("agent-files", Status::Warning, file))
 }

@@ -90,9 +90,12 @@ impl From<mission::Error> for Error {
         match error {
             Workspace(error) => error.into(),
             Store(error) => error.into(),
-            NoMission | NoModel | UnknownMission(_) | mission::Error::Interval { .. } | Skill(_) => {
-                Self::caused_by(ErrorKind::Usage, &error)
-            }
+            NoMission
+            | NoModel
+            | UnknownMission(_)
+            | mission::Error::Interval { .. }
+            | mission::Error::SecretInCommand(_)
+            | Skill(_) => Self::caused_by(ErrorKind::Usage, &error),
             _ => Self::caused_by(ErrorKind::CouldNotRun, &error),
         }
     }

@@ -24,6 +24,7 @@ use crate::files::lexical;
 use crate::hooks::{Hooks, Places};
 use crate::knowledge::Warning;
 use crate::mission::Folder;
+use crate::plugins::Plugins;
 use crate::settings::{Environment, Layer, PERSONAL_FILE, Settings};
 use crate::store::Checkout;
 
@@ -104,8 +105,13 @@ impl App {
 
     /// The hooks that apply in the working copy.
     pub fn hooks(&self, settings: &Settings) -> Hooks {
-        let config = self.environment.config_dir();
-        Hooks::load(settings, Places { trusted: self.root_or_directory(), config: config.as_deref() })
+        self.hooks_from(settings, self.root_or_directory())
+    }
+
+    fn hooks_from(&self, settings: &Settings, trusted: &Path) -> Hooks {
+        let (config, plugins) = (self.environment.config_dir(), Plugins::load(settings, &self.environment));
+        let hooks = Hooks::load(settings, Places { trusted, config: config.as_deref() });
+        hooks.with_plugins(plugins.hooks(), settings, trusted)
     }
 
     /// The root, or the directory itself, for commands that also work outside a repository.

@@ -1,12 +1,14 @@
 //! Runs one of the user's hooks in the sandbox and turns its result into a decision.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
+
+use serde_json::json;
 
 use super::dialect::{self, Answer, Context, Reply};
 use super::script::{self, PROJECT_VARIABLES, Resolved};
-use super::{Decision, HookScope, Places, Refusal, Trigger};
+use super::{Call, Decision, HookScope, Places, Refusal, Trigger};
 use crate::process::{Capture, Exit, Output};
-use crate::settings::CommandHook;
+use crate::settings::{CommandHook, HookEvent, TOOLS};
 use crate::text;
 
 /// Enough for a decision that rewrites a large file's content.
@@ -15,20 +17,34 @@ const MAX_OUTPUT_BYTES: usize = 4 << 20;
 /// How much of a hook's message the agent is shown.
 const MAX_MESSAGE_BYTES: usize = 10_000;
 
+/// The variables by which a plugin's hooks name its folder.
+const PLUGIN_VARIABLES: [&str; 3] = ["CLAUDE_PLUGIN_ROOT", "COPILOT_PLUGIN_ROOT", "PLUGIN_ROOT"];
+
 #[derive(Debug)]
 pub struct UserHook {
     pub name: String,
     pub setting: CommandHook,
     /// The folder that its scripts are taken from.
     pub(super) home: PathBuf,
+    pub is_from_plugin: bool,
     resolved: Resolved,
 }
 
 impl UserHook {
     pub(super) fn new(name: &str, setting: &CommandHook, places: Places) -> Self {
         let home = places.config.filter(|_| setting.personal).unwrap_or(places.trusted);
-        let resolved = script::resolve(&setting.run, home, places.trusted);
-        Self { name: name.to_owned(), setting: setting.clone(), home: home.to_owned(), resolved }
+        Self::in_folder(name, setting, home, places.trusted)
+    }
+
+    pub(super) fn in_folder(name: &str, setting: &CommandHook, home: &Path, trusted: &Path) -> Self {
+        let resolved = script::resolve(&setting.run, home, trusted);
+        Self {
+            name: name.to_owned(),
+            setting: setting.clone(),
+            home: home.to_owned(),
+            is_from_plugin: false,
+            resolved,
+        }
     }
 
     pub fn scripts(&self) -> &[PathBuf] {
@@ -39,15 +55,36 @@ impl UserHook {
         self.scripts().iter().find(|script| !script.exists())
     }
 
+    /// Whether it is sure to stop something when its script is missing. It is not if its event comes too late for that,
+    /// if it matches no tool, or if its command has a way to succeed without the script.
+    pub fn blocks_without_its_script(&self) -> bool {
+        let context = Context { root: Path::new("/"), mission: "", agent: "" };
+        let input = json!({"command": ""});
+        let matches = |name| {
+            dialect::input(&self.setting, &context, Trigger::BeforeTool(Call { id: "", name, input: &input }))
+        };
+        let is_asked_in_time = match self.setting.event {
+            HookEvent::BeforeTool => TOOLS.into_iter().any(|name| matches(name).is_some()),
+            HookEvent::Proposal | HookEvent::BeforeAuthorize => true,
+            HookEvent::AfterTool | HookEvent::AfterApply => false,
+        };
+        let mut commands = super::shell::parse(&self.setting.run);
+        commands.retain(|command| !matches!(command.program(), "export" | "cd"));
+        is_asked_in_time && commands.len() == 1
+    }
+
     /// Allows any event that the hook does not match.
     pub(super) async fn ask(&self, scope: &HookScope<'_>, trigger: Trigger<'_>) -> Decision {
         let root = scope.workspace.path();
         let context = Context { root, mission: scope.mission, agent: scope.agent };
         let Some(input) = dialect::input(&self.setting, &context, trigger) else { return Decision::ALLOW };
+        let data = ["CLAUDE_PLUGIN_DATA", "PLUGIN_DATA"].map(|name| (name, scope.workspace.temp()));
+        let for_plugin = PLUGIN_VARIABLES.map(|name| (name, self.home.as_path())).into_iter().chain(data);
         let ended = scope
             .workspace
             .shell(&self.resolved.command)
             .envs(PROJECT_VARIABLES.map(|name| (name, root)))
+            .envs(for_plugin.filter(|_| self.is_from_plugin))
             .env("NIGHTCREW_HOOK_DIR", &self.home)
             .stdin(format!("{input}\n"))
             .timeout(self.setting.timeout)

@@ -17,11 +17,11 @@ use serde_json::Value;
 
 pub use self::command::UserHook;
 pub use self::guards::{Guard, Kind, conflict_markers, holds_secret};
-use crate::settings::{HookEvent, HookSetting, Settings, Tuning};
+use crate::settings::{CommandHook, HookEvent, HookSetting, Settings, Tuning};
 use crate::text::diff::Diff;
 use crate::workspace::Workspace;
 
-/// The hooks that are switched on. Guards are asked first, then commands in order of name.
+/// The hooks that are switched on. Guards are asked first, then commands in order of name, and then plugins' commands.
 #[derive(Debug)]
 pub struct Hooks {
     pub guards: Vec<Guard>,
@@ -33,6 +33,15 @@ pub struct Hooks {
 pub struct Places<'a> {
     pub trusted: &'a Path,
     pub config: Option<&'a Path>,
+}
+
+/// A hook that a plugin brings.
+#[derive(Clone, Debug)]
+pub struct PluginHook {
+    pub name: String,
+    pub setting: CommandHook,
+    /// The plugin's folder, which its scripts are taken from.
+    pub root: PathBuf,
 }
 
 /// Where, and for whom, hooks are asked.
@@ -115,6 +124,23 @@ impl Hooks {
         let guards =
             Kind::ALL.into_iter().filter(|_| settings.library.has_builtin()).filter_map(guard).collect();
         Self { guards, commands }
+    }
+
+    /// Adds the plugins' hooks, except those that the settings replace or switch off by name.
+    pub fn with_plugins<'a>(
+        mut self,
+        hooks: impl IntoIterator<Item = &'a PluginHook>,
+        settings: &Settings,
+        trusted: &Path,
+    ) -> Self {
+        for PluginHook { name, setting, root } in hooks {
+            if settings.library.has_custom() && !settings.hooks.contains_key(name) {
+                let mut hook = UserHook::in_folder(name, setting, root, trusted);
+                hook.is_from_plugin = true;
+                self.commands.push(hook);
+            }
+        }
+        self
     }
 
     /// What the sandbox must let personal hooks read: their scripts and `hooks/`, but not the settings beside them.

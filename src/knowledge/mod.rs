@@ -26,7 +26,7 @@ pub use self::memory::{Confirmations, Memory, Trust, tool as memory_tool};
 pub use self::prompts::{Prompt, Prompts};
 pub use self::rules::{Rules, SentRules};
 pub use self::selection::{Item, Kind, Selection, Status};
-pub use self::skills::{Skills, tool as skill_tool};
+pub use self::skills::{PluginSkills, Skills, tool as skill_tool};
 use crate::settings::{Environment, Library};
 
 /// The source named for what is embedded in the program.
@@ -47,8 +47,7 @@ pub struct Sources<'a> {
     pub project: &'a Path,
     pub environment: &'a Environment,
     pub library: Library,
-    /// Each plugin's `skills` folder.
-    pub plugin_skills: &'a [PathBuf],
+    pub plugin_skills: &'a [PluginSkills],
     pub trust: Trust,
 }
 
@@ -66,6 +65,7 @@ impl Knowledge {
         let rules = Rules::load(sources, &mut warnings);
         let mut skills = Skills::load(sources, &mut warnings);
         skills.add_rules(rules.all(), &mut warnings);
+        skills.unlist_inapplicable(&rules.files);
         let prompts = Prompts::load(sources, &mut warnings);
         let memory = Memory::load(sources, &mut warnings);
         warnings.extend(memory.withheld());
@@ -109,7 +109,7 @@ impl Warning {
 /// People often keep these out of the repository, and still expect their own agents to follow them.
 pub fn add_ignored(checkout: &Path, trusted: &Path) -> Vec<Warning> {
     let (checkout, mut warnings) = (Folder::confined(checkout, ""), Vec::new());
-    for place in rules::places().chain(skills::FOLDERS).chain(memory::PLACES) {
+    for place in rules::places().chain(skills::FOLDERS).chain([skills::COMMANDS]).chain(memory::PLACES) {
         let mut files = checkout.files(place, &mut warnings);
         files.retain(|file| !folder::is_hidden(&file[place.len()..]));
         files.extend(checkout.root().join(place).is_file().then(|| place.to_owned()));
@@ -191,7 +191,12 @@ mod fixture {
                 project: &self.path(""),
                 environment: &Environment::from_iter([("HOME", self.path("~/").to_str().unwrap())]),
                 library: self.library,
-                plugin_skills: &[self.path("~/plugin/skills")],
+                plugin_skills: &["plugin", "second"].map(|name| PluginSkills {
+                    name: name.to_owned(),
+                    root: self.path(&format!("~/{name}")),
+                    folders: vec!["skills".to_owned()],
+                    commands: vec!["commands".to_owned()],
+                }),
                 trust: Trust { all: self.trust, confirmations: Some(self.confirmations()) },
             })
         }

@@ -197,12 +197,12 @@ impl Peer {
     }
 }
 
-/// The skills to copy for another agent. Personal skills stay out of the repository, and rules are only named.
+/// The skills to copy for another agent. Personal skills stay out of the repository, and so do rules and commands.
 fn shared(knowledge: &Knowledge) -> impl Iterator<Item = &Skill> {
     knowledge
         .skills
         .all()
-        .filter(|skill| matches!(skill.origin, Origin::Project | Origin::BuiltIn) && !skill.is_rule())
+        .filter(|skill| matches!(skill.origin, Origin::Project | Origin::BuiltIn) && !skill.is_converted())
 }
 
 /// Changes a file in place, or creates it, and says whether it did.

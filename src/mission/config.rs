@@ -9,17 +9,7 @@ use crate::domain::spec::Scope;
 use crate::model::{self, Model};
 use crate::plugins::Plugins;
 use crate::settings::{Environment, Layer, Settings};
-use crate::text::redact::{self, Redactor};
-
-const FORGE_TOKENS: [&str; 7] = [
-    "NIGHTCREW_FORGE_TOKEN",
-    "GITHUB_TOKEN",
-    "GH_TOKEN",
-    "GITLAB_TOKEN",
-    "GITEA_TOKEN",
-    "CI_JOB_TOKEN",
-    "ACTIONS_RUNTIME_TOKEN",
-];
+use crate::text::redact::{self, FORGE_TOKENS, Redactor};
 
 pub struct RunConfig {
     pub environment: Environment,

@@ -31,6 +31,8 @@ pub enum Error {
     Interval { variable: &'static str, text: String },
     #[error(transparent)]
     File(#[from] crate::files::Error),
+    #[error("the `run` of task `{0}` holds the value of a secret; write its variable's name there instead")]
+    SecretInCommand(TaskId),
     #[error("cannot prepare to hide secrets: {0}")]
     Secrets(#[from] aho_corasick::BuildError),
     #[error(transparent)]

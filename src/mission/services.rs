@@ -69,12 +69,13 @@ impl Services {
             },
         });
         knowledge.warnings.extend(unread.into_iter().chain(plugins.warnings.iter().cloned()));
-        let hooks = Hooks::load(&settings, hooks::Places { trusted: &trusted, config: config.as_deref() });
+        let hooks = Hooks::load(&settings, hooks::Places { trusted: &trusted, config: config.as_deref() })
+            .with_plugins(plugins.hooks(), &settings, &trusted);
         let project = Project::detect(&trusted, &settings);
 
         let mut readable: Vec<PathBuf> = vec![folder.repository(), trusted.clone()];
         readable.extend(hooks.folders());
-        readable.extend(plugins.skills());
+        readable.extend(plugins.readable());
         let factory = WorkspaceFactory::new(
             &settings,
             &environment,

@@ -3,11 +3,13 @@
 use std::path::Path;
 
 use super::{
-    CheckpointPusher, Folder, Lock, Mission, Recorder, Restore, Result, RunConfig, Services, WorktreePool,
+    CheckpointPusher, Error, Folder, Lock, Mission, Recorder, Restore, Result, RunConfig, Services,
+    WorktreePool,
 };
 use crate::checkpoint::{ClaimHolder, RemoteCheckpoints, Series};
 use crate::domain::Oid;
 use crate::domain::event::Event;
+use crate::domain::graph::Task;
 use crate::domain::spec::{Assignment, Delivery, MissionId, MissionSpec, Source};
 use crate::process;
 use crate::settings::Environment;
@@ -55,6 +57,13 @@ impl PendingMission {
             new_mission;
         let folder = self.folder.folder.clone();
         let (redactor, (_, operator)) = (config.redactor()?, config.layer.clone().split());
+        if let Assignment::Tasks { tasks } = &assignment {
+            // The command is read back from the journal, which would hold a placeholder in the secret's place.
+            let has_secret = |task: &&Task| task.run.iter().any(|run| redactor.finds_secret(run.as_bytes()));
+            if let Some(task) = tasks.tasks().iter().find(has_secret) {
+                return Err(Error::SecretInCommand(task.id.clone()));
+            }
+        }
         self.store.export(&trusted, &folder.trusted()).await?;
         let services = Services::load(config, &folder, &self.checkout, source, assignment.kind())?;
         // A flag must name a skill. In CI they come from a comment, where `$word` may be anything.

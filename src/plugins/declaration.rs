@@ -1,4 +1,4 @@
-//! `mcp.json`: the servers that a plugin declares.
+//! How to reach one MCP server, in the form of the Agent Plugins specification.
 
 use std::collections::{BTreeMap, HashMap};
 use std::fmt;
@@ -7,17 +7,14 @@ use std::path::{Component, Path};
 use itertools::Itertools;
 use reqwest::header::{HeaderName, HeaderValue};
 use serde::{Deserialize, Serialize, Serializer};
-use serde_json::{Map, Value, json};
+use serde_json::{Value, json};
 use url::Url;
 
-use super::manifest;
 use crate::http;
-use crate::knowledge::{Folder, Warning};
+use crate::knowledge::Warning;
 
-pub const FILE: &str = "mcp.json";
 pub const ROOT: &str = "PLUGIN_ROOT";
 pub const DATA: &str = "PLUGIN_DATA";
-const MAX_SERVERS: usize = 32;
 
 /// A server whose declaration has been checked. It prints without its variables, headers and query, which hold keys.
 #[derive(Debug, derive_more::Display)]
@@ -38,34 +35,6 @@ pub struct Program {
     #[serde(default)]
     pub env: BTreeMap<String, String>,
     pub cwd: Option<String>,
-}
-
-/// The usable servers of the plugin in `folder`.
-pub fn read(folder: &Folder, warnings: &mut Vec<Warning>) -> BTreeMap<String, Declaration> {
-    #[derive(Deserialize)]
-    #[serde(rename_all = "camelCase")]
-    struct File {
-        mcp_servers: Map<String, Value>,
-    }
-
-    let mut servers = BTreeMap::new();
-    match folder.optional(FILE, warnings).map(|text| manifest::parse::<File>(&text, "mcp")) {
-        None => {}
-        Some(Err(cause)) => warnings.push(Warning::skipped(folder.source(FILE), cause)),
-        Some(Ok(file)) if file.mcp_servers.len() > MAX_SERVERS => {
-            let cause = format!("it has more than {MAX_SERVERS} servers");
-            warnings.push(Warning::skipped(folder.source(FILE), cause));
-        }
-        Some(Ok(file)) => {
-            for (name, entry) in file.mcp_servers {
-                match Declaration::parse(entry) {
-                    Ok(server) => drop(servers.insert(name, server)),
-                    Err(cause) => warnings.push(skipped(folder.source(FILE), &name, cause)),
-                }
-            }
-        }
-    }
-    servers
 }
 
 pub fn skipped(file: impl Into<String>, server: &str, cause: impl fmt::Display) -> Warning {
@@ -101,12 +70,15 @@ impl Declaration {
         }
     }
 
-    fn parse(entry: Value) -> Result<Self, String> {
+    /// Only with `is_strict` must a program be on `PATH` or in the plugin.
+    pub fn parse(entry: Value, is_strict: bool) -> Result<Self, String> {
         if entry["type"] == "sse" {
             return Err("the older `sse` transport is not supported; use `streamable-http`".to_owned());
         }
         match serde_json::from_value(entry).map_err(|cause| cause.to_string())? {
-            Entry::Stdio(program) => program.check().map(|()| Self::Stdio(program)).map_err(str::to_owned),
+            Entry::Stdio(program) => {
+                program.check(is_strict).map(|()| Self::Stdio(program)).map_err(str::to_owned)
+            }
             Entry::StreamableHttp { url, headers } => {
                 let url = Url::parse(&url).map_err(|cause| format!("`url`: {cause}"))?;
                 if url.scheme() != "https" && !(url.scheme() == "http" && http::is_loopback(&url)) {
@@ -125,10 +97,11 @@ impl Declaration {
 }
 
 impl Program {
-    fn check(&self) -> Result<(), &'static str> {
+    fn check(&self, is_strict: bool) -> Result<(), &'static str> {
         let stays = |path: &str| Path::new(path).components().all(|part| part != Component::ParentDir);
         let is_bare = !self.command.is_empty() && !self.command.contains(['/', ' ', '$']);
-        if !(is_bare || self.command.starts_with("./") && stays(&self.command)) {
+        let is_absolute = !is_strict && self.command.starts_with('/');
+        if !(is_bare || is_absolute || self.command.starts_with("./") && stays(&self.command)) {
             return Err(
                 "`command` must be a program's name or ./ and a path in the plugin; arguments go in `args`",
             );
@@ -173,7 +146,7 @@ mod tests {
             (json!({"type": "streamable-http", "url": "https://u:k@a.test/mcp?key=k"}), "https://a.test/mcp"),
             (json!({"type": "streamable-http", "url": "http://localhost:9/"}), "http://localhost:9/"),
         ] {
-            assert_eq!(Declaration::parse(entry).unwrap().to_string(), printed);
+            assert_eq!(Declaration::parse(entry, true).unwrap().to_string(), printed);
         }
     }
 
@@ -192,7 +165,7 @@ mod tests {
             (json!({"type": "streamable-http", "url": "http://a.test"}), "https"),
             (json!({"type": "streamable-http", "url": "https://a.test", "headers": {"a": "\n"}}), "header"),
         ] {
-            let message = Declaration::parse(entry).unwrap_err();
+            let message = Declaration::parse(entry, true).unwrap_err();
             assert!(message.contains(cause), "{message}");
         }
     }

@@ -1,10 +1,12 @@
-//! Plugins in the Agent Plugins 1.0 layout: a manifest, skills, and MCP servers.
+//! Plugins in the layouts of Agent Plugins 1.0, Claude Code and Copilot: skills, commands, hooks and MCP servers.
 //!
 //! Only the operator names plugins, never a repository. Loading one starts nothing; its servers run only
 //! while a mission does.
 
 mod declaration;
+mod hook_file;
 mod manifest;
+mod mcp_file;
 mod registry;
 mod servers;
 mod tool;
@@ -14,14 +16,29 @@ use std::path::{Path, PathBuf};
 
 use serde::Serialize;
 
-use self::declaration::Declaration;
 use self::manifest::Manifest;
+use self::mcp_file::DeclaredServer;
+pub use self::mcp_file::Variables;
 pub use self::registry::{Error, Registry};
 pub use self::servers::{ServerContext, Servers};
-use crate::knowledge::{Folder, Warning};
+use crate::hooks::PluginHook;
+use crate::knowledge::{Folder, PluginSkills, Warning};
 use crate::settings::{Environment, Settings};
 
-const MAX_PLUGINS: usize = 100;
+const MAX_PLUGINS: usize = 500;
+/// The parts that other programs' plugins have, and that a mission has no use for.
+const UNUSED_PARTS: [(&str, &str); 10] = [
+    (".lsp.json", "language servers"),
+    ("lsp.json", "language servers"),
+    (".github/lsp.json", "language servers"),
+    ("output-styles", "output styles"),
+    ("monitors", "monitors"),
+    ("workflows", "workflows"),
+    ("extensions", "extensions"),
+    ("settings.json", "settings"),
+    ("rules", "rules"),
+    ("com.github.copilot/rules", "rules"),
+];
 
 #[derive(Debug, Serialize)]
 pub struct Plugin {
@@ -29,7 +46,11 @@ pub struct Plugin {
     pub manifest: Manifest,
     /// Absolute, and free of links.
     pub path: PathBuf,
-    pub servers: BTreeMap<String, Declaration>,
+    pub servers: BTreeMap<String, DeclaredServer>,
+    #[serde(skip)]
+    pub skills: PluginSkills,
+    #[serde(skip)]
+    pub hooks: Vec<PluginHook>,
 }
 
 /// The plugins in use.
@@ -40,16 +61,49 @@ pub struct Plugins {
 }
 
 impl Plugin {
-    /// Fails on a broken manifest. A broken server is only warned about.
-    pub fn load(path: &Path, warnings: &mut Vec<Warning>) -> Result<Self, Warning> {
+    /// Fails on a broken manifest. Any other part that cannot be used is only warned about.
+    pub fn load(path: &Path, variables: Variables<'_>, warnings: &mut Vec<Warning>) -> Result<Self, Warning> {
         let folder = Folder::confined(path, &path.to_string_lossy());
-        let manifest = Manifest::read(&folder, warnings)?;
-        Ok(Self { manifest, servers: declaration::read(&folder, warnings), path: folder.root().to_owned() })
+        let (manifest, path) = (Manifest::read(&folder, warnings)?, folder.root().to_owned());
+        let mut paths = |key, defaults: &[&str]| manifest.paths(&folder, key, defaults, warnings);
+        let folders = paths("skills", &["skills"]);
+        let commands = [
+            paths("commands", &["commands", "com.github.copilot/commands"]),
+            paths("agents", &["agents", "com.github.copilot/agents"]),
+        ];
+        let skills = PluginSkills {
+            name: manifest.name.clone(),
+            root: path.clone(),
+            folders,
+            commands: commands.concat(),
+        };
+        let hooks = hook_file::read(&folder, &manifest, warnings);
+        let servers = mcp_file::read(&folder, &manifest, variables, warnings);
+        for (part, kind) in UNUSED_PARTS.iter().filter(|(part, _)| folder.resolve(part).is_ok()) {
+            warnings.push(Warning::skipped(
+                folder.source(part),
+                format!("nightcrew does not use a plugin's {kind}"),
+            ));
+        }
+        Ok(Self { manifest, path, servers, skills, hooks })
     }
 
-    /// The folder of skills, if it has one of its own.
-    pub fn skills(&self) -> Option<PathBuf> {
-        Folder::confined(&self.path, "").resolve("skills").ok()
+    /// What agents' commands may read, so that its skills and hooks can run their scripts.
+    fn readable(&self) -> Vec<PathBuf> {
+        if self.manifest.is_strict && self.hooks.is_empty() {
+            return self.skills.folders.iter().map(|folder| self.path.join(folder)).collect();
+        }
+        if self.servers.values().all(|server| server.declaration.credentials().is_empty()) {
+            return vec![self.path.clone()];
+        }
+        // The files that declare its servers may hold keys.
+        let names =
+            std::fs::read_dir(&self.path).into_iter().flatten().flatten().map(|entry| entry.file_name());
+        let folder = Folder::confined(&self.path, "");
+        let parts = names
+            .filter_map(|name| folder.resolve(name.to_str().filter(|name| !name.starts_with('.'))?).ok());
+        let declares = |part: &PathBuf| self.servers.values().any(|server| server.path.starts_with(part));
+        parts.filter(|part| !declares(part)).collect()
     }
 }
 
@@ -58,6 +112,7 @@ impl Plugins {
     pub fn load(settings: &Settings, environment: &Environment) -> Self {
         let added =
             environment.config_dir().map(|config| Registry::new(&config).folders()).unwrap_or_default();
+        let variables = Variables { environment, withheld: &settings.setup_env };
         let Self { mut plugins, mut warnings } = Self::default();
         for path in settings.plugins.iter().chain(&added) {
             let skipped = |cause: String| Warning::skipped(path.to_string_lossy(), cause);
@@ -67,7 +122,7 @@ impl Plugins {
                 )));
                 break;
             }
-            match Plugin::load(path, &mut warnings) {
+            match Plugin::load(path, variables, &mut warnings) {
                 Ok(plugin) => {
                     match plugins.iter().find(|first| first.manifest.name == plugin.manifest.name) {
                         None => plugins.push(plugin),
@@ -85,10 +140,22 @@ impl Plugins {
 
     /// The variables and headers that servers are given, which may be secrets.
     pub fn credentials(&self) -> impl Iterator<Item = (&str, &str)> {
-        self.plugins.iter().flat_map(|plugin| plugin.servers.values()).flat_map(Declaration::credentials)
+        self.plugins.iter().flat_map(|plugin| plugin.servers.values()).flat_map(|server| {
+            let variables = server.variables.iter().map(|(name, value)| (name.as_str(), value.as_str()));
+            variables.chain(server.declaration.credentials())
+        })
     }
 
-    pub fn skills(&self) -> Vec<PathBuf> {
-        self.plugins.iter().filter_map(Plugin::skills).collect()
+    pub fn skills(&self) -> Vec<PluginSkills> {
+        self.plugins.iter().map(|plugin| plugin.skills.clone()).collect()
+    }
+
+    pub fn hooks(&self) -> impl Iterator<Item = &PluginHook> {
+        self.plugins.iter().flat_map(|plugin| &plugin.hooks)
+    }
+
+    /// The files and folders that the sandbox must let agents' commands read.
+    pub fn readable(&self) -> Vec<PathBuf> {
+        self.plugins.iter().flat_map(Plugin::readable).collect()
     }
 }

@@ -17,6 +17,7 @@ use serde_json::Value;
 use tokio::time::timeout;
 
 use super::declaration::{self, Declaration, Program};
+use super::mcp_file::DeclaredServer;
 use super::{Plugin, Plugins, tool};
 use crate::knowledge::Warning;
 use crate::model::ToolSpec;
@@ -91,14 +92,19 @@ impl Servers {
     pub async fn start(plugins: &Plugins, server_context: &ServerContext<'_>) -> Self {
         let declared =
             plugins.plugins.iter().flat_map(|plugin| plugin.servers.iter().map(move |it| (plugin, it)));
-        let starts = declared.enumerate().map(|(slot, (plugin, (name, declaration)))| async move {
-            let file = plugin.path.join(declaration::FILE).display().to_string();
-            (file, name, Server::start(plugin, declaration, slot, server_context).await)
+        let starts = declared.enumerate().map(|(slot, (plugin, (name, declared)))| async move {
+            (name, declared, Server::start(plugin, &declared.declaration, slot, server_context).await)
         });
         let mut servers = Self::default();
-        for (file, name, started) in join_all(starts).await {
+        for (name, DeclaredServer { path, tools: wanted, .. }, started) in join_all(starts).await {
+            let file = path.display().to_string();
             match started {
-                Ok((server, tools)) => servers.register(&file, name, server, &tools),
+                Ok((server, mut tools)) => {
+                    tools.retain(|tool| {
+                        wanted.as_ref().is_none_or(|names| names.iter().any(|name| *name == tool.name))
+                    });
+                    servers.register(&file, name, server, &tools);
+                }
                 Err(cause) => servers.warnings.push(declaration::skipped(file, name, cause)),
             }
         }
@@ -222,6 +228,7 @@ fn command(program: &Program, root: &Path, workspace: &Workspace) -> process::Co
         .args(program.args.iter().map(expand))
         .envs(program.env.iter().map(|(name, value)| (name, expand(value))))
         .envs([(declaration::ROOT, root), (declaration::DATA, data)])
+        .envs([("CLAUDE_PLUGIN_ROOT", root), ("CLAUDE_PLUGIN_DATA", data)])
         .cwd(program.cwd.as_ref().map_or_else(|| root.to_owned(), |cwd| root.join(expand(cwd))))
 }
 

@@ -1,7 +1,7 @@
 //! Converts an MCP tool's definition and its results for a model.
 
 use rmcp::model::{CallToolResult, ContentBlock, ResourceContents, Tool};
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::model::ToolSpec;
 use crate::text::clip;
@@ -22,12 +22,41 @@ pub fn spec(server: &str, tool: &Tool) -> Result<ToolSpec, &'static str> {
     schema.shift_remove("$schema");
     schema.insert("type".to_owned(), "object".into());
     schema.entry("properties").or_insert_with(|| Value::Object(Default::default()));
-    let schema = Value::Object(schema);
+    let mut schema = Value::Object(schema);
+    give_arrays_items(&mut schema);
     if schema.to_string().len() > MAX_SCHEMA {
         return Err("its schema is larger than 32 KiB");
     }
     let description = clip(tool.description.as_deref().unwrap_or_default(), MAX_DESCRIPTION).into_owned();
     Ok(ToolSpec { name: name(server, &tool.name), description, schema })
+}
+
+/// JSON Schema lets an array leave its items open, but some providers then refuse the whole request.
+fn give_arrays_items(schema: &mut Value) {
+    let Value::Object(fields) = schema else { return };
+    let is_array = |kind: &Value| {
+        kind == "array" || kind.as_array().is_some_and(|kinds| kinds.contains(&json!("array")))
+    };
+    if fields.get("type").is_some_and(is_array) {
+        let items = match fields.get("items") {
+            Some(Value::Object(items)) if !items.is_empty() => Value::Object(items.clone()),
+            Some(Value::Array(positions)) if !positions.is_empty() => json!({"anyOf": positions}),
+            _ => json!({"type": "object", "description": "Any JSON value is accepted"}),
+        };
+        fields.insert("items".to_owned(), items);
+    }
+    for (key, value) in fields {
+        match (key.as_str(), value) {
+            ("properties" | "patternProperties" | "$defs" | "definitions", Value::Object(named)) => {
+                named.values_mut().for_each(give_arrays_items);
+            }
+            ("anyOf" | "oneOf" | "allOf" | "prefixItems", Value::Array(forms)) => {
+                forms.iter_mut().for_each(give_arrays_items);
+            }
+            ("items" | "additionalProperties", inner) => give_arrays_items(inner),
+            _ => {}
+        }
+    }
 }
 
 pub fn text(result: &CallToolResult) -> String {
@@ -61,6 +90,22 @@ mod tests {
     use proptest::prelude::*;
 
     use super::*;
+
+    #[test]
+    fn every_array_gets_items_and_nothing_else_changes() {
+        let with = |array: &Value| {
+            json!({
+                "properties": {"default": array, "b": {"anyOf": [array]}, "c": {"type": "array", "items": array}},
+                "$defs": {"d": {"additionalProperties": array}},
+                "default": {"type": "array"},
+            })
+        };
+        let mut array = json!({"type": ["array", "null"]});
+        let mut schema = with(&array);
+        give_arrays_items(&mut schema);
+        array["items"] = json!({"type": "object", "description": "Any JSON value is accepted"});
+        assert_eq!(schema, with(&array));
+    }
 
     #[test]
     fn names_keep_their_spelling_and_long_ones_stay_apart() {

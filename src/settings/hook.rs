@@ -98,6 +98,13 @@ impl HookEvent {
     }
 }
 
+impl CommandHook {
+    /// Reads an entry as it is written under `hooks`.
+    pub fn read(entry: &Value) -> Result<Self, String> {
+        command(entry).map_err(|problem| problem.to_string())
+    }
+}
+
 impl Matcher {
     pub fn as_str(&self) -> &str {
         &self.text

@@ -8,6 +8,17 @@ pub const PLACEHOLDER: &str = "[redacted]";
 /// Shorter values are dummies such as `none` or `ollama`, and hiding them would garble ordinary text.
 const SHORTEST_SECRET: usize = 8;
 
+/// The variables in which CI systems and users put a token for the forge.
+pub const FORGE_TOKENS: [&str; 7] = [
+    "NIGHTCREW_FORGE_TOKEN",
+    "GITHUB_TOKEN",
+    "GH_TOKEN",
+    "GITLAB_TOKEN",
+    "GITEA_TOKEN",
+    "CI_JOB_TOKEN",
+    "ACTIONS_RUNTIME_TOKEN",
+];
+
 /// The words that mark a variable's name as a secret's: some at the end of a word, as in `APIKEY`, and some anywhere.
 const SECRET_ENDINGS: [&str; 4] = ["KEY", "KEYS", "PASS", "AUTH"];
 const SECRET_PARTS: [&str; 7] =

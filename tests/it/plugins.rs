@@ -181,3 +181,85 @@ fn a_server_of_the_newer_era_is_reached_over_http_with_its_headers() {
     let last = server.requests().pop().unwrap();
     assert_eq!((last.header("x-key"), &last.json()["params"]["name"]), (Some("dummy"), &json!("rows.count")));
 }
+
+#[test]
+fn a_claude_code_plugin_brings_its_skills_commands_agents_hooks_and_servers() {
+    let guard = json!({"type": "command", "command": "sh \"${CLAUDE_PLUGIN_ROOT}/scripts/guard.sh\""});
+    let hooks =
+        json!({"PreToolUse": [{"matcher": "Bash", "hooks": [guard]}], "SessionStart": [{"hooks": [guard]}]});
+    let server =
+        json!({"command": "${CLAUDE_PLUGIN_ROOT}/server", "args": ["note"], "env": {"TOKEN": "${DB_TOKEN}"}});
+    let skill = |name| call("Skill", json!({"name": name}));
+    let model = lead_calling([
+        skill("tidy").and(skill("deploy")).and(skill("auditor")),
+        call("mcp__db__look", json!({})),
+        bash("echo forbidden"),
+        bash("cd ../../../../../../../../kit; cat note .mcp.json"),
+    ]);
+    let world = World::new()
+        .file("README.md", "Hello\n")
+        .commit()
+        .file(
+            "../kit/.claude-plugin/plugin.json",
+            r#"{"name": "kit", "skills": "./more/tidy/", "lspServers": {}}"#,
+        )
+        .file("../kit/more/tidy/SKILL.md", "---\ndescription: Tidies.\n---\nSKILL-BODY")
+        .file("../kit/commands/deploy.md", "COMMAND-BODY")
+        .file(
+            "../kit/agents/auditor.md",
+            "---\ndescription: Audits.\ntools: Read\nmodel: opus\n---\nAGENT-BODY",
+        )
+        .file("../kit/hooks/hooks.json", json!({"hooks": hooks}).to_string())
+        .file("../kit/scripts/guard.sh", "! grep -q forbidden || { echo not tonight >&2; exit 2; }")
+        .file("../kit/.mcp.json", json!({"db": server}).to_string())
+        .file("../kit/output-styles/terse.md", "")
+        .file("../kit/note", "mine")
+        .executable("../kit/server", SERVER)
+        .env("DB_TOKEN", "dummy-plugin-token")
+        .model(&model);
+
+    let added = world.run(["plugin", "add", "../kit"]).ok().says("hook kit-before-tool: before-tool");
+    added
+        .says("`lspServers`")
+        .says("SessionStart")
+        .says("output styles")
+        .says("without its `tools`, `model`");
+    world.run(["hook", "test", "--command", "echo forbidden"]).exits(1).says("not tonight");
+    world.run(["hook", "test", "--command", "echo forbidden", "--hooks", "kit-before-tool: off"]).ok();
+    world.run(["run", "add a.txt"]).ok();
+
+    let last = model.last("lead");
+    let expected = ["SKILL-BODY", "COMMAND-BODY", "AGENT-BODY", "key=[] token=[[redacted]]", "not tonight"];
+    last.results().into_iter().zip(expected).for_each(|(result, part)| assert_has(result, part));
+    assert_eq!(["mine", "DB_TOKEN"].map(|part| last.results()[5].contains(part)), [true, !has_sandbox()]);
+}
+
+#[test]
+fn a_copilot_plugin_loads_with_its_manifest_in_either_place() {
+    for manifest in ["plugin.json", ".github/plugin/plugin.json"] {
+        let servers = json!({"web": {"url": "http://localhost:9/mcp"}});
+        let hooks =
+            json!({"version": 1, "hooks": {"preToolUse": [{"type": "command", "bash": "./deny.sh"}]}});
+        let world = World::new()
+            .commit()
+            .file(
+                format!("../kit/{manifest}"),
+                json!({"name": "kit", "agents": ["./team"], "mcpServers": servers}).to_string(),
+            )
+            .file("../kit/team/helper.agent.md", "---\ndescription: Helps out.\n---\nHelp.")
+            .file("../kit/hooks.json", hooks.to_string())
+            .executable("../kit/deny.sh", "#!/bin/sh\necho not tonight; exit 1\n");
+        let added = world.run(["plugin", "add", "../kit"]).ok().says("server web: http://localhost:9/mcp");
+        assert_eq!(added.stderr, "");
+        world.run(["skill", "show", "helper"]).ok().says("Help.");
+        world.run(["hook", "test", "--command", "ls"]).exits(1).says("`kit-deny`: not tonight");
+    }
+}
+
+#[test]
+fn a_marketplace_is_not_mistaken_for_a_plugin() {
+    let world = World::new()
+        .file("../all/.claude-plugin/marketplace.json", "{}")
+        .file("../all/skills/a/SKILL.md", "");
+    world.run(["plugin", "add", "../all"]).exits(2).says("the folder of each plugin");
+}

@@ -32,7 +32,9 @@ pub fn list(app: &App, settings: &Settings) -> Vec<Listed> {
     let hooks = app.hooks(settings);
     for hook in &hooks.commands {
         if let Some(script) = hook.missing_script() {
-            app.warn(format_args!("`{}` will block: {} does not exist", hook.name, script.display()));
+            let effect =
+                if hook.blocks_without_its_script() { "will block" } else { "cannot run its script" };
+            app.warn(format_args!("`{}` {effect}: {} does not exist", hook.name, script.display()));
         }
     }
     all(settings, &hooks)
@@ -76,11 +78,15 @@ fn all(settings: &Settings, hooks: &Hooks) -> Vec<Listed> {
     guards.chain(hooks.commands.iter().map(command)).chain(unused).collect()
 }
 
-fn command(UserHook { name, setting, .. }: &UserHook) -> Listed {
+fn command(UserHook { name, setting, is_from_plugin, .. }: &UserHook) -> Listed {
     Listed {
         name: name.clone(),
         enabled: true,
-        origin: if setting.personal { "personal" } else { "project" },
+        origin: match (is_from_plugin, setting.personal) {
+            (true, _) => "plugin",
+            (false, true) => "personal",
+            (false, false) => "project",
+        },
         events: vec![setting.event],
         description: setting.run.clone(),
         definition: json!({

@@ -3,7 +3,8 @@
 //! The made-up tool call is only judged, never made.
 
 use crate::app::{App, Error, Result, scratch_folder};
-use crate::hooks::{Call, Change, Decision, HookScope, Hooks, Places};
+use crate::hooks::{Call, Change, Decision, HookScope, Hooks};
+use crate::plugins::Plugins;
 use crate::project::Project;
 use crate::settings::{HookEvent, Settings};
 use crate::store::{Store, Worktree};
@@ -85,15 +86,14 @@ impl Trial<'_> {
             .into_iter()
             .map(|it| (it.path, it.size))
             .collect();
-        let config = app.environment.config_dir();
-        let hooks =
-            self.chosen(Hooks::load(settings, Places { trusted: &trusted, config: config.as_deref() }));
+        let hooks = self.chosen(app.hooks_from(settings, &trusted));
 
         let mut decision = Decision::ALLOW;
         if hooks.has(event) {
             store.export(&snapshot, &trusted).await?;
             Worktree::open(&store, &copy)?.reset(&snapshot, &|_, _| false).await?;
-            let readable = [repository, trusted.clone()].into_iter().chain(hooks.folders()).collect();
+            let plugins = Plugins::load(settings, &app.environment).readable();
+            let readable = [vec![repository, trusted.clone()], hooks.folders(), plugins].concat();
             let places = workspace::Places { checkout: app.root()?, readable };
             let project = Project::detect(&trusted, settings);
             let factory = WorkspaceFactory::new(settings, &app.environment, places, &project)?;

@@ -4,6 +4,7 @@ pub mod context;
 pub mod evolve;
 pub mod rules;
 pub mod skills;
+pub mod unused;
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -11,8 +12,10 @@ use std::path::{Path, PathBuf};
 use serde::Serialize;
 
 use super::{App, Error, Result};
-use crate::knowledge::{Confirmations, FileSet, Knowledge, Sources, Trust, Warning, file_set, prompts};
-use crate::plugins::{Plugins, Registry};
+use crate::knowledge::{
+    Confirmations, FileSet, Knowledge, Skills, Sources, Trust, Warning, file_set, prompts,
+};
+use crate::plugins::{Plugin, Plugins, Registry, Variables};
 use crate::settings::Settings;
 
 /// Runs a loader on the working copy, and reports its warnings.
@@ -84,6 +87,21 @@ pub fn duplicate_prompt(app: &App, name: &str, force: bool) -> Result<Installed>
 
 pub fn unknown_prompt(what: &str, name: &str) -> Error {
     Error::usage(format!("no {what} is named {name:?}; `nightcrew prompt list` shows them all"))
+}
+
+/// Adds the plugin at `path` to the registry, and reports each part of it that cannot be used.
+pub fn add_plugin(app: &App, path: &Path) -> Result<(Plugin, Vec<Warning>)> {
+    let (plugin, warnings) = app.collect_warnings(|warnings| -> Result<Plugin> {
+        let plugin =
+            Plugin::load(path, Variables { environment: &app.environment, withheld: &[] }, warnings)?;
+        let mut skills = Skills::default();
+        skills.add_plugin(&plugin.skills, &path.to_string_lossy(), warnings);
+        warnings.extend(skills.partly_used);
+        Ok(plugin)
+    });
+    let plugin = plugin?;
+    plugin_registry(app)?.add(&plugin)?;
+    Ok((plugin, warnings))
 }
 
 /// The registry of the plugins that every mission uses.

@@ -66,9 +66,9 @@ pub fn import(app: &App, loaded: &Skills, path: &Path, in_project: bool, force: 
 /// Returns the path that was removed.
 pub fn remove(app: &App, settings: &Settings, skills: &Skills, name: &str) -> Result<String> {
     let own = skills.get(name).filter(|skill| matches!(skill.origin, Origin::Project | Origin::Personal));
-    let (path, removed) = if let Some(folder) = own.and_then(Skill::folder) {
-        let removed = fs::remove_dir_all(&folder);
-        (folder, removed)
+    let (path, removed) = if let Some(path) = own.and_then(Skill::path) {
+        let removed = if path.is_dir() { fs::remove_dir_all(&path) } else { fs::remove_file(&path) };
+        (path, removed)
     } else if load(app, settings, Prompts::load).0.is_base(name) {
         let file = app.config_dir()?.join(prompts::BASE).join(format!("{name}.md"));
         let removed = fs::remove_file(&file);

@@ -23,7 +23,7 @@ enum Action {
     Add { path: PathBuf },
     /// List the plugins that missions use
     List,
-    /// Print a plugin's folder and servers
+    /// Print a plugin's folder, skills, hooks and servers
     Show { name: String },
     /// Stop using a plugin; its files stay
     Remove { name: String },
@@ -33,9 +33,7 @@ impl Args {
     pub fn run(self, app: &App, output: Output) -> Outcome {
         match &self.action {
             Action::Add { path } => {
-                let (plugin, warnings) = app.collect_warnings(|warnings| Plugin::load(path, warnings));
-                let plugin = plugin?;
-                library::plugin_registry(app)?.add(&plugin)?;
+                let (plugin, warnings) = library::add_plugin(app, path)?;
                 let added = super::extended(&plugin, [("warnings", json!(warnings))]);
                 output.print(&added, format_args!("added {}", describe(&plugin)))
             }
@@ -77,7 +75,9 @@ impl Args {
 fn describe(plugin: &Plugin) -> String {
     let mut lines = vec![format!("{}, in {}", plugin.manifest.name, plugin.path.display())];
     lines.extend(plugin.manifest.description.clone());
-    lines.extend(plugin.skills().map(|folder| format!("skills: {}", folder.display())));
+    let skills = plugin.skills.folders.iter().chain(&plugin.skills.commands);
+    lines.extend(skills.map(|path| format!("skills: {}", plugin.path.join(path).display())));
+    lines.extend(plugin.hooks.iter().map(|hook| format!("hook {}: {}", hook.name, hook.setting.event)));
     lines.extend(plugin.servers.iter().map(|(name, server)| format!("server {name}: {server}")));
     lines.join("\n")
 }

@@ -132,8 +132,8 @@ impl Args {
             }
             Action::Reload => {
                 let (skills, mut problems) = load();
-                skills.remarks.iter().for_each(|remark| app.warn(remark));
-                problems.extend_from_slice(&skills.remarks);
+                let remarks = skills.remarks.iter().chain(&skills.partly_used);
+                problems.extend(remarks.inspect(|remark| app.warn(remark)).cloned());
                 let loaded = skills.all().count();
                 let summary = format!(
                     "{} loaded, {}",

@@ -107,6 +107,11 @@ pub fn read(path: &Path, text: &str, dialect: Option<Dialect>) -> Result<Import,
 }
 
 impl Entry {
+    /// What it is named after: its script, or else its event.
+    pub fn subject(&self) -> &str {
+        self.name.split_once('-').map_or(&self.name, |(_dialect, subject)| subject)
+    }
+
     /// An agent's stop and a sub-agent's are the same event here.
     fn repeats(&self, other: &Self) -> bool {
         self == other

@@ -131,7 +131,11 @@ impl Finder<'_> {
             self.warnings.push(Warning::new(path, format!("applied to every file: {cause}")));
             Scope::Folder(folder.to_owned())
         });
-        self.add(project.real_source(path), scope, body);
+        if self.add(project.real_source(path), scope, body).is_some()
+            && let Some(added) = self.rules.last_mut()
+        {
+            added.is_main = false;
+        }
     }
 
     /// Reads a file that may import others, and says whether it added any rule.
@@ -186,7 +190,8 @@ impl Finder<'_> {
         if text.is_empty() || self.is_full() {
             return None;
         }
-        self.rules.push(Rule { source, scope, text: text.clone() });
+        let is_main = matches!(&scope, Scope::Folder(folder) if folder.is_empty());
+        self.rules.push(Rule { source, scope, text: text.clone(), is_main });
         Some(text)
     }
 

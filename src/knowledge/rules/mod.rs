@@ -23,6 +23,8 @@ use crate::text::{self, escape, glob};
 
 /// The bytes of rules that an agent is given at one time.
 pub const BUDGET: usize = 32 << 10;
+/// The part of that which the repository's main instructions keep, however many nearer rules there are.
+const MAIN_BUDGET: usize = BUDGET / 4;
 /// A shorter beginning of a rule is not worth sending.
 const SHORTEST_CUT: usize = 512;
 const PREAMBLE: &str =
@@ -31,8 +33,8 @@ const PREAMBLE: &str =
 pub struct Rules {
     /// Broadest first.
     rules: Vec<Rule>,
-    /// The project's files, to tell what a folder or a glob covers. Empty when no rule is narrow.
-    files: Vec<String>,
+    /// The project's files, to tell what a folder or a glob covers.
+    pub(super) files: Vec<String>,
 }
 
 #[derive(Clone, Debug)]
@@ -40,6 +42,8 @@ pub struct Rule {
     pub source: String,
     pub scope: Scope,
     pub text: String,
+    /// It is one of the root's instruction files, or is imported by one.
+    is_main: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -62,11 +66,8 @@ pub struct SentRules(BTreeSet<String>);
 
 impl Rules {
     pub fn load(sources: &Sources<'_>, warnings: &mut Vec<Warning>) -> Self {
-        let (mut rules, mut files) = discover::all(sources, warnings);
+        let (mut rules, files) = discover::all(sources, warnings);
         rules.sort_by_key(|rule| (!matches!(rule.scope, Scope::Personal), rule.scope.specificity()));
-        if rules.iter().all(|rule| rule.scope.specificity() == 0) {
-            files = Vec::new();
-        }
         Self { rules, files }
     }
 
@@ -100,7 +101,8 @@ impl Rules {
 
     fn covered_by<'a>(&'a self, targets: &[&str]) -> impl Iterator<Item = &'a str> + use<'a> {
         let is_file = |target: &str| self.files.binary_search_by(|file| file.as_str().cmp(target)).is_ok();
-        let wide = targets.iter().filter(|target| !self.files.is_empty() && !is_file(target));
+        let is_any_narrow = self.rules.iter().any(|rule| rule.scope.specificity() > 0);
+        let wide = targets.iter().filter(|target| is_any_narrow && !is_file(target));
         let globs = wide.flat_map(|target| [(*target).to_owned(), super::folder::join(target, "**")]);
         // A target that is no valid glob still counts as the path that it spells.
         let matcher = GlobSet::new(globs.filter_map(|pattern| glob::one(&pattern).ok())).unwrap_or_default();
@@ -193,14 +195,22 @@ fn select_unsent(mut rules: Vec<&Rule>, sent: &mut SentRules) -> Selection {
     selection
 }
 
-/// How many bytes each rule may have: the nearest first, and among equals the shortest first.
+/// How many bytes each rule may have. The main instructions share their part equally. The rest goes to the nearest
+/// rules first, and among equals to the shortest first.
 fn shares(rules: &[&Rule]) -> Vec<usize> {
     let rank = |(_, rule): &(usize, &&Rule)| (Reverse(rule.scope.specificity()), rule.text.len());
-    let (mut shares, mut left) = (vec![0; rules.len()], BUDGET);
-    for (index, rule) in rules.iter().enumerate().sorted_by_key(rank) {
-        if left >= rule.text.len().min(SHORTEST_CUT) {
-            shares[index] = rule.text.len().min(left);
-            left -= shares[index];
+    let ranked: Vec<_> = rules.iter().enumerate().sorted_by_key(rank).collect();
+    let main: Vec<_> = ranked.iter().filter(|(_, rule)| rule.is_main).collect();
+    let (mut shares, mut used) = (vec![0; rules.len()], 0);
+    for (served, (index, rule)) in main.iter().enumerate() {
+        shares[*index] = rule.text.len().min((MAIN_BUDGET - used) / (main.len() - served));
+        used += shares[*index];
+    }
+    for (index, rule) in ranked {
+        let more = (rule.text.len() - shares[index]).min(BUDGET - used);
+        if shares[index] + more >= rule.text.len().min(SHORTEST_CUT) {
+            shares[index] += more;
+            used += more;
         }
     }
     shares

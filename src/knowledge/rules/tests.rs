@@ -81,6 +81,20 @@ fn a_huge_root_file_starves_no_other() {
 }
 
 #[test]
+fn the_main_instructions_keep_a_part_however_many_nearer_rules_there_are() {
+    let (main, near) = ("Main. ".repeat(BUDGET), "Near. ".repeat(BUDGET));
+    let files = [
+        ("AGENTS.md", &*main),
+        (".cursorrules", "Short."),
+        (".ai/rules/a.md", &near),
+        ("a/.agentrules", &near),
+    ];
+    let selection = start(&Fixture::with(&files).load().rules, &["a/x"]);
+    let kilobytes: Vec<_> = selection.items.iter().map(|item| (item.status, item.bytes >> 10)).collect();
+    assert_eq!(kilobytes, [(Status::Cut, 8), (Status::Loaded, 0), (Status::Dropped, 0), (Status::Cut, 24)]);
+}
+
+#[test]
 fn a_narrow_rule_that_did_not_fit_comes_when_its_folder_is_touched() {
     let long = "x".repeat(BUDGET);
     let rules = Fixture::with(&[("a/b/.agentrules", &long), ("c/.agentrules", "Later.")]).load().rules;

@@ -1,9 +1,10 @@
-//! Imports skills, base prompts, Claude Code commands and Copilot prompts, and copies skills.
+//! Imports skills, base prompts, other coding agents' commands and sub-agents, and copies skills.
 
 use std::collections::BTreeSet;
 
-use serde_json::{Map, Value};
+use serde_json::Value;
 
+use super::command::{self, Converted};
 use super::{FILE, Files, Header, Invalid, Skill, embedded_files};
 use crate::knowledge::file_set::{self, Content};
 use crate::knowledge::folder::{beneath, is_hidden, split};
@@ -12,10 +13,6 @@ use crate::knowledge::{FileSet, MAX_NAME, Prompt, Warning, slug};
 use crate::text;
 
 const BASE_PROMPT: &str = "PROMPT.md";
-const COPILOT_ENDING: &str = ".prompt.md";
-/// Nothing is expanded or run when a skill loads, so a command that relied on that says what to do instead.
-const PLACEHOLDERS: &str = "Placeholders above, such as `$ARGUMENTS`, `$1` and `${input:name}`, stand for details of \
-                            the work you were given. A command written as !`command` has not been run.";
 
 /// Opens the last line of a copy made for another agent. A digest of the text above it follows.
 const COPY_MARKER: &str = "<!-- nightcrew:copy ";
@@ -48,19 +45,21 @@ impl Import {
         for (path, content) in &found.0 {
             let (folder, name) = split(path);
             let folder_name = if folder.is_empty() { origin } else { split(folder).1 };
-            let is_command = folders.is_empty() || folder.split('/').any(|part| part == "commands");
+            let is_command =
+                folders.is_empty() || folder.split('/').any(|part| matches!(part, "commands" | "agents"));
             let added = match folders.iter().find(|folder| beneath(folder, path).is_some()) {
                 Some(skill) if *skill == folder && name == FILE => {
                     import.skill(found, folder, folder_name, content)
                 }
                 Some(_) => Ok(()),
                 None if name == BASE_PROMPT => import.prompt(folder_name, content),
-                None => match name
-                    .strip_suffix(COPILOT_ENDING)
-                    .or(name.strip_suffix(".md").filter(|_| is_command))
+                None => match command::stem(name)
+                    .filter(|stem| is_command || stem.len() + ".md".len() < name.len())
                 {
-                    Some(stem) if !stem.eq_ignore_ascii_case("readme") => import.command(stem, content),
-                    _ => Err("it is no skill, prompt or command".into()),
+                    Some(stem) => import.command(stem, content).map(|ignored| {
+                        warnings.extend(ignored.map(|message| Warning::new(path, message)));
+                    }),
+                    None => Err("it is no skill, prompt or command".into()),
                 },
             };
             warnings.extend(added.err().map(|cause| Warning::skipped(path, cause)));
@@ -93,26 +92,12 @@ impl Import {
         Ok(())
     }
 
-    fn command(&mut self, stem: &str, file: &Content) -> Result<(), Cause> {
-        let text = file.text()?;
-        let document = Document::parse(&text)?;
-        let paragraphs = || document.body.split("\n\n");
-        let opening =
-            paragraphs().find(|text| !text.starts_with('#')).or(paragraphs().next()).unwrap_or_default();
-        let description = document.text("description").unwrap_or_else(|| text::one_line(opening, 200));
-        let name = slug(&document.text("name").unwrap_or(stem.to_owned()), MAX_NAME);
-
-        let mut fields =
-            Map::from_iter([("name".into(), name.into()), ("description".into(), description.into())]);
-        if document.flag("disable-model-invocation") {
-            fields.insert("disable-model-invocation".into(), true.into());
-        }
-        let expands = ["$ARGUMENTS", "$0", "$1", "${", "!`"].iter().any(|mark| document.body.contains(mark));
-        let body = if expands { &format!("{}\n\n{PLACEHOLDERS}", document.body) } else { document.body };
-        let text = Document { fields, body }.to_string();
+    /// Returns a message if some of its fields have no effect.
+    fn command(&mut self, stem: &str, file: &Content) -> Result<Option<String>, Cause> {
+        let Converted { text, ignored } = command::convert(stem, &file.text()?)?;
         let name = self.unused_name(Header::parse(&text, stem)?.name)?;
         self.skills.add(format!("{name}/{FILE}"), text);
-        Ok(())
+        Ok(ignored)
     }
 
     fn unused_name(&self, name: String) -> Result<String, Cause> {
@@ -145,7 +130,7 @@ impl Skill {
                     files.add(&file, self.text(&file)?);
                 }
             }
-            Files::Rule(_) => {}
+            Files::Command { .. } | Files::Rule(_) => {}
         }
         for (path, _) in files.0.extract_if(.., |path, _| is_hidden(path)) {
             warnings.push(Warning::skipped(path, "hidden files are not copied, since they may hold secrets"));

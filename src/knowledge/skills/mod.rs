@@ -1,19 +1,21 @@
 //! The catalogue of Agent Skills. A skill is text to read: nothing in it runs, or widens a right.
 
+mod command;
 mod discover;
 pub mod install;
 mod prompt;
 #[cfg(test)]
 mod tests;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use include_dir::{Dir, DirEntry};
 use itertools::Itertools;
 use serde::Serialize;
 
-pub(super) use self::discover::FOLDERS;
+pub use self::discover::PluginSkills;
+pub(super) use self::discover::{COMMANDS, FOLDERS};
 pub use self::prompt::{mentions, tool};
 pub use super::MAX_NAME;
 use super::folder::{self, Folder, Unreadable};
@@ -34,6 +36,10 @@ pub struct Skills {
     by_name: BTreeMap<String, Skill>,
     /// Departures from the format that did not stop a skill from loading.
     pub remarks: Vec<Warning>,
+    /// The commands and sub-agents that loaded without some of their fields.
+    pub partly_used: Vec<Warning>,
+    /// The built-in skills that cannot apply to this project. They can still be loaded.
+    unlisted: BTreeSet<String>,
 }
 
 #[derive(Debug, Serialize)]
@@ -64,6 +70,11 @@ pub enum Origin {
 enum Files {
     Embedded(&'static Dir<'static>),
     OnDisk {
+        parent: Folder,
+        path: String,
+    },
+    /// The one file of a command or a sub-agent.
+    Command {
         parent: Folder,
         path: String,
     },
@@ -153,7 +164,12 @@ impl Skill {
         let text = self.text(FILE)?;
         let document =
             Document::parse(&text).map_err(|cause| Error::Changed { name: self.name.clone(), cause })?;
-        Ok(document.body.to_owned())
+        Ok(match &self.files {
+            Files::OnDisk { parent, .. } | Files::Command { parent, .. } if self.origin == Origin::Plugin => {
+                document.body.replace("${CLAUDE_PLUGIN_ROOT}", &parent.root().to_string_lossy())
+            }
+            _ => document.body.to_owned(),
+        })
     }
 
     pub fn text(&self, file: &str) -> Result<String, Error> {
@@ -171,7 +187,11 @@ impl Skill {
             Files::OnDisk { parent, path } if file == FILE => parent.bytes(&folder::join(path, FILE)),
             Files::OnDisk { .. } if folder::is_hidden(file) => Err(Unreadable::Hidden),
             Files::OnDisk { parent, path } => parent.within(path).bytes(file),
-            Files::Rule(_) => Err(Unreadable::Absent),
+            Files::Command { parent, path } if file == FILE => parent.text(path).and_then(|text| {
+                let stem = command::stem(folder::split(path).1).unwrap_or_default();
+                Ok(command::convert(stem, &text).map_err(std::io::Error::other)?.text.into_bytes())
+            }),
+            Files::Command { .. } | Files::Rule(_) => Err(Unreadable::Absent),
         };
         bytes.map_err(|cause| self.unreadable(file, cause))
     }
@@ -181,22 +201,25 @@ impl Skill {
         let mut files = match &self.files {
             Files::Embedded(dir) => embedded_files(dir, dir),
             Files::OnDisk { parent, path } => parent.within(path).files("", warnings),
-            Files::Rule(_) => Vec::new(),
+            Files::Command { .. } | Files::Rule(_) => Vec::new(),
         };
         files.retain(|file| file != FILE && !folder::is_hidden(file));
         files
     }
 
-    /// The skill's folder as it is written, which may be a link. A built-in skill has none.
-    pub fn folder(&self) -> Option<PathBuf> {
+    /// The skill's folder or a command's file, as it is written, which may be a link. A built-in skill has neither.
+    pub fn path(&self) -> Option<PathBuf> {
         match &self.files {
             Files::Embedded(_) | Files::Rule(_) => None,
-            Files::OnDisk { parent, path } => Some(parent.root().join(path)),
+            Files::OnDisk { parent, path } | Files::Command { parent, path } => {
+                Some(parent.root().join(path))
+            }
         }
     }
 
-    pub(super) fn is_rule(&self) -> bool {
-        matches!(self.files, Files::Rule(_))
+    /// Whether it is a rule or a command that is only offered as a skill.
+    pub(super) fn is_converted(&self) -> bool {
+        matches!(self.files, Files::Rule(_) | Files::Command { .. })
     }
 
     fn unreadable(&self, file: &str, cause: Unreadable) -> Error {

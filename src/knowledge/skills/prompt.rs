@@ -41,7 +41,8 @@ pub fn tool() -> ToolSpec {
 impl Skills {
     /// Names and descriptions within a fixed budget: `preferred` first, then the nearest.
     pub fn listing(&self, preferred: &[String]) -> Selection {
-        let mut skills: Vec<_> = self.all().filter(|skill| !skill.manual).collect();
+        let applies = |skill: &Skill| !self.unlisted.contains(&skill.name) || preferred.contains(&skill.name);
+        let mut skills: Vec<_> = self.all().filter(|skill| !skill.manual && applies(skill)).collect();
         let rank =
             |skill: &Skill| preferred.iter().position(|name| *name == skill.name).unwrap_or(usize::MAX);
         skills.sort_by_cached_key(|skill| (rank(skill), skill.origin));

@@ -15,6 +15,7 @@ fn the_nearest_skill_wins_its_name() {
         ".agents/skills",
         ".deepcode/skills",
         ".claude/skills",
+        ".github/skills",
         "~/.config/nightcrew/skills",
         "~/.agents/skills",
         "~/.deepcode/skills",
@@ -28,6 +29,55 @@ fn the_nearest_skill_wins_its_name() {
         let knowledge = fixture.load();
         assert_eq!(knowledge.skills.get("code-review").unwrap().source, path);
         assert_eq!(knowledge.warnings.len(), shadowed);
+    }
+}
+
+#[test]
+fn commands_load_in_place_and_those_of_one_name_are_told_apart() {
+    let fixture = Fixture::with(&[
+        (".claude/commands/fix.md", "# Fix\n\nFix the issue $ARGUMENTS."),
+        (".claude/commands/README.md", "Not a command."),
+        (".claude/commands/web/fix.md", "Fix the page."),
+        (".claude/commands/ship.md", "Loses to the skill."),
+        (".claude/skills/ship/SKILL.md", &skill("ship", "Ships")),
+        (
+            "~/plugin/commands/lint.md",
+            "---\ntools: Read\nmodel: inherit\n---\nRun ${CLAUDE_PLUGIN_ROOT}/lint.",
+        ),
+        ("~/second/commands/lint.md", "Lint in another way."),
+    ]);
+    let knowledge = fixture.load();
+    let own = knowledge.skills.all().filter(|skill| skill.origin != Origin::BuiltIn);
+    assert_eq!(own.map(|skill| &skill.name).join(" "), "fix lint second-lint ship web-fix");
+    assert_eq!(knowledge.skills.get("fix").unwrap().description, "Fix the issue $ARGUMENTS.");
+    let script = fixture.path("~/plugin").canonicalize().unwrap().join("lint");
+    assert!(
+        knowledge
+            .skills
+            .get("lint")
+            .unwrap()
+            .body()
+            .unwrap()
+            .starts_with(&format!("Run {}.", script.display()))
+    );
+    assert!(
+        knowledge.warned(".claude/commands/ship.md", "is also named ship") && knowledge.warnings.len() == 1
+    );
+    assert!(knowledge.skills.partly_used[0].message.contains("without its `tools`:"));
+}
+
+#[test]
+fn a_built_in_skill_is_listed_only_where_it_can_apply() {
+    let narrow = ["gradle-java-build", "database-explorer", "ui-ux-design"];
+    for (file, expected) in [
+        ("main.go", [false; 3]),
+        ("app/build.gradle.kts", [true, false, false]),
+        ("db/migrations/0001.py", [false, true, false]),
+        ("src/Page.tsx", [false, false, true]),
+    ] {
+        let skills = Fixture::with(&[(file, "")]).load().skills;
+        assert_eq!(narrow.map(|name| skills.listing(&[]).text.contains(name)), expected, "{file}");
+        assert!(skills.listing(&["ui-ux-design".into()]).text.contains("ui-ux-design"));
     }
 }
 
@@ -66,7 +116,7 @@ fn odd_skills_load_and_broken_ones_are_named() {
 
 #[test]
 fn the_built_in_skills_are_all_described_in_a_small_listing() {
-    let knowledge = Fixture::with(&[]).load();
+    let knowledge = Fixture::with(&[("build.gradle", ""), ("a.sql", ""), ("a.html", "")]).load();
     let listing = knowledge.skills.listing(&[]);
     assert_eq!((listing.items.len(), &knowledge.skills.remarks), (20, &Vec::new()));
     assert!(listing.text.len() < 3_800 && !listing.text.contains("Also:"), "{}", listing.text.len());

@@ -2,6 +2,7 @@
 
 mod ci;
 mod commands;
+mod foreign;
 mod learning;
 mod peers;
 mod requests;

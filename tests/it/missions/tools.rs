@@ -93,6 +93,13 @@ fn a_call_that_was_stored_without_its_secret_is_not_made_after_a_resume() {
 }
 
 #[test]
+fn a_codemod_whose_command_holds_a_secret_is_refused() {
+    let mission = json!({"tasks": [{"id": "a", "run": format!("echo {SECRET} > config")}]});
+    let world = project().file("../mission.yml", mission.to_string()).env("GITHUB_TOKEN", SECRET);
+    world.run(["run", "--mission", "../mission.yml"]).exits(2).says("task `a` holds the value of a secret");
+}
+
+#[test]
 fn arguments_may_be_strings_and_unknown_ones_are_named() {
     let tasks = json!([task("a", &[])]).to_string();
     let first_line = call("Read", json!({"file_path": "a", "limit": "1", "encoding": "utf-8"}));
@@ -121,12 +128,15 @@ fn a_background_server_answers_later_commands_and_ends_with_the_session() {
     let world = project().file("server.pl", server).commit().file("../lock/held", "");
     let serve = format!("flock {}/lock/held perl server.pl", world.root().display());
     let serve = call("Bash", json!({"command": serve, "run_in_background": true}));
+    // With the network off, commands have a loopback only where they get namespaces.
+    let has_namespaces = world.run(["doctor"]).stdout.contains("seccomp and namespaces");
+    let network = if has_namespaces { "off" } else { "on" };
     let reviewing = Gate::new();
     let model = ModelServer::new()
         .agent("lead", [serve, bash(fetch), output.and(write("a", "a")), done("Done.")])
         .agent("reviewer", [approve().held(&reviewing)]);
     let world = world.model(&model);
-    let running = world.spawn(["run", "do it", "--allow-write", "../lock"]);
+    let running = world.spawn(["run", "do it", "--allow-write", "../lock", "--network", network]);
     reviewing.wait();
     Run::of(world.program("flock").args(["--nonblock", "../lock/held", "true"])).ok();
     reviewing.open();
@@ -205,4 +215,12 @@ fn the_lead_is_told_only_of_the_ways_that_are_open_to_it() {
         let text = model.last("lead").text();
         assert_eq!(["it yourself", "Call `Plan`"].map(|part| text.contains(part)), expected, "{team}");
     }
+}
+
+#[test]
+fn the_first_request_of_a_plain_mission_is_at_most_10_kb() {
+    let model = ModelServer::new().agent("lead", [done("Nothing to do.")]);
+    run(&project().model(&model), &[], 0);
+    let size = model.calls()[0].request.json().to_string().len();
+    assert!(size <= 10_000, "{size}");
 }
