@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Installs the build tools that tests/it/real/projects.rs runs inside the sandbox.
+# Installs the programs that tests/it/real/projects.rs and sandbox.rs run inside the sandbox.
 set -euo pipefail
 
 RIGS="${RIGS:-${XDG_CACHE_HOME:-$HOME/.cache}/nightcrew-rigs}"
@@ -28,3 +28,13 @@ if [[ ! -x $home/conda/bin/gradle ]]; then
   flock "$RIGS/lock" micromamba create --yes --quiet --prefix "$home/conda" --channel conda-forge gradle
 fi
 ln -sf "$home/conda/bin/gradle" "$RIGS/bin/"
+
+if [[ ! -x $home/postgres/bin/postgres ]]; then
+  flock "$RIGS/lock" micromamba create --yes --quiet --prefix "$home/postgres" --channel conda-forge postgresql
+fi
+ln -sf "$home"/postgres/bin/{initdb,postgres,psql} "$RIGS/bin/"
+
+if [[ ! -x $home/node_modules/.bin/tsx ]]; then
+  npm install --prefix "$home" --no-audit --no-fund --loglevel error tsx@4
+fi
+ln -sf "$home/node_modules/.bin/tsx" "$RIGS/bin/"

@@ -31,6 +31,8 @@ jobs:
           budget: 5
           # Every command sees these, and so does every agent.
           pass-env: DATABASE_URL
+          # The network is off for a fork's code, which still reaches this port.
+          allow-hosts: localhost:5432
           # Only setup sees these, and never for a fork.
           setup-env: PIP_EXTRA_INDEX_URL
         env:

@@ -5,9 +5,8 @@
 
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::sync::LazyLock;
 
-use regex::Regex;
+use regex::regex;
 
 use super::Workspace;
 use super::containment::Facility;
@@ -39,14 +38,6 @@ const OFFLINE: &[&str] = &[
     "unknownhost",
     "unknown host",
 ];
-
-/// How curl, git, Node.js, Java, Go, psql and Python's requests name a host that they could not look up.
-static UNRESOLVED: LazyLock<Regex> = LazyLock::new(|| {
-    let before = "resolve host:?|EAI_AGAIN|ENOTFOUND|UnknownHostException:|lookup|translate host name|host=";
-    Regex::new(&format!(r#"(?:{before}) ?['"]?([A-Za-z0-9][\w.-]*\w)"#)).expect("the pattern is valid")
-});
-static PORT: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r"(?::|[Pp]ort[ =]|', )([0-9]{2,5})\b").expect("the pattern is valid"));
 
 impl Workspace {
     /// If the sandbox stopped the failed command that printed `output`, says what it refused. The mission's report
@@ -122,10 +113,15 @@ impl Workspace {
             return Some(Refusal::of_hosts(&asked));
         }
         if mentions(output, OFFLINE) {
-            let named = lines_with(output, OFFLINE).find_map(|line| UNRESOLVED.captures(line));
+            // How curl, git, Node.js, Java, Go, psql and Python's requests name a host that they cannot look up.
+            let unresolved = regex!(
+                r#"(?:resolve host:?|EAI_AGAIN|ENOTFOUND|HostException:|lookup|host name|host=) ?['"]?(\w[\w.-]*\w)"#
+            );
+            let named = lines_with(output, OFFLINE).find_map(|line| unresolved.captures(line));
             return Some(named.map_or(Refusal::Offline, |found| Refusal::Host(found[1].to_owned())));
         }
-        let ports = lines_with(output, NO_CONNECTION).flat_map(|line| PORT.captures_iter(line));
+        let port = regex!(r"(?::|[Pp]ort[ =]|', )([0-9]{2,5})\b");
+        let ports = lines_with(output, NO_CONNECTION).flat_map(|line| port.captures_iter(line));
         let mut services = ports.filter_map(|found| Destination::new("localhost", found[1].parse().ok()?));
         let is_listed =
             |service: &Destination| containment.hosts.iter().any(|allowed| allowed.admits(service));
@@ -158,13 +154,12 @@ impl Workspace {
 
 /// `path`, or the folder that it was to be made in, if the machine has it and the sandbox's root does not.
 fn hidden_part(policy: &Policy, path: &Path) -> Option<PathBuf> {
-    // A top folder such as `/media` is more often part of a URL, or a test's idea of a missing file.
-    let parent =
-        path.parent().filter(|folder| folder.components().count() > 2 && !folder.starts_with("/dev"));
-    let present = if path.exists() { path } else { parent.filter(|folder| folder.exists())? };
+    let present = if path.exists() { path } else { path.parent().filter(|folder| folder.exists())? };
+    // A top folder such as `/media` is more often part of a URL, or of a test's idea of a missing file.
+    let is_top = present.components().count() <= 2;
     let is_everywhere =
         ["/proc", "/sys", "/dev/pts", "/dev/shm"].iter().any(|folder| present.starts_with(folder));
-    (!is_everywhere && !policy.shows(present)).then(|| present.to_owned())
+    (!is_top && !is_everywhere && !policy.shows(present)).then(|| present.to_owned())
 }
 
 /// Whether the kernel lists a TCP server on this port, outside the sandbox.
@@ -185,4 +180,59 @@ fn lines_with<'a>(output: &'a str, phrases: &[&str]) -> impl Iterator<Item = &'a
 fn mentions(text: &str, phrases: &[&str]) -> bool {
     let text = text.to_ascii_lowercase();
     phrases.iter().any(|phrase| text.contains(phrase))
+}
+
+#[cfg(test)]
+#[cfg(target_os = "linux")]
+mod tests {
+    use std::net::TcpListener;
+    use std::os::unix::net::UnixListener;
+
+    use crate::workspace::testing::TestWorkspace;
+
+    #[tokio::test]
+    async fn a_message_counts_only_if_the_machine_bears_it_out() {
+        let fixture = TestWorkspace::new(&[("home/data/set.csv", "")]);
+        let _engine = UnixListener::bind(fixture.path("home/engine.sock")).unwrap();
+        let service = TcpListener::bind("127.0.0.1:0").unwrap();
+        let workspace = fixture.open("network: off").await;
+        let fill = |text: &str| {
+            let text = text.replace("HOME", &fixture.path("home").to_string_lossy());
+            text.replace("PORT", &service.local_addr().unwrap().port().to_string())
+        };
+        for (output, expected) in [
+            (
+                "FileNotFoundError: [Errno 2] No such file or directory: 'HOME/data/set.csv'",
+                r#"hides "HOME/data/set.csv""#,
+            ),
+            ("sh: 1: cannot create HOME/data/new: Directory nonexistent", r#"hides "HOME/data""#),
+            ("Error: EROFS: read-only file system, mkdir '/usr/lib/x'", r#"write to "/usr/lib/x""#),
+            (
+                "Cannot connect to the Docker daemon at unix://HOME/engine.sock. Is it running?",
+                r#"socket "HOME/engine.sock""#,
+            ),
+            ("curl: (6) Could not resolve host: a.test", "reach a.test while"),
+            ("Error: getaddrinfo EAI_AGAIN a.test", "reach a.test while"),
+            ("socket.gaierror: [Errno -3] Temporary failure in name resolution", "The network is off"),
+            ("Error: connect ECONNREFUSED 127.0.0.1:PORT", "reach localhost:PORT while"),
+            (
+                r#"connection to server at "localhost" (::1), port PORT failed: Connection refused"#,
+                "localhost:PORT",
+            ),
+            ("cat: HOME/nowhere/set.csv: No such file or directory", ""),
+            ("cat: /usr/missing: No such file or directory", ""),
+            ("ENOENT: no such file or directory, open '/media/logo.png'", ""),
+            ("GET /home: not found", ""),
+            ("mkdir: cannot create directory '/tmp/mine/x': Permission denied", ""),
+            ("connect: Connection refused (port 99999)", ""),
+            ("assertion failed: 403 == 200", ""),
+        ] {
+            let said =
+                workspace.refusal(&fill(output)).map(|refusal| refusal.to_string()).unwrap_or_default();
+            assert!(
+                said.contains(&fill(expected)) && said.is_empty() == expected.is_empty(),
+                "{output}\n{said}"
+            );
+        }
+    }
 }

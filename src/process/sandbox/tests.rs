@@ -154,3 +154,33 @@ async fn a_program_that_is_missing_is_an_error() {
         assert!(matches!(command.run().await, Err(crate::process::Error::Start { .. })), "{support:?}");
     }
 }
+
+#[tokio::test]
+async fn a_command_that_is_still_starting_does_not_show_the_runners_memory() {
+    let machine = Machine::new();
+    let sandbox = machine.sandbox(KernelSupport { landlock: 0, ..probe().unwrap() }, Network::On);
+    // Until its exec, a new process has the runner's command line.
+    fs::write(machine.0.path().join("work/runner"), std::env::args().next().unwrap()).unwrap();
+    let watch = r#"until found=$(grep -lFf runner /proc/[0-9]*/cmdline 2>&- | grep -m1 .); do :; done
+        wc -c <"${found%cmdline}environ""#;
+    let watcher = async {
+        loop {
+            let watch = machine.shell(watch);
+            let seen = watch.sandbox(Some(Arc::clone(&sandbox))).run().await.unwrap();
+            assert_eq!(seen.stdout_text(), "");
+            if seen.stderr_text().contains("Permission denied") {
+                break;
+            }
+        }
+    };
+    let starter = async {
+        loop {
+            // The search through a long PATH draws out the time before the exec.
+            let slow =
+                Command::new("missing").env("PATH", "/x:".repeat(20_000)).sandbox(Some(Arc::clone(&sandbox)));
+            assert!(slow.run().await.is_err());
+            tokio::task::yield_now().await;
+        }
+    };
+    tokio::select! { () = watcher => {}, _ = starter => {} }
+}

@@ -15,6 +15,8 @@ mod pipelines;
 mod reports;
 mod reproductions;
 mod runners;
+#[cfg(target_os = "linux")]
+mod sandbox;
 mod schemas;
 
 mod projects;

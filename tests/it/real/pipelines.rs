@@ -225,4 +225,13 @@ fn the_image_runs_a_mission_as_gitlab_would_start_it() {
     let result = Run::of(podman.args(["localhost/nightcrew", "sh", "-c", script])).ok().json();
     assert_eq!((&result["state"], &result["tests"]["outcome"]), (&"finished".into(), &"passed".into()));
     assert_eq!(world.read("hello.txt"), "Hello\n");
+
+    // The demo's model needs no network, so here podman's own network stays too. It is made in a namespace, so that
+    // this machine gets no bridge.
+    let defaults = storage("podman");
+    let mut podman = world.program("unshare");
+    podman.args(["--net", "podman"]).args(defaults.get_args());
+    podman.args("--runtime runc run --rm --pull never".split(' '));
+    podman.args(["--ulimit", "nofile=1024:1024", "--ulimit", "nproc=1024:1024"]);
+    Run::of(podman.args(["localhost/nightcrew", "nightcrew", "demo"])).ok().says("seccomp and namespaces");
 }
