@@ -28,6 +28,8 @@ inputs:
     description: The model; by default chosen by which provider's key is set
   models:
     description: "A model by role, such as {reviewer: PROVIDER/NAME}"
+  fallback:
+    description: Models to go on with, in order, when one stays overloaded or unavailable
   effort:
     description: "Reasoning effort: none, minimal, low, medium, high, xhigh or max"
   price:
@@ -159,6 +161,7 @@ runs:
         GIVEN_FAIL_ON: ${{ inputs.fail-on }}
         GIVEN_MODEL: ${{ inputs.model }}
         GIVEN_MODELS: ${{ inputs.models }}
+        GIVEN_FALLBACK: ${{ inputs.fallback }}
         GIVEN_EFFORT: ${{ inputs.effort }}
         GIVEN_PRICE: ${{ inputs.price }}
         GIVEN_TEAM: ${{ inputs.team }}

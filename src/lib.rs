@@ -13,6 +13,7 @@ mod forge;
 mod hooks;
 mod http;
 mod journal;
+mod jwt;
 mod knowledge;
 mod learn;
 mod mission;

@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 use super::toolbox;
 use crate::context::Opening;
 use crate::journal::{self, Appender, Tail};
-use crate::model::{Image, Message, Reply, Request, ToolCall};
+use crate::model::{Image, Message, Reply, Request, Stop, ToolCall};
 use crate::text::redact::Redactor;
 use crate::text::{clip, escape};
 
@@ -107,16 +107,18 @@ impl Conversation {
     pub(super) fn next(&self) -> Next {
         let ends_with_reply = matches!(self.messages.last(), Some(Message::Assistant(_)));
         match self.last_reply() {
-            Some(reply) if self.notes_asked && ends_with_reply => Next::Restart(reply.text.clone()),
+            Some(reply) if self.notes_asked && ends_with_reply => {
+                Next::Restart(if reply.stop == Stop::Refused { String::new() } else { reply.text.clone() })
+            }
             _ if self.notes_asked => Next::AskForNotes,
             Some(reply) if ends_with_reply || self.unanswered().is_some() => Next::Act(reply.clone()),
             _ => Next::Ask,
         }
     }
 
-    pub(super) fn request<'a>(&'a self, agent: &'a str, attempt: u32, max_output: u32) -> Request<'a> {
+    pub(super) fn request<'a>(&'a self, agent: &'a str, attempt: u32) -> Request<'a> {
         let Opening { system, tools, cache_key, .. } = &self.opening;
-        Request { system, tools, messages: &self.messages, max_output, agent, attempt, cache_key }
+        Request { system, tools, messages: &self.messages, agent, attempt, cache_key }
     }
 
     pub(super) fn entries(&self) -> usize {

@@ -9,6 +9,7 @@ use super::library::unused;
 use super::{App, Flags};
 use crate::hooks;
 use crate::mission::Models;
+use crate::model::Checked;
 use crate::project::Project;
 use crate::settings::Settings;
 use crate::workspace::{self, Containment, Purpose, WorkspaceFactory};
@@ -29,10 +30,17 @@ pub enum Status {
     Problem,
 }
 
-pub async fn run(app: &App, flags: &Flags) -> Vec<Check> {
+/// The checks that go beyond reading files.
+#[derive(Clone, Copy)]
+pub struct Options {
+    /// Asks each model's provider about the credential and the name.
+    pub online: bool,
+}
+
+pub async fn run(app: &App, flags: &Flags, options: Options) -> Vec<Check> {
     let mut checks = vec![repository(app).await];
     match app.settings(flags) {
-        Ok(settings) => checks.extend(with_settings(app, &settings).await),
+        Ok(settings) => checks.extend(with_settings(app, &settings, options).await),
         Err(error) => checks.push(Check::new("settings", Status::Problem, error)),
     }
     checks
@@ -44,9 +52,10 @@ impl Check {
     }
 }
 
-async fn with_settings(app: &App, settings: &Settings) -> Vec<Check> {
+async fn with_settings(app: &App, settings: &Settings, options: Options) -> Vec<Check> {
     let project = Project::detect(app.root_or_directory(), settings);
-    let mut checks = vec![Check::new("settings", Status::Ok, "valid"), model(app, settings)];
+    let mut checks = vec![Check::new("settings", Status::Ok, "valid")];
+    checks.extend(models(app, settings, options.online).await);
     checks.push(match project.test {
         Some(_) => Check::new("project", Status::Ok, project.describe()),
         None => Check::new(
@@ -80,14 +89,24 @@ async fn repository(app: &App) -> Check {
     }
 }
 
-fn model(app: &App, settings: &Settings) -> Check {
-    match Models::new(settings, &app.environment) {
-        Ok(models) => match models.warnings().next() {
-            Some(warning) => Check::new("model", Status::Warning, warning),
-            None => Check::new("model", Status::Ok, format!("{} (not called)", models.usual().name())),
-        },
-        Err(error) => Check::new("model", Status::Problem, error),
+async fn models(app: &App, settings: &Settings, online: bool) -> Vec<Check> {
+    let models = match Models::new(settings, &app.environment) {
+        Ok(models) => models,
+        Err(error) => return vec![Check::new("model", Status::Problem, error)],
+    };
+    let mut checks = vec![match models.warnings().next() {
+        Some(warning) => Check::new("model", Status::Warning, warning),
+        None => Check::new("model", Status::Ok, format!("{} (not called)", models.usual().name())),
+    }];
+    for model in models.all().filter(|_| online) {
+        let (status, detail) = match model.check().await {
+            Ok(Checked::Fully) => (Status::Ok, "the credential and the name are accepted".to_owned()),
+            Ok(Checked::Partly(limit)) => (Status::Warning, limit),
+            Err(failure) => (Status::Problem, failure.to_string()),
+        };
+        checks.push(Check::new("provider", status, format!("{}: {detail}", model.name())));
     }
+    checks
 }
 
 /// Looks for the build tools as an agent's shell would, from an empty worktree.

@@ -116,7 +116,7 @@ enum Command {
     /// Write nightcrew.yml and a CI workflow, overwriting nothing
     Init(setup::Init),
     /// Check the set-up, without spending
-    Doctor(SettingFlags),
+    Doctor(setup::Doctor),
     /// Offer the team to another agent, as an MCP server on stdin and stdout
     Mcp,
     /// Watch a team work on a sample project; needs no key and no network
@@ -150,7 +150,7 @@ impl Command {
             Self::Memory(args) => args.run(app, output),
             Self::Plugin(args) => args.run(app, output),
             Self::Init(args) => args.run(app, output),
-            Self::Doctor(flags) => setup::doctor(&flags, app, output).await,
+            Self::Doctor(args) => setup::doctor(args, app, output).await,
             Self::Mcp => serve::serve(app).await.map(|()| Exit::Success),
             Self::Demo(args) => args.run(app, output).await,
             Self::Completions { shell } => setup::completions(shell, output),

@@ -45,8 +45,17 @@ impl Init {
     }
 }
 
-pub async fn doctor(flags: &SettingFlags, app: &App, output: Output) -> Outcome {
-    let checks = doctor::run(app, flags).await;
+#[derive(clap::Args)]
+pub struct Doctor {
+    /// Also ask each model's provider whether it accepts the credential and the name; generates nothing
+    #[arg(long)]
+    online: bool,
+    #[command(flatten)]
+    flags: SettingFlags,
+}
+
+pub async fn doctor(Doctor { online, flags }: Doctor, app: &App, output: Output) -> Outcome {
+    let checks = doctor::run(app, &flags, doctor::Options { online }).await;
     let is_ready = checks.iter().all(|check| check.status != Status::Problem);
     let line = |Check { name, status, detail }: &Check| {
         let detail = detail.replace('\n', &format!("\n{:21}", ""));

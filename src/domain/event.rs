@@ -61,6 +61,9 @@ pub enum Event {
         session: Session,
         cost: Usd,
         usage: Usage,
+        /// `None` in the journals of release 1, which did not record it.
+        #[serde(default)]
+        model: Option<String>,
     },
     Acted {
         session: Session,

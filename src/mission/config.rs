@@ -2,11 +2,13 @@
 
 use std::collections::BTreeMap;
 
+use itertools::Itertools;
+
 use super::Result;
 use crate::domain::graph::Role;
 use crate::domain::session::Session;
 use crate::domain::spec::Scope;
-use crate::model::{self, Model};
+use crate::model::{self, Model, ModelChain, ModelFactory};
 use crate::plugins::Plugins;
 use crate::settings::{Environment, Layer, Settings};
 use crate::text::redact::{self, FORGE_TOKENS, Redactor};
@@ -23,39 +25,46 @@ pub struct RunConfig {
 
 /// The mission's model, and those that roles have instead.
 pub struct Models {
-    usual: Model,
-    by_role: BTreeMap<String, Model>,
-    by_session: BTreeMap<Session, Model>,
+    usual: ModelChain,
+    by_role: BTreeMap<String, ModelChain>,
+    by_session: BTreeMap<Session, ModelChain>,
 }
 
 impl Models {
     pub fn new(settings: &Settings, environment: &Environment) -> Result<Self, model::Error> {
         let name = settings.model.clone().map_or_else(|| model::default_name(environment), Ok)?;
-        let open = |name: &str| Model::new(name, settings, environment);
+        let factory = ModelFactory::new(settings, environment);
+        let open = |name: &str| factory.chain(name);
         let by_role = settings.models.iter().map(|(role, name)| Ok((role.clone(), open(name)?)));
         Ok(Self { by_role: by_role.collect::<Result<_, model::Error>>()?, ..Self::only(open(&name)?) })
     }
 
-    pub fn only(model: Model) -> Self {
+    pub fn only(model: ModelChain) -> Self {
         Self::by_session(BTreeMap::new(), model)
     }
 
     /// For a replay, where each session has its own recording.
-    pub fn by_session(by_session: BTreeMap<Session, Model>, usual: Model) -> Self {
+    pub fn by_session(by_session: BTreeMap<Session, ModelChain>, usual: ModelChain) -> Self {
         Self { usual, by_role: BTreeMap::new(), by_session }
     }
 
-    pub(super) fn of(&self, session: &Session, role: Role) -> &Model {
+    pub(super) fn of(&self, session: &Session, role: Role) -> &ModelChain {
         self.by_session.get(session).or(self.by_role.get(role.name())).unwrap_or(&self.usual)
     }
 
     /// The model of every role that has none of its own.
-    pub fn usual(&self) -> &Model {
+    pub fn usual(&self) -> &ModelChain {
         &self.usual
     }
 
+    /// Every model that may be called, once each, the usual one first.
+    pub fn all(&self) -> impl Iterator<Item = &Model> {
+        let chains = [&self.usual].into_iter().chain(self.by_role.values());
+        chains.flat_map(ModelChain::models).unique_by(|model| model.name())
+    }
+
     pub fn warnings(&self) -> impl Iterator<Item = String> {
-        self.by_role.values().chain([&self.usual]).filter_map(Model::warning)
+        self.all().filter_map(Model::warning)
     }
 }
 
@@ -65,6 +74,7 @@ impl RunConfig {
         let value = |name: &str| self.environment.var(name);
         let mut secrets: Vec<String> =
             model::key_variables().chain(FORGE_TOKENS).filter_map(value).map(Into::into).collect();
+        secrets.extend(model::embedded_secrets(&self.environment));
         let plugins = Plugins::load(&self.settings, &self.environment);
         let passed = self.settings.setup_env.iter().chain(&self.settings.pass_env);
         for (name, value) in

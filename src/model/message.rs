@@ -13,8 +13,6 @@ pub struct Request<'a> {
     pub tools: &'a [ToolSpec],
     /// Every call in a reply must be answered by a result, ahead of the next user text.
     pub messages: &'a [Message],
-    /// The cap on output tokens, reasoning included.
-    pub max_output: u32,
     /// `lead`, `task:ID`, `integrator` or `reviewer`.
     pub agent: &'a str,
     /// Counted from 1.
@@ -97,12 +95,26 @@ pub struct Raw {
     /// `PROVIDER/NAME`. No other model can check the signatures, so no other is sent these items.
     pub(super) model: String,
     pub(super) items: Vec<Value>,
+    /// The provider did not count the reply's tokens, so its `usage` is our estimate.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub(super) estimated: bool,
 }
 
 impl Request<'_> {
     /// How many replies the conversation already holds.
     pub(super) fn turn(&self) -> usize {
-        self.messages.iter().filter(|message| matches!(message, Message::Assistant(_))).count()
+        self.replies().count()
+    }
+
+    pub(super) fn replies(&self) -> impl Iterator<Item = &Reply> {
+        self.messages.iter().filter_map(|message| match message {
+            Message::Assistant(reply) => Some(reply),
+            _ => None,
+        })
+    }
+
+    pub(super) fn has_images(&self) -> bool {
+        self.messages.iter().any(|message| matches!(message, Message::ToolResult { image: Some(_), .. }))
     }
 }
 
@@ -116,6 +128,11 @@ impl Reply {
     /// The text, unless it is blank and calls make up the reply.
     pub(super) fn visible_text(&self) -> Option<&str> {
         (self.calls.is_empty() || !self.text.trim().is_empty()).then_some(&self.text)
+    }
+
+    /// Whether `usage` holds the counts of `model`'s own tokeniser.
+    pub(super) fn is_counted_by(&self, model: &str) -> bool {
+        self.raw.as_ref().is_some_and(|raw| raw.model == model && !raw.estimated)
     }
 
     /// The provider's own items, if `model` wrote them.

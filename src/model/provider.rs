@@ -1,150 +1,173 @@
-//! The providers that a model's name can start with: address, key and protocol of each.
+//! The providers that a model's name can start with.
 
-use reqwest::header::HeaderValue;
-use url::Url;
-
-use super::wire::{Dialect, Protocol};
+use super::access::{self, ChatApi, Route, Setup};
+use super::info::Billing;
+use super::wire::Dialect;
 use super::{Error, script};
 use crate::settings::Environment;
 
-/// The model to use when none is named: that of the first provider whose key is set.
-pub fn default_name(environment: &Environment) -> Result<String, Error> {
-    PROVIDERS
-        .iter()
-        .filter(|provider| provider.key_text(environment).is_some())
-        .find_map(|provider| Some(format!("{}/{}", provider.prefix, provider.default_model?)))
-        .ok_or(Error::NoModel)
-}
-
-/// Every variable that may hold a model key.
-pub fn key_variables() -> impl Iterator<Item = &'static str> {
-    PROVIDERS.iter().flat_map(|provider| provider.keys).copied()
-}
-
 pub struct Provider {
     pub prefix: &'static str,
-    pub protocol: Protocol,
     pub billing: Billing,
-    /// A provider with no address of its own is the user's server, which may need no key.
-    base_url: Option<&'static str>,
-    /// The first that is set wins.
-    pub keys: &'static [&'static str],
+    access: Access,
     default_model: Option<&'static str>,
+    /// It cuts a prompt that is too long without saying so, and has Ollama's API to ask why.
+    pub cuts_prompts: bool,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Billing {
-    Free,
-    Tokens,
-    /// As `Tokens`, with a surcharge on those written to the prompt cache.
-    TokensAndCacheWrites,
+enum Access {
+    Chat(ChatApi),
+    Own {
+        route: fn(&Setup<'_>) -> Result<Route, Error>,
+        /// The variables that show that the user means this provider.
+        chosen_by: &'static [&'static str],
+    },
 }
 
-static PROVIDERS: [Provider; 7] = [
+/// The first whose key is set has the default model. A cloud's credentials are often there for other reasons,
+/// so no cloud has a default model.
+static PROVIDERS: [Provider; 13] = [
+    Provider::own("anthropic", access::anthropic::route, access::anthropic::CHOSEN_BY)
+        .defaulting_to("claude-sonnet-5-6"),
+    Provider::own("openai", access::openai::route, access::openai::CHOSEN_BY).defaulting_to("gpt-6.2-sol"),
+    Provider::chat(
+        "gemini",
+        ChatApi {
+            base: Some("https://generativelanguage.googleapis.com/v1beta/openai"),
+            base_variable: Some(("GOOGLE_GEMINI_BASE_URL", "/v1beta/openai")),
+            keys: &["GEMINI_API_KEY", "GOOGLE_API_KEY"],
+            dialect: Dialect::GEMINI,
+            ..ChatApi::PLAIN
+        },
+    )
+    .defaulting_to("gemini-3.8-flash"),
     Provider {
-        prefix: "anthropic",
-        protocol: Protocol::Messages,
         billing: Billing::TokensAndCacheWrites,
-        base_url: Some("https://api.anthropic.com/v1"),
-        keys: &["ANTHROPIC_API_KEY"],
-        default_model: Some("claude-sonnet-5-6"),
-    },
+        ..Provider::chat(
+            "openrouter",
+            ChatApi {
+                base: Some("https://openrouter.ai/api/v1"),
+                keys: &["OPENROUTER_API_KEY"],
+                key_check: Some("key"),
+                dialect: Dialect::OPENROUTER,
+                ..ChatApi::PLAIN
+            },
+        )
+    }
+    .defaulting_to("anthropic/claude-sonnet-5.5"),
+    Provider::chat(
+        "deepseek",
+        ChatApi {
+            base: Some("https://api.deepseek.com/v1"),
+            keys: &["DEEPSEEK_API_KEY"],
+            dialect: Dialect::DEEPSEEK,
+            ..ChatApi::PLAIN
+        },
+    )
+    .defaulting_to("deepseek-v4-pro"),
+    Provider::chat(
+        "mistral",
+        ChatApi {
+            base: Some("https://api.mistral.ai/v1"),
+            keys: &["MISTRAL_API_KEY"],
+            dialect: Dialect::MISTRAL,
+            ..ChatApi::PLAIN
+        },
+    )
+    .defaulting_to("mistral-medium-latest"),
+    Provider::chat(
+        "groq",
+        ChatApi {
+            base: Some("https://api.groq.com/openai/v1"),
+            base_variable: Some(("GROQ_BASE_URL", "/openai/v1")),
+            keys: &["GROQ_API_KEY"],
+            dialect: Dialect::GROQ,
+            ..ChatApi::PLAIN
+        },
+    )
+    .defaulting_to("openai/gpt-oss-120b"),
+    Provider::own("bedrock", access::bedrock::route, &[]),
+    Provider::own("vertex", access::vertex::route, &[]),
+    Provider::own("azure", access::azure::openai_route, &[]),
+    Provider::own("foundry", access::azure::foundry_route, &[]),
     Provider {
-        prefix: "openai",
-        protocol: Protocol::Responses,
-        billing: Billing::TokensAndCacheWrites,
-        base_url: Some("https://api.openai.com/v1"),
-        keys: &["OPENAI_API_KEY"],
-        default_model: Some("gpt-6.2-sol"),
-    },
-    Provider {
-        prefix: "gemini",
-        protocol: Protocol::Chat(Dialect::Gemini),
-        billing: Billing::Tokens,
-        base_url: Some("https://generativelanguage.googleapis.com/v1beta/openai"),
-        keys: &["GEMINI_API_KEY", "GOOGLE_API_KEY"],
-        default_model: Some("gemini-3.8-flash"),
-    },
-    Provider {
-        prefix: "openrouter",
-        protocol: Protocol::Chat(Dialect::OpenRouter),
-        billing: Billing::TokensAndCacheWrites,
-        base_url: Some("https://openrouter.ai/api/v1"),
-        keys: &["OPENROUTER_API_KEY"],
-        default_model: Some("anthropic/claude-sonnet-5.5"),
-    },
-    Provider {
-        prefix: "deepseek",
-        protocol: Protocol::Chat(Dialect::DeepSeek),
-        billing: Billing::Tokens,
-        base_url: Some("https://api.deepseek.com/v1"),
-        keys: &["DEEPSEEK_API_KEY"],
-        default_model: Some("deepseek-v4-pro"),
-    },
-    Provider {
-        prefix: "ollama",
-        protocol: Protocol::Chat(Dialect::Plain),
         billing: Billing::Free,
-        base_url: Some("http://localhost:11434/v1"),
-        keys: &[],
-        default_model: None,
+        cuts_prompts: true,
+        ..Provider::chat("ollama", ChatApi { base: Some("http://localhost:11434/v1"), ..ChatApi::PLAIN })
     },
-    Provider {
-        prefix: "compatible",
-        protocol: Protocol::Chat(Dialect::Plain),
-        billing: Billing::Tokens,
-        base_url: None,
-        keys: &["NIGHTCREW_API_KEY"],
-        default_model: None,
-    },
+    Provider::chat("compatible", ChatApi { keys: &["NIGHTCREW_API_KEY"], ..ChatApi::PLAIN }),
 ];
 
+/// The model to use when none is named: that of the first provider whose key is set.
+pub fn default_name(environment: &Environment) -> Result<String, Error> {
+    let is_set = |variable: &&str| environment.var(variable).is_some_and(|value| !value.trim().is_empty());
+    let hosted = || PROVIDERS.iter().filter_map(|provider| Some((provider, provider.default_model?)));
+    match hosted().find(|(provider, _)| provider.chosen_by().iter().any(is_set)) {
+        Some((provider, model)) => Ok(format!("{}/{model}", provider.prefix)),
+        None => {
+            let keys: Vec<_> =
+                hosted().filter_map(|(provider, _)| provider.chosen_by().first().copied()).collect();
+            Err(Error::NoModel { keys: keys.join(", ") })
+        }
+    }
+}
+
+/// Every variable that may hold a model key or another credential.
+pub fn key_variables() -> impl Iterator<Item = &'static str> {
+    let keys = PROVIDERS.iter().flat_map(|provider| match &provider.access {
+        Access::Chat(api) => api.keys,
+        Access::Own { .. } => &[],
+    });
+    keys.chain(access::SECRET_VARIABLES).copied()
+}
+
 impl Provider {
-    pub fn named(prefix: &str) -> Option<&'static Self> {
-        PROVIDERS.iter().find(|provider| provider.prefix == prefix)
+    /// The provider of `PROVIDER/NAME`, and its own name for the model.
+    pub fn of(name: &str) -> Result<(&'static Self, &str), Error> {
+        let found = name.split_once('/').filter(|(_, id)| !id.is_empty()).and_then(|(prefix, id)| {
+            Some((PROVIDERS.iter().find(|provider| provider.prefix == prefix)?, id))
+        });
+        found.ok_or_else(|| {
+            let prefixes: Vec<_> =
+                PROVIDERS.iter().map(|provider| provider.prefix).chain([script::PREFIX]).collect();
+            Error::Name { name: name.to_owned(), providers: prefixes.join(", ") }
+        })
     }
 
-    /// Where requests go. A base may leave out `/v1`, as Anthropic's own clients expect it to.
-    pub fn url(&self, base: Option<&Url>) -> Option<Url> {
-        let mut url = base.cloned().or_else(|| self.base_url?.parse().ok())?;
-        let route = self.protocol.route();
-        let path = url.path().trim_end_matches('/').trim_end_matches(route);
-        let unversioned = path.is_empty() || self.protocol == Protocol::Messages && !path.ends_with("/v1");
-        let path = format!("{path}{}{route}", if unversioned { "/v1" } else { "" });
-        url.set_path(&path);
-        Some(url)
+    pub fn route(&self, setup: &Setup<'_>) -> Result<Route, Error> {
+        match &self.access {
+            Access::Chat(api) => api.route(setup),
+            Access::Own { route, .. } => route(setup),
+        }
     }
 
-    /// The key as its header carries it, or `None` where none is needed.
-    pub fn key(&self, model: &str, environment: &Environment) -> Result<Option<HeaderValue>, Error> {
-        let Some((variable, key)) = self.key_text(environment) else {
-            return match self.base_url.and(self.keys.first()) {
-                Some(variable) => Err(Error::MissingKey { model: model.to_owned(), variable }),
-                None => Ok(None),
-            };
-        };
-        let scheme = if self.protocol == Protocol::Messages { "" } else { "Bearer " };
-        let mut value =
-            HeaderValue::try_from(format!("{scheme}{key}")).map_err(|_| Error::MalformedKey(variable))?;
-        value.set_sensitive(true);
-        Ok(Some(value))
+    fn chosen_by(&self) -> &'static [&'static str] {
+        match &self.access {
+            Access::Chat(api) => api.keys,
+            Access::Own { chosen_by, .. } => chosen_by,
+        }
     }
 
-    /// Secrets pasted into a CI's settings often end in a newline.
-    fn key_text<'a>(&self, environment: &'a Environment) -> Option<(&'static str, &'a str)> {
-        let mut set =
-            self.keys.iter().filter_map(|&variable| Some((variable, environment.var(variable)?.trim())));
-        set.find(|(_, key)| !key.is_empty())
+    const fn chat(prefix: &'static str, api: ChatApi) -> Self {
+        Self {
+            prefix,
+            billing: Billing::Tokens,
+            access: Access::Chat(api),
+            default_model: None,
+            cuts_prompts: false,
+        }
     }
-}
 
-/// The prefixes, for messages.
-pub fn list() -> String {
-    PROVIDERS.iter().map(|provider| provider.prefix).chain([script::PREFIX]).collect::<Vec<_>>().join(", ")
-}
+    const fn own(
+        prefix: &'static str,
+        route: fn(&Setup<'_>) -> Result<Route, Error>,
+        chosen_by: &'static [&'static str],
+    ) -> Self {
+        let (billing, access) = (Billing::TokensAndCacheWrites, Access::Own { route, chosen_by });
+        Self { prefix, billing, access, default_model: None, cuts_prompts: false }
+    }
 
-/// The variables that select a default model, for messages.
-pub fn key_list() -> String {
-    let hosted = PROVIDERS.iter().filter(|provider| provider.default_model.is_some());
-    hosted.filter_map(|provider| provider.keys.first().copied()).collect::<Vec<_>>().join(", ")
+    const fn defaulting_to(self, model: &'static str) -> Self {
+        Self { default_model: Some(model), ..self }
+    }
 }

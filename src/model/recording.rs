@@ -5,7 +5,7 @@ use std::collections::VecDeque;
 
 use tokio_util::sync::CancellationToken;
 
-use super::{Failure, Reply};
+use super::{Failure, FailureKind, Reply};
 
 /// One recorded answer.
 pub struct RecordedReply {
@@ -32,7 +32,7 @@ impl Recording {
         if self.replies.borrow().len() == 1 {
             self.may_end.cancelled().await;
         }
-        let spent = || Failure::Rejected("the recording has no further reply".to_owned());
+        let spent = || Failure::new(FailureKind::Rejected, "the recording has no further reply");
         self.replies.borrow_mut().pop_front().ok_or_else(spent)?.answer
     }
 }

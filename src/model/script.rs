@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use serde_json::Value;
 
-use super::{Error, Failure, Reply, Request, ToolCall};
+use super::{Error, Failure, FailureKind, Reply, Request, ToolCall};
 use crate::settings::yaml;
 use crate::{files, text};
 
@@ -50,10 +50,10 @@ impl Script {
         let index = request.turn();
         let turns = self.0.get(&format!("{agent}#{attempt}")).or_else(|| self.0.get(agent));
         let turn = turns.and_then(|turns| turns.get(index)).ok_or_else(|| {
-            Failure::Rejected(format!(
-                "the script has no reply {} for `{agent}`, attempt {attempt}",
-                index + 1
-            ))
+            Failure::new(
+                FailureKind::Rejected,
+                format!("the script has no reply {} for `{agent}`, attempt {attempt}", index + 1),
+            )
         })?;
         if let Some(wait) = turn.wait {
             tokio::time::sleep(wait).await;

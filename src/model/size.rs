@@ -24,13 +24,13 @@ impl PromptSize {
         for message in request.messages.iter().rev() {
             bytes += FRAME;
             match message {
-                Message::Assistant(reply) if reply.raw_from(model).is_some() => {
+                Message::Assistant(reply) if reply.is_counted_by(model) => {
                     let framing = FRAME * reply.calls.len() as u64;
                     let tokens =
                         reply.usage.prompt().saturating_add(reply.usage.output).saturating_add(images);
                     return Self { tokens, bytes: bytes + framing };
                 }
-                Message::Assistant(reply) => bytes += reply_bytes(reply),
+                Message::Assistant(reply) => bytes += reply_bytes(reply, model),
                 Message::User(text) => bytes += text.len() as u64,
                 Message::ToolResult { id, text, image, .. } => {
                     bytes += (id.len() + text.len()) as u64;
@@ -53,12 +53,14 @@ impl PromptSize {
     }
 }
 
-/// A likely count of the tokens that a reply shows.
-pub fn likely_output(reply: &Reply) -> u64 {
-    reply_bytes(reply).div_ceil(BYTES_PER_TOKEN)
+/// A likely count of the tokens that `model` wrote for a reply.
+pub fn likely_output(reply: &Reply, model: &str) -> u64 {
+    reply_bytes(reply, model).div_ceil(BYTES_PER_TOKEN)
 }
 
-fn reply_bytes(reply: &Reply) -> u64 {
+/// With its reasoning, if `model` wrote it and so is sent that again.
+fn reply_bytes(reply: &Reply, model: &str) -> u64 {
     let calls = reply.calls.iter().map(|call| call.id.len() + call.name.len() + call.arguments.len());
-    (reply.text.len() + calls.sum::<usize>()) as u64 + FRAME * reply.calls.len() as u64
+    let raw = reply.raw_from(model).into_iter().flatten().map(|item| item.to_string().len());
+    (reply.text.len() + calls.sum::<usize>()).max(raw.sum()) as u64 + FRAME * reply.calls.len() as u64
 }

@@ -1,7 +1,7 @@
 //! The files in which plugins declare MCP servers. Claude Code's and Copilot's entries are translated into the
 //! specification's form, and their `${NAME}` variables are filled in.
 
-use std::collections::BTreeMap;
+use std::collections::btree_map::{BTreeMap, Entry};
 use std::fmt;
 use std::path::{Path, PathBuf};
 
@@ -54,11 +54,11 @@ pub fn read(
         let entries =
             entries(&text, is_strict).map_err(|cause| warnings.push(Warning::skipped(&file, cause)));
         for (name, entry) in entries.unwrap_or_default() {
-            if !servers.contains_key(&name) {
+            if let Entry::Vacant(place) = servers.entry(name.clone()) {
                 let mut warn =
                     |message| warnings.push(Warning::new(&file, format!("the server `{name}` {message}")));
                 match DeclaredServer::new(entry, &path, is_strict, variables, &mut warn) {
-                    Ok(server) => drop(servers.insert(name, server)),
+                    Ok(server) => drop(place.insert(server)),
                     Err(cause) => warnings.push(declaration::skipped(&file, &name, cause)),
                 }
             }

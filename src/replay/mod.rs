@@ -16,7 +16,7 @@ use crate::domain::spec::MissionSpec;
 use crate::domain::state::{Progress, State};
 use crate::journal::{self, Record, Tail};
 use crate::mission::{Mission, Models};
-use crate::model::{Failure, Message, Model, RecordedReply};
+use crate::model::{Failure, FailureKind, Message, ModelChain, RecordedReply};
 
 const POLL: Duration = Duration::from_millis(10);
 /// How long to wait for an agent that has yet to start. In a replay that has diverged, it never may.
@@ -65,9 +65,9 @@ impl Recording {
         let turns: Vec<_> = in_order.map(|session| (session.clone(), CancellationToken::new())).collect();
         let models = self.state.options.model.as_deref().map(|name| {
             let recorded = |(session, turn): &(Session, CancellationToken)| {
-                (session.clone(), Model::recorded(name, self.cues(session), turn.clone()))
+                (session.clone(), ModelChain::recorded(name, self.cues(session), turn.clone()))
             };
-            let unrecorded = Model::recorded(name, Vec::new(), CancellationToken::new());
+            let unrecorded = ModelChain::recorded(name, Vec::new(), CancellationToken::new());
             Models::by_session(turns.iter().map(recorded).collect(), unrecorded)
         });
         (models, Sequencer(turns))
@@ -83,7 +83,7 @@ impl Recording {
                 (_, Line::Message(Message::Assistant(reply))) => Ok(reply.clone()),
                 (Line::Message(Message::Assistant(_)), Line::Restarted(_)) => return None,
                 // A restart that follows no reply was the provider's doing.
-                (_, Line::Restarted(_)) => Err(Failure::Overflow("as recorded".to_owned())),
+                (_, Line::Restarted(_)) => Err(Failure::new(FailureKind::Overflow, "as recorded")),
                 _ => return None,
             };
             Some(RecordedReply { answer, full: matches!(before, Line::NotesAsked(_)) })

@@ -37,6 +37,9 @@ pub fn summary(state: &State) -> Value {
             "reason": reason,
         })
     });
+    let models = state.models.iter().map(|(name, used)| {
+json!({"model": name, "agents": used.agents, "replies": used.replies, "cost_usd": used.cost.dollars()})
+});
     let report = tests(state);
     let comparison = report.and_then(|report| report.comparison.as_ref());
     let tested = report.map(|report| &report.tree);
@@ -54,6 +57,7 @@ pub fn summary(state: &State) -> Value {
         "tree": tested.or(state.changed_nothing().then_some(&state.spec.base_tree)),
         "branch": branch(state),
         "cost_usd": state.spent.dollars(),
+        "models": models.collect::<Value>(),
         "tasks": tasks.collect::<Value>(),
         "tests": {
             "outcome": report.map_or(TestOutcome::NotRun, |report| report.outcome),

@@ -94,6 +94,8 @@ settings! {
     model: Option<String> = optional(values::model), anyone Scalar("model" "PROVIDER/NAME");
     /// A model by role, such as {reviewer: PROVIDER/NAME}
     models: BTreeMap<String, String> = values::models, anyone Map("models" "MAP");
+    /// Models to go on with, in order, when one stays overloaded or unavailable
+    fallback: Vec<String> = list(values::model), anyone List("fallback" "MODELS");
     /// Reasoning effort: none, minimal, low, medium, high, xhigh or max
     effort: Option<Effort> = optional(choice::<Effort>), anyone Scalar("effort" "LEVEL");
     /// US dollars per million tokens, or a map of those by model; wins over the built-in table

@@ -8,7 +8,10 @@ use git2::build::CheckoutBuilder;
 use super::git::Git;
 use super::repository::{FILTERS, LFS, read_boundary};
 use super::status::FolderStatus;
-use super::{At, Checkout, Error, Result, Store, blocking, objects, remove, submodules, to_git2, tree_at};
+use super::{
+    At, Checkout, Error, Result, Store, blocking, credentials_files, objects, remove, submodules, to_git2,
+    tree_at,
+};
 use crate::domain::Oid;
 
 const SNAPSHOT_MESSAGE: &str = "Uncommitted work, as the mission found it\n";
@@ -73,11 +76,16 @@ impl Store {
 
     /// The working copy as it is now, as a commit: HEAD itself if nothing differs, or else a child of it.
     pub async fn snapshot(&self, checkout: &Checkout) -> Result<Oid> {
-        let (head, status) =
+        let (head, mut status) =
             tokio::try_join!(checkout.resolve("HEAD"), FolderStatus::read(checkout.git(), &[]))?;
         // What is staged is among the checkout's objects, and may be newer than the store.
         if status.staged || !self.has(&head) {
             self.import(checkout, &head).await?;
+        }
+        for file in credentials_files(checkout.root(), &checkout.environment) {
+            if self.read(&head, &super::path_text(&file))?.is_none() {
+                status.exclude(file);
+            }
         }
         let tree =
             status.tree(self.git_in_checkout(checkout), &checkout.git_dir.join("index"), &self.dir).await?;

@@ -95,6 +95,13 @@ impl FolderStatus {
         self.new.iter().filter(is_old).cloned().collect()
     }
 
+    /// Keeps `file` out of the tree, even if it is staged.
+    pub fn exclude(&mut self, file: PathBuf) {
+        self.new.retain(|path| *path != file);
+        self.edited.retain(|path| *path != file);
+        self.deleted.push(file);
+    }
+
     /// Takes the products out of the new files, and names them, a whole folder at once.
     ///
     /// A folder that `tracked` has is source whatever its name, so a new file in `src/build/` stays.

@@ -98,7 +98,7 @@ impl WorkspaceFactory {
             readable: places.readable,
             variables,
             home_files,
-            includes: Includes::list(&project.root, &checkout)?,
+            includes: Includes::list(&project.root, &checkout, environment)?,
             caches: environment.cache_dir()?.join("toolchains").join(repository),
             system_temp: system_temp.into(),
             denials: Noted::new(),

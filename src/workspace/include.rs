@@ -9,6 +9,8 @@ use ignore::gitignore::GitignoreBuilder;
 use super::{At, Error, is_behind_link};
 use crate::files::read_text;
 use crate::project::walk;
+use crate::settings::Environment;
+use crate::store::credentials_files;
 use crate::text::glob;
 
 const MAX_FILES: usize = 100_000;
@@ -23,7 +25,7 @@ pub struct Includes {
 
 impl Includes {
     /// The files of the `checkout` that the `trusted` tree lists and does not itself hold.
-    pub fn list(trusted: &Path, checkout: &Path) -> Result<Self, Error> {
+    pub fn list(trusted: &Path, checkout: &Path, environment: &Environment) -> Result<Self, Error> {
         let list = trusted.join(".worktreeinclude");
         if list.symlink_metadata().is_err() {
             return Ok(Self::default());
@@ -38,6 +40,7 @@ impl Includes {
                 .map_err(|error| Error::Include(format!("line {line}: {error}")))?;
         }
         let matcher = matcher.build().map_err(|error| Error::Include(error.to_string()))?;
+        let credentials = credentials_files(checkout, environment);
         let entries =
             walk(checkout).git_ignore(false).filter_entry(|entry| entry.file_name() != ".git").build();
         let files: Vec<_> = entries
@@ -45,7 +48,7 @@ impl Includes {
             .filter(|entry| entry.file_type().is_some_and(|kind| kind.is_file() || kind.is_symlink()))
             .filter_map(|entry| entry.path().strip_prefix(checkout).map(Path::to_owned).ok())
             .filter(|path| matcher.matched_path_or_any_parents(path, false).is_ignore())
-            .filter(|path| trusted.join(path).symlink_metadata().is_err())
+            .filter(|path| trusted.join(path).symlink_metadata().is_err() && !credentials.contains(path))
             .take(MAX_FILES + 1)
             .collect();
         if files.len() > MAX_FILES {

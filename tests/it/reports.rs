@@ -95,6 +95,7 @@ fn a_paused_mission_leaves_every_file_and_says_how_to_go_on() {
         json!({
             "version": 1, "id": null, "state": "paused", "reason": "quota", "message": null,
             "base": base, "commit": base, "tree": tree, "branch": null, "cost_usd": 0.0, "tasks": [],
+            "models": [{"model": "compatible/scripted", "agents": [], "replies": 0, "cost_usd": 0.0}],
             "tests": {"outcome": "not-run", "tree": null, "new_failures": null, "fixed": null, "removed": null,
                       "newly_skipped": null},
             "green": false, "flaky_tests": [], "already_failing_tests": null, "flags": [], "findings": [],
@@ -124,6 +125,7 @@ fn a_finished_mission_gives_scripts_these_shapes() {
         json!({
             "version": 1, "id": id, "state": "finished", "reason": null, "message": "The work is done.",
             "base": git("HEAD"), "commit": git(&branch), "tree": tree, "branch": branch, "cost_usd": 0.0,
+            "models": [],
             "tasks": [{"id": "greet", "role": "codemod", "state": "done", "attempts": 1, "cost_usd": 0.0}],
             "tests": {"outcome": "passed", "tree": tree, "new_failures": [], "fixed": [], "removed": [],
                       "newly_skipped": []},

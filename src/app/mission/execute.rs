@@ -92,7 +92,7 @@ pub fn with_models(mut run_config: RunConfig, assignment: &Assignment) -> Result
         Assignment::Review { .. } => !run_config.settings.review,
     };
     run_config.models = match Models::new(&run_config.settings, &run_config.environment) {
-        Err(model::Error::NoModel) if optional => None,
+        Err(model::Error::NoModel { .. }) if optional => None,
         models => Some(models?),
     };
     Ok(run_config)

@@ -36,6 +36,7 @@ impl State {
             solo: None,
             progress: BTreeMap::new(),
             sessions: BTreeMap::new(),
+            models: BTreeMap::new(),
             verification: None,
             evidence: None,
             measured: None,
@@ -86,13 +87,16 @@ impl State {
                     self.reserved += *amount;
                 }
             }
-            Event::Settled { session, cost, usage } => {
+            Event::Settled { session, cost, usage, model } => {
                 if let Some(record) = self.sessions.get_mut(session) {
                     self.reserved = self.reserved.saturating_sub(mem::take(&mut record.reserved));
                     self.spent += *cost;
                     record.cost += *cost;
                     record.usage += *usage;
                     record.calls = record.calls.saturating_add(1);
+                    if let Some(model) = model {
+                        self.models.entry(model.clone()).or_default().add(&session.agent, *cost, usage);
+                    }
                 }
             }
             Event::Acted { session, tool, subject } => {

@@ -2,7 +2,7 @@
 
 mod fold;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use derive_more::Display;
 use serde::Serialize;
@@ -34,6 +34,8 @@ pub struct State {
     pub solo: Option<String>,
     pub progress: BTreeMap<TaskId, Progress>,
     pub sessions: BTreeMap<Session, SessionRecord>,
+    /// What each model that was called did, by its name.
+    pub models: BTreeMap<String, ModelUse>,
     /// The latest, which may be of an earlier head.
     pub verification: Option<Verification>,
     pub evidence: Option<Evidence>,
@@ -91,6 +93,14 @@ pub struct SessionRecord {
     pub activity: String,
     /// The latest snapshot of its files, and the length of its conversation then.
     pub saved: Option<(Oid, usize)>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct ModelUse {
+    /// Those that it replied to.
+    pub agents: BTreeSet<Agent>,
+    pub replies: u32,
+    pub cost: Usd,
 }
 
 #[derive(Clone, Debug)]
@@ -234,6 +244,17 @@ impl State {
     /// Whether the result is known to hold the same files as the base.
     pub fn changed_nothing(&self) -> bool {
         self.head == self.spec.base || self.verified().is_some_and(|v| v.tests.tree == self.spec.base_tree)
+    }
+}
+
+impl ModelUse {
+    /// A try that failed has no usage, though it may have a cost.
+    fn add(&mut self, agent: &Agent, cost: Usd, usage: &Usage) {
+        self.cost += cost;
+        if *usage != Usage::default() {
+            self.agents.insert(agent.clone());
+            self.replies = self.replies.saturating_add(1);
+        }
     }
 }
 

@@ -7,6 +7,8 @@ use itertools::Itertools;
 use serde_json::{Map, json};
 
 pub use self::history::History;
+use crate::domain::budget::CostRange;
+use crate::domain::event::Level;
 use crate::domain::finding::Finding;
 use crate::domain::money::Usd;
 use crate::domain::session::{Agent, Outcome};
@@ -14,7 +16,7 @@ use crate::domain::spec::Source;
 use crate::domain::state::{Phase, State};
 use crate::knowledge::frontmatter::Document;
 use crate::knowledge::skills::Header;
-use crate::model::{self, Message, Model, Reply, Request, Stop};
+use crate::model::{self, Account, Charge, Message, ModelChain, PaidReply, Reply, Request, Stop};
 use crate::text::redact::Redactor;
 use crate::text::{self, escape};
 
@@ -31,7 +33,7 @@ pub struct Evolution<'a> {
     pub current: Option<&'a str>,
     pub missions: &'a [State],
     pub prompt: &'a str,
-    pub model: &'a Model,
+    pub model: &'a ModelChain,
     pub redactor: &'a Redactor,
     pub budget: Option<Usd>,
 }
@@ -54,6 +56,30 @@ pub enum Error {
     Refused(String),
 }
 
+struct Budget {
+    cap: Usd,
+    spent: Usd,
+}
+
+impl Account for Budget {
+    type Error = Error;
+
+    async fn reserve(&mut self, ask: CostRange) -> Result<Usd, Error> {
+        let left = self.cap.saturating_sub(self.spent);
+        if left < ask.least { Err(Error::Budget) } else { Ok(ask.wanted.min(left)) }
+    }
+
+    fn settle(&mut self, charge: Charge) -> Result<(), Error> {
+        self.spent += charge.cost;
+        Ok(())
+    }
+
+    fn notify(&self, _: Level, text: String) -> Result<(), Error> {
+        tracing::debug!("{text}");
+        Ok(())
+    }
+}
+
 /// Whether a mission is one to learn from: the team's own work, tested and approved.
 pub fn is_instructive(mission: &State) -> bool {
     mission.phase() == Phase::Finished
@@ -70,11 +96,12 @@ impl Evolution<'_> {
         let current = self.current.map(|text| escape::frame("skill", self.name, text));
         let material = self.missions.iter().map(describe).chain(current).join("\n\n");
         let mut messages = vec![Message::User(self.redactor.apply(&material).into_owned())];
-        let (mut cost, mut attempt) = (Usd::ZERO, 1);
+        let (mut budget, mut attempt) =
+            (Budget { cap: self.budget.unwrap_or(Usd::MAX), spent: Usd::ZERO }, 1);
         loop {
-            let reply = self.ask(&messages, attempt, &mut cost).await?;
+            let reply = self.ask(&messages, attempt, &mut budget).await?;
             match self.accept(&reply) {
-                Ok(text) => return Ok(Evolved { text, cost }),
+                Ok(text) => return Ok(Evolved { text, cost: budget.spent }),
                 Err(fault) if attempt == PROPOSALS => return Err(Error::Refused(fault)),
                 Err(fault) => {
                     let correction = format!("That was refused: {fault}. Send the whole file again.");
@@ -85,38 +112,11 @@ impl Evolution<'_> {
         }
     }
 
-    /// Sends nothing whose worst case is more than is left.
-    async fn ask(&self, messages: &[Message], attempt: u32, cost: &mut Usd) -> Result<Reply, Error> {
-        let mut backoff = self.model.backoff();
-        loop {
-            let (system, max_output) = (self.prompt, self.model.max_output());
-            let mut request = Request {
-                system,
-                tools: &[],
-                messages,
-                max_output,
-                agent: "evolve",
-                attempt,
-                cache_key: "nightcrew-evolve",
-            };
-            if let Some(budget) = self.budget {
-                request.max_output =
-                    self.model.largest_output(&request, budget.saturating_sub(*cost)).ok_or(Error::Budget)?;
-            }
-            match self.model.send(&request).await {
-                Ok(reply) => {
-                    *cost += self.model.cost(&reply.usage);
-                    return Ok(reply);
-                }
-                Err(failure @ model::Failure::Retryable { wait, may_be_billed, .. }) => {
-                    if may_be_billed {
-                        *cost += self.model.worst_case(&request);
-                    }
-                    tokio::time::sleep(backoff.next(wait).ok_or(Error::Model(failure))?).await;
-                }
-                Err(failure) => return Err(Error::Model(failure)),
-            }
-        }
+    async fn ask(&self, messages: &[Message], attempt: u32, budget: &mut Budget) -> Result<Reply, Error> {
+        let (system, cache_key) = (self.prompt, "nightcrew-evolve");
+        let request = Request { system, tools: &[], messages, agent: "evolve", attempt, cache_key };
+        let PaidReply { reply, charge } = self.model.call(&request, budget).await?.map_err(Error::Model)?;
+        budget.settle(charge).map(|()| reply)
     }
 
     /// Only the description and the body are the model's, so it can set no other field.

@@ -10,12 +10,12 @@ use super::{Objection, SessionRunner};
 use crate::agent::{self, Answer, Host, Toolbox};
 use crate::domain::Oid;
 use crate::domain::budget::CostRange;
-use crate::domain::event::Event;
-use crate::domain::money::{Usage, Usd};
+use crate::domain::event::{Event, Level};
+use crate::domain::money::Usd;
 use crate::domain::session::{Cause, Outcome};
 use crate::knowledge::SentRules;
 use crate::mission::{Error, Result};
-use crate::model::{ToolCall, ToolSpec};
+use crate::model::{Account, Charge, ToolCall, ToolSpec};
 use crate::tools::ending::Ending;
 use crate::tools::{self, arguments};
 
@@ -65,21 +65,27 @@ impl<C: AsyncFnMut(&mut Ending, &Oid) -> Result<Objection>> SessionHost<'_, C> {
     }
 }
 
-impl<C: AsyncFnMut(&mut Ending, &Oid) -> Result<Objection>> Host for SessionHost<'_, C> {
+impl<C: AsyncFnMut(&mut Ending, &Oid) -> Result<Objection>> Account for SessionHost<'_, C> {
     type Error = Error;
 
     async fn reserve(&mut self, ask: CostRange) -> Result<Usd> {
         self.runner.recorder.reserve(self.work.session, ask).await
     }
 
-    fn settle(&mut self, cost: Usd, usage: Usage) -> Result<()> {
-        self.runner.recorder.record(Event::Settled { session: self.work.session.clone(), cost, usage })
+    fn settle(&mut self, Charge { model, cost, usage }: Charge) -> Result<()> {
+        let session = self.work.session.clone();
+        self.runner.recorder.record(Event::Settled { session, cost, usage, model: Some(model) })
     }
 
-    fn inform(&self, text: String) -> Result<()> {
-        self.runner.recorder.inform(text)
+    fn notify(&self, level: Level, text: String) -> Result<()> {
+        match level {
+            Level::Info => self.runner.recorder.inform(text),
+            Level::Warning => self.runner.recorder.warn(text),
+        }
     }
+}
 
+impl<C: AsyncFnMut(&mut Ending, &Oid) -> Result<Objection>> Host for SessionHost<'_, C> {
     async fn answer(&mut self, call: &ToolCall, mut input: Value) -> Result<Answer> {
         let Some(spec) = self.offered.iter().find(|tool| tool.name == call.name) else {
             let names = self.offered.iter().map(|tool| &tool.name).join(", ");

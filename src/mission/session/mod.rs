@@ -124,7 +124,7 @@ impl<'a> SessionRunner<'a> {
             },
             toolbox: Toolbox {
                 scope,
-                tools: Tools::new(&pooled.workspace, &self.recorder.redactor, model.takes_images()),
+                tools: Tools::new(&pooled.workspace, &self.recorder.redactor, model.current().takes_images()),
                 hooks,
                 knowledge,
                 servers,

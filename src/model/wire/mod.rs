@@ -4,6 +4,7 @@
 //! it in the raw reply where it belongs there. Writers borrow the conversation instead of copying it.
 
 mod chat;
+mod dialect;
 mod messages;
 mod responses;
 
@@ -16,10 +17,10 @@ use serde::Serialize;
 use serde_json::{Map, Value};
 use sse_stream::SseByteStream;
 
-pub use self::chat::Dialect;
-use super::message::Raw;
-use super::{Failure, Reply, Request, ToolSpec};
-use crate::domain::money::Usage;
+pub use self::dialect::Dialect;
+use super::failure::{Billed, Failure};
+use super::message::{Raw, Reply, Request, Stop, ToolSpec};
+use super::usage::ReportedUsage;
 use crate::settings::Effort;
 
 /// Stands for empty text, which providers refuse to be sent.
@@ -42,25 +43,35 @@ pub struct Target {
     pub name: String,
     /// What the provider calls it.
     pub id: String,
+    /// The members of each request's body that name the model and the version of the API.
+    pub envelope: Value,
     pub effort: Option<Effort>,
 }
 
+/// A reply whose `usage` is still to be worked out from what the provider reported.
+#[derive(Debug)]
+pub struct Received {
+    pub reply: Reply,
+    pub usage: ReportedUsage,
+}
+
 impl Protocol {
-    pub fn route(self) -> &'static str {
+    /// The path that generates replies, below the root of the API.
+    pub fn path(self) -> &'static str {
         match self {
-            Self::Messages => "/messages",
-            Self::Responses => "/responses",
-            Self::Chat(_) => "/chat/completions",
+            Self::Messages => "messages",
+            Self::Responses => "responses",
+            Self::Chat(_) => "chat/completions",
         }
     }
 }
 
 impl Target {
-    pub fn body(&self, request: &Request<'_>) -> serde_json::Result<Vec<u8>> {
+    pub fn body(&self, request: &Request<'_>, cap: u32) -> serde_json::Result<Vec<u8>> {
         match self.protocol {
-            Protocol::Messages => serde_json::to_vec(&messages::body(self, request)),
-            Protocol::Responses => serde_json::to_vec(&responses::body(self, request)),
-            Protocol::Chat(dialect) => serde_json::to_vec(&chat::body(self, dialect, request)),
+            Protocol::Messages => serde_json::to_vec(&messages::body(self, request, cap)),
+            Protocol::Responses => serde_json::to_vec(&responses::body(self, request, cap)),
+            Protocol::Chat(dialect) => serde_json::to_vec(&chat::body(self, dialect, request, cap)),
         }
     }
 
@@ -69,33 +80,56 @@ impl Target {
         &self,
         chunks: impl Stream<Item = Result<impl Buf, Failure>>,
         turn: usize,
-    ) -> Result<Reply, Failure> {
-        let (reply, items) = match self.protocol {
-            Protocol::Messages => read(messages::Reader::default(), chunks).await,
-            Protocol::Responses => read(responses::Reader::default(), chunks).await,
-            Protocol::Chat(dialect) => read(chat::Reader::new(dialect, turn), chunks).await,
-        }?;
-        Ok(Reply { raw: Some(Raw { model: self.name.clone(), items }), ..reply })
+    ) -> Result<Received, Failure> {
+        match self.protocol {
+            Protocol::Messages => self.read_with(messages::Reader::default(), chunks).await,
+            Protocol::Responses => self.read_with(responses::Reader::default(), chunks).await,
+            Protocol::Chat(dialect) => self.read_with(chat::Reader::new(dialect, turn), chunks).await,
+        }
+    }
+
+    async fn read_with(
+        &self,
+        mut reader: impl ReplyReader,
+        chunks: impl Stream<Item = Result<impl Buf, Failure>>,
+    ) -> Result<Received, Failure> {
+        feed(&mut reader, chunks).await?;
+        let stop = reader.stop().ok_or_else(|| Failure::broken("the stream ended before the reply did"))?;
+        let usage = reader.usage();
+        let (reply, items) = reader.finish();
+        let raw = Raw { model: self.name.clone(), items, estimated: !usage.is_counted() };
+        Ok(Received { reply: Reply { stop, raw: Some(raw), ..reply }, usage })
+    }
+
+    /// What every request for a stream holds, with the protocol's own `members`.
+    fn head(&self, members: Value) -> Value {
+        let parts = [self.envelope.as_object(), members.as_object()].into_iter().flatten();
+        let mut head = Value::Object(parts.flat_map(Map::clone).collect());
+        head["stream"] = true.into();
+        head
     }
 }
 
 /// Gathers one reply from a protocol's events.
 trait ReplyReader {
     fn event(&mut self, event: Value) -> Result<(), Failure>;
-    /// Whether the events so far make a whole reply.
-    fn is_complete(&self) -> bool;
+    /// Why the reply ended, once the events so far make a whole one.
+    fn stop(&self) -> Option<Stop>;
     /// Whether nothing of interest can follow.
     fn is_over(&self) -> bool {
-        self.is_complete()
+        self.stop().is_some()
     }
-    /// The reply, and the items to send back for it.
+    fn usage(&self) -> ReportedUsage;
+    /// What the call costs if the provider now reports an error: nothing, before the model has written anything.
+    fn billed(&self) -> Billed;
+    /// The reply's text and calls, and the items to send back for it.
     fn finish(self) -> (Reply, Vec<Value>);
 }
 
-async fn read(
-    mut reader: impl ReplyReader,
+async fn feed(
+    reader: &mut impl ReplyReader,
     chunks: impl Stream<Item = Result<impl Buf, Failure>>,
-) -> Result<(Reply, Vec<Value>), Failure> {
+) -> Result<(), Failure> {
     let mut events = pin!(SseByteStream::new(chunks));
     while !reader.is_over() {
         let Some(event) = events.next().await else { break };
@@ -110,17 +144,23 @@ async fn read(
                 Failure::broken(format!("the stream holds an event that is not JSON: {cause}"))
             })?,
         };
-        match &event["error"] {
-            Value::Null if event["type"] == "error" => return Err(Failure::from_event(&event)),
-            Value::Null => reader.event(event)?,
-            error => return Err(Failure::from_event(error)),
+        let error = match &event["error"] {
+            // OpenRouter follows a reply that reached its cap with an error that says the same.
+            _ if reader.stop() == Some(Stop::Cut) => None,
+            Value::Null => (event["type"] == "error").then(|| Failure::from_event(&event)),
+            error => Some(Failure::from_event(error)),
+        };
+        // An event with an error may also say what the call cost.
+        let read = reader.event(event);
+        match error.or(read.err()) {
+            Some(failure) if failure.billed == Billed::Nothing => {
+                return Err(Failure { billed: reader.billed(), ..failure });
+            }
+            Some(failure) => return Err(failure),
+            None => {}
         }
     }
-    if reader.is_complete() {
-        Ok(reader.finish())
-    } else {
-        Err(Failure::broken("the stream ended before the reply did"))
-    }
+    Ok(())
 }
 
 /// Part of a request: JSON that the provider sent, or our own.
@@ -188,23 +228,8 @@ fn result_text(text: &str, is_error: bool) -> Cow<'_, str> {
     if is_error { format!("Failed:\n{text}").into() } else { or_nothing(text).into() }
 }
 
-/// Reads the counts of OpenAI's two protocols, in which input includes what the cache read or wrote.
-fn usage(counts: &Value, input_key: &str, output_key: &str) -> Usage {
-    let (prompt, details) = (count(&counts[input_key]), &counts[format!("{input_key}_details")]);
-    let cache_read =
-        count(&details["cached_tokens"]).max(count(&counts["prompt_cache_hit_tokens"])).min(prompt);
-    let cache_write = count(&details["cache_write_tokens"]).min(prompt - cache_read);
-    // Gemini counts reasoning, which is billed as output, only in the total.
-    let output = count(&counts[output_key]).max(count(&counts["total_tokens"]).saturating_sub(prompt));
-    Usage { input: prompt - cache_read - cache_write, output, cache_read, cache_write }
-}
-
 fn text_of(value: &Value) -> &str {
     value.as_str().unwrap_or_default()
-}
-
-fn count(value: &Value) -> u64 {
-    value.as_u64().unwrap_or_default()
 }
 
 /// Moves a member out of what may not be an object.

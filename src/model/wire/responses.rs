@@ -7,24 +7,24 @@ use serde_json::{Value, json};
 
 use super::{
     Body, Content, Function, Part, ReplyReader, Target, or_empty_object, or_nothing, result_text, sendable,
-    take, text_of, usage,
+    take, text_of,
 };
-use crate::model::{Failure, Image, Message, Reply, Request, Stop, ToolCall};
+use crate::model::failure::{Billed, Failure};
+use crate::model::message::{Image, Message, Reply, Request, Stop, ToolCall};
+use crate::model::usage::ReportedUsage;
 
 const MAX_CACHE_KEY_CHARS: usize = 64;
 
-pub fn body<'a>(target: &Target, request: &Request<'a>) -> impl Serialize + use<'a> {
+pub fn body<'a>(target: &Target, request: &Request<'a>, cap: u32) -> impl Serialize + use<'a> {
     // Strict mode, the default here, would make every optional argument required.
     let tool = |tool| Tool::Function { function: Function::of(tool), strict: false };
-    let mut head = json!({
-        "model": target.id,
-        "stream": true,
+    let mut head = target.head(json!({
         "store": false,
         "include": ["reasoning.encrypted_content"],
-        "max_output_tokens": request.max_output,
+        "max_output_tokens": cap,
         "prompt_cache_key": request.cache_key.chars().take(MAX_CACHE_KEY_CHARS).collect::<String>(),
         "instructions": request.system,
-    });
+    }));
     if let Some(effort) = &target.effort {
         head["reasoning"] = json!({"effort": effort});
     }
@@ -92,6 +92,7 @@ fn rebuilt(reply: &Reply) -> impl Iterator<Item = Item<'_>> {
 #[derive(Default)]
 pub struct Reader {
     items: Vec<Value>,
+    has_output: bool,
     /// The response as its last event describes it.
     end: Option<Value>,
 }
@@ -99,27 +100,36 @@ pub struct Reader {
 impl ReplyReader for Reader {
     fn event(&mut self, mut event: Value) -> Result<(), Failure> {
         match text_of(&take(&mut event, "type")) {
+            "response.output_item.added" => self.has_output = true,
             "response.output_item.done" => self.items.push(take(&mut event, "item")),
             "response.completed" | "response.incomplete" => self.end = Some(take(&mut event, "response")),
             "response.failed" => return Err(Failure::from_event(&event["response"]["error"])),
-            _ => {}
+            kind => self.has_output |= kind.ends_with(".delta"),
         }
         Ok(())
     }
 
-    fn is_complete(&self) -> bool {
-        self.end.is_some()
-    }
-
-    fn finish(self) -> (Reply, Vec<Value>) {
-        let (mut items, end) = (self.items, self.end.unwrap_or_default());
-        let stop = match text_of(&end["incomplete_details"]["reason"]) {
+    fn stop(&self) -> Option<Stop> {
+        let mut parts = self.items.iter().flat_map(|item| item["content"].as_array()).flatten();
+        Some(match text_of(&self.end.as_ref()?["incomplete_details"]["reason"]) {
+            _ if parts.any(|part| part["type"] == "refusal") => Stop::Refused,
             "" => Stop::Complete,
             "content_filter" => Stop::Refused,
             _ => Stop::Cut,
-        };
-        let usage = usage(&end["usage"], "input_tokens", "output_tokens");
-        let mut reply = Reply { stop, usage, ..Reply::default() };
+        })
+    }
+
+    fn usage(&self) -> ReportedUsage {
+        let read = |end: &Value| ReportedUsage::read(&end["usage"], "input_tokens", "output_tokens");
+        self.end.as_ref().map(read).unwrap_or_default()
+    }
+
+    fn billed(&self) -> Billed {
+        if self.has_output || !self.items.is_empty() { Billed::Unknown } else { Billed::Nothing }
+    }
+
+    fn finish(self) -> (Reply, Vec<Value>) {
+        let (mut reply, mut items) = (Reply::default(), self.items);
         for item in &mut items {
             if item["type"] == "function_call" {
                 let (id, name) = (text_of(&item["call_id"]).to_owned(), text_of(&item["name"]).to_owned());
@@ -129,9 +139,6 @@ impl ReplyReader for Reader {
             } else if item["type"] == "message" {
                 for part in item["content"].as_array().into_iter().flatten() {
                     reply.text.extend([text_of(&part["text"]), text_of(&part["refusal"])]);
-                    if part["type"] == "refusal" {
-                        reply.stop = Stop::Refused;
-                    }
                 }
             }
         }

@@ -10,10 +10,10 @@ use super::{
 use crate::domain::finding::{Finding, Severity};
 use crate::domain::measure::{Measure, Reading, Size};
 use crate::domain::session::{Agent, Outcome};
-use crate::domain::state::State;
+use crate::domain::state::{ModelUse, State};
 use crate::domain::test_report::TestOutcome;
 use crate::text::escape::markdown::code;
-use crate::text::{count, one_line};
+use crate::text::{count, one_line, some_of};
 
 #[derive(Debug, Serialize)]
 pub struct Check {
@@ -160,8 +160,19 @@ fn cost(state: &State) -> Check {
     let budget = state.options.budget.map(|budget| format!(" of {budget}")).unwrap_or_default();
     let (budget, with) = match &state.options.model {
         Some(model) if model.starts_with("script/") => (budget, "scripted replies".to_owned()),
-        Some(model) => (budget, code(model)),
+        Some(model) if state.models.keys().all(|name| name == model) => (budget, code(model)),
+        Some(_) => (budget, state.models.iter().map(model_use).join(" and ")),
         None => (String::new(), "no model".to_owned()),
     };
     check(Tone::Plain, "Cost", format!("{}{budget} in {took}, with {with}", state.spent))
+}
+
+/// A model, with the agents that it served.
+fn model_use((name, used): (&String, &ModelUse)) -> String {
+    let agents: Vec<_> = used.agents.iter().map(ToString::to_string).collect();
+    format!(
+        "{} ({})",
+        code(name),
+        if agents.is_empty() { "no reply".to_owned() } else { some_of(&agents, 6) }
+    )
 }

@@ -1,33 +1,40 @@
+mod faults;
+mod quirks;
+
 use futures_util::{FutureExt, stream};
 use proptest::prelude::*;
 use serde_json::json;
 
 use super::*;
 use crate::model::tests::request;
-use crate::model::{Message, Stop, ToolCall};
+use crate::model::{FailureKind, Message, ToolCall};
 use crate::text::testing::seeded;
 
-const CHAT: Protocol = Protocol::Chat(Dialect::Plain);
+const CHAT: Protocol = Protocol::Chat(Dialect::PLAIN);
 const PROTOCOLS: [Protocol; 3] = [Protocol::Messages, Protocol::Responses, CHAT];
 
 fn target(protocol: Protocol) -> Target {
-    Target { protocol, name: format!("{protocol:?}"), id: "m".to_owned(), effort: None }
+    Target { protocol, name: format!("{protocol:?}"), id: "m".to_owned(), envelope: json!({}), effort: None }
 }
 
 fn sse(events: &[Value]) -> String {
     events.iter().map(|event| format!(": alive\r\ndata: {event}\r\n\r\n")).collect()
 }
 
-fn read_bytes(protocol: Protocol, bytes: &[u8], piece: usize) -> Result<Reply, Failure> {
+fn read_bytes(protocol: Protocol, bytes: &[u8], piece: usize) -> Result<Received, Failure> {
     target(protocol).read(stream::iter(bytes.chunks(piece).map(Ok)), 7).now_or_never().unwrap()
 }
 
 fn reply(protocol: Protocol, events: &[Value]) -> Reply {
-    read_bytes(protocol, sse(events).as_bytes(), 1024).unwrap()
+    read_bytes(protocol, sse(events).as_bytes(), 1024).unwrap().reply
+}
+
+fn failure(protocol: Protocol, events: &[Value]) -> Failure {
+    read_bytes(protocol, sse(events).as_bytes(), 1024).unwrap_err()
 }
 
 fn sent(target: &Target, messages: &[Message]) -> Value {
-    serde_json::from_slice(&target.body(&request(messages)).unwrap()).unwrap()
+    serde_json::from_slice(&target.body(&request(messages), 32_000).unwrap()).unwrap()
 }
 
 /// What is sent back for `reply`.
@@ -118,15 +125,15 @@ fn another_model_is_sent_the_reply_rebuilt() {
             {"type": "tool_use", "id": "functions_Bash_0", "name": "Bash", "input": {"a": 1}},
         ])
     );
-    let deepseek = echo(Protocol::Chat(Dialect::DeepSeek), reply.clone());
+    let deepseek = echo(Protocol::Chat(Dialect::DEEPSEEK), reply.clone());
     assert_eq!((&deepseek["reasoning_content"], deepseek.get("reasoning")), (&json!(""), None));
-    assert!(echo(Protocol::Chat(Dialect::Gemini), reply)["tool_calls"][0]["extra_content"].is_object());
+    assert!(echo(Protocol::Chat(Dialect::GEMINI), reply)["tool_calls"][0]["extra_content"].is_object());
 }
 
 #[test]
 fn calls_without_an_index_or_an_id_stay_apart_and_keep_their_signature() {
     let signature = json!({"google": {"thought_signature": "s"}});
-    let gemini = Protocol::Chat(Dialect::Gemini);
+    let gemini = Protocol::Chat(Dialect::GEMINI);
     let deltas = [
         json!({"tool_calls": [{"function": {"name": "Read", "arguments": "{"}, "extra_content": signature}]}),
         json!({"tool_calls": [{"function": {"arguments": "}"}}, {"function": {"name": "Glob"}}]}),
@@ -147,22 +154,11 @@ fn pieces_of_signed_reasoning_go_back_as_one_block() {
 }
 
 #[test]
-fn every_server_s_token_counts_are_split_alike() {
-    let expected = Usage { input: 60, output: 20, cache_read: 40, cache_write: 0 };
-    for counts in [
-        json!({"prompt_tokens": 100, "completion_tokens": 20, "prompt_tokens_details": {"cached_tokens": 40}}),
-        json!({"prompt_tokens": 100, "completion_tokens": 5, "total_tokens": 120, "prompt_cache_hit_tokens": 40}),
-    ] {
-        assert_eq!(usage(&counts, "prompt_tokens", "completion_tokens"), expected);
-    }
-}
-
-#[test]
 fn effort_and_the_cap_go_where_each_server_reads_them() {
     for (protocol, id, effort, cap) in [
         (Protocol::Messages, "m", "/output_config/effort", "max_tokens"),
         (Protocol::Responses, "m", "/reasoning/effort", "max_output_tokens"),
-        (Protocol::Chat(Dialect::OpenRouter), "m", "/reasoning/effort", "max_tokens"),
+        (Protocol::Chat(Dialect::OPENROUTER), "m", "/reasoning/effort", "max_tokens"),
         (CHAT, "gpt-oss", "/reasoning_effort", "max_tokens"),
         (CHAT, "gpt-6-luna", "/reasoning_effort", "max_completion_tokens"),
     ] {
@@ -198,7 +194,7 @@ proptest! {
     fn a_reply_is_the_same_however_its_bytes_arrive(text in "x.{0,20}", command in "(?s).{0,20}", piece in 1..50_usize) {
         let arguments = json!({"command": command}).to_string();
         for protocol in PROTOCOLS {
-            let reply = read_bytes(protocol, sse(&events(protocol, &text, &arguments)).as_bytes(), piece).unwrap();
+            let reply = read_bytes(protocol, sse(&events(protocol, &text, &arguments)).as_bytes(), piece).unwrap().reply;
             prop_assert_eq!((&reply.text, &reply.calls[0].arguments, reply.calls.len()), (&text, &arguments, 1));
             let stored = serde_json::to_string(&reply).unwrap();
             prop_assert_eq!(echo(protocol, serde_json::from_str(&stored).unwrap()), echo(protocol, reply));
@@ -210,7 +206,7 @@ proptest! {
         for protocol in PROTOCOLS {
             let whole = sse(&events(protocol, "é", "{}"));
             let cut = read_bytes(protocol, &whole.as_bytes()[..at.index(whole.trim_end().len())], 9);
-            prop_assert!(matches!(cut, Err(Failure::Retryable { may_be_billed: true, .. })), "{cut:?}");
+            prop_assert!(matches!(cut, Err(Failure { kind: FailureKind::Unavailable { .. }, billed: Billed::Unknown, .. })), "{cut:?}");
         }
     }
 
@@ -225,7 +221,7 @@ proptest! {
                 }));
             }
             stream.extend(events(protocol, "", "{}").pop());
-            if let Ok(reply) = read_bytes(protocol, sse(&stream).as_bytes(), 4096) {
+            if let Ok(Received { reply, .. }) = read_bytes(protocol, sse(&stream).as_bytes(), 4096) {
                 prop_assert!(!echo(protocol, reply).is_null());
             }
         }

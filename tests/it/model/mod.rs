@@ -1,4 +1,11 @@
-//! The three protocols, through whole missions against a scripted server.
+//! Models and providers, through whole missions against scripted servers. The tests here cover the three protocols.
+
+mod clouds;
+mod faults;
+mod gateways;
+mod keyless;
+mod money;
+mod provider;
 
 use std::time::{Duration, Instant};
 
