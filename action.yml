@@ -12,7 +12,7 @@ inputs:
   out:
     description: The folder for the result files; by default one under the runner's temporary folder
   fail-on:
-    description: "When the step fails: problems, unfinished or never"
+    description: "When the step fails: problems, unfinished, not-green or never"
   command:
     description: Another command than ci, such as publish
   args:
@@ -54,6 +54,8 @@ inputs:
     description: The shell command that prepares a worktree, or off; by default detected
   test:
     description: The shell command that runs the tests, or off; by default detected
+  checks:
+    description: Linters and type checkers that must pass, as commands by name, or off; by default detected
   junit:
     description: The JUnit files that the tests write; by default detected
   gate:
@@ -174,6 +176,7 @@ runs:
         GIVEN_MEMORY_LIMIT: ${{ inputs.memory-limit }}
         GIVEN_SETUP: ${{ inputs.setup }}
         GIVEN_TEST: ${{ inputs.test }}
+        GIVEN_CHECKS: ${{ inputs.checks }}
         GIVEN_JUNIT: ${{ inputs.junit }}
         GIVEN_GATE: ${{ inputs.gate }}
         GIVEN_MUTANTS: ${{ inputs.mutants }}

@@ -18,7 +18,7 @@ fi
 ln -sf "$home"/node_modules/.bin/{pnpm,yarn} "$RIGS/bin/"
 
 # Debian's Maven plugins and JUnit, in /usr/share/maven-repo, serve as a registry mirror.
-packages=(maven default-jdk-headless junit4 libmaven-compiler-plugin-java libmaven-resources-plugin-java libsurefire-java)
+packages=(cmake maven default-jdk-headless junit4 libmaven-compiler-plugin-java libmaven-resources-plugin-java libsurefire-java)
 if ! dpkg --status "${packages[@]}" >/dev/null 2>&1; then
   flock "$RIGS/lock" sh -c "apt-get update -qq &&
     DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends ${packages[*]} >/dev/null"
@@ -38,3 +38,16 @@ if [[ ! -x $home/node_modules/.bin/tsx ]]; then
   npm install --prefix "$home" --no-audit --no-fund --loglevel error tsx@4
 fi
 ln -sf "$home/node_modules/.bin/tsx" "$RIGS/bin/"
+
+for manager in poetry pdm; do
+  if [[ ! -x $home/$manager/bin/$manager ]]; then
+    python3 -m venv "$home/$manager"
+    "$home/$manager/bin/pip" install --quiet "$manager"
+  fi
+  ln -sf "$home/$manager/bin/$manager" "$RIGS/bin/"
+done
+
+if [[ ! -x $home/node_modules/.bin/bun ]]; then
+  npm install --prefix "$home" --no-audit --no-fund --loglevel error bun@1
+fi
+ln -sf "$home/node_modules/.bin/bun" "$RIGS/bin/"

@@ -11,10 +11,10 @@ if [ ! -x "$RIGS/pytest/bin/pytest" ]; then
 fi
 ln -sf "$RIGS/pytest/bin/pytest" "$RIGS/bin/pytest"
 
-if [ ! -x "$RIGS/js-runners/node_modules/.bin/vitest" ]; then
-    npm install --silent --prefix "$RIGS/js-runners" jest@29 vitest@3
+if [ ! -x "$RIGS/js-runners/node_modules/.bin/ava" ]; then
+    npm install --silent --prefix "$RIGS/js-runners" jest@29 vitest@3 mocha@11 ava@6
 fi
-ln -sf "$RIGS/js-runners/node_modules/.bin/"{jest,vitest} "$RIGS/bin/"
+ln -sf "$RIGS/js-runners/node_modules/.bin/"{jest,vitest,mocha,ava} "$RIGS/bin/"
 
 if [ ! -x "$RIGS/go/bin/go" ]; then
     flock "$RIGS/lock" micromamba create --quiet -y -p "$RIGS/go" -c conda-forge go-nocgo

@@ -24,6 +24,7 @@ jobs:
       - uses: actions/checkout@v7
         with:
           persist-credentials: false
+      # Install the project's toolchains here.
       - uses: OWNER/nightcrew@v0
         id: nightcrew
         with:

@@ -1,4 +1,4 @@
-//! Checks all that a run needs, without calling a model or running the project's code.
+//! Checks all that a run needs, without spending.
 
 use std::fmt::Display;
 use std::fs;
@@ -6,12 +6,15 @@ use std::fs;
 use serde::Serialize;
 
 use super::library::unused;
-use super::{App, Flags};
+use super::mission::{run_config, scratch};
+use super::{App, Flags, settings_files};
+use crate::domain::test_report::Gate;
 use crate::hooks;
 use crate::mission::Models;
 use crate::model::Checked;
 use crate::project::Project;
-use crate::settings::Settings;
+use crate::settings::{Checks, Settings};
+use crate::verify::{Command, CommandResult, Health};
 use crate::workspace::{self, Containment, Purpose, WorkspaceFactory};
 
 #[derive(Serialize)]
@@ -35,6 +38,8 @@ pub enum Status {
 pub struct Options {
     /// Asks each model's provider about the credential and the name.
     pub online: bool,
+    /// Runs `setup`, the tests and the checks.
+    pub run: bool,
 }
 
 pub async fn run(app: &App, flags: &Flags, options: Options) -> Vec<Check> {
@@ -42,6 +47,13 @@ pub async fn run(app: &App, flags: &Flags, options: Options) -> Vec<Check> {
     match app.settings(flags) {
         Ok(settings) => checks.extend(with_settings(app, &settings, options).await),
         Err(error) => checks.push(Check::new("settings", Status::Problem, error)),
+    }
+    let can_run = checks
+        .iter()
+        .all(|check| check.status != Status::Problem || matches!(check.name, "model" | "provider"));
+    if options.run && can_run {
+        let ran = baseline(app, flags).await;
+        checks.extend(ran.unwrap_or_else(|error| vec![Check::new("setup", Status::Problem, error)]));
     }
     checks
 }
@@ -58,12 +70,26 @@ async fn with_settings(app: &App, settings: &Settings, options: Options) -> Vec<
     checks.extend(models(app, settings, options.online).await);
     checks.push(match project.test {
         Some(_) => Check::new("project", Status::Ok, project.describe()),
-        None => Check::new(
-            "project",
-            Status::Warning,
-            format!("{}; set `test`, or nothing is verified", project.describe()),
-        ),
+        None => {
+            let otherwise = if project.shortfall().is_some() {
+                "the `setup` agent is asked for one"
+            } else {
+                "nothing is verified"
+            };
+            Check::new(
+                "project",
+                Status::Warning,
+                format!("{}; set `test`, or {otherwise}", project.describe()),
+            )
+        }
     });
+    checks.extend(
+        project
+            .checks
+            .iter()
+            .map(|(name, command)| Check::new("checks", Status::Ok, format!("{name}: `{command}`"))),
+    );
+    checks.extend(project.gaps.iter().map(|gap| Check::new("not-covered", Status::Warning, gap)));
     match Containment::probe(settings, &app.environment, app.root_or_directory()) {
         Ok(containment) => {
             let status = if containment.is_whole() { Status::Ok } else { Status::Warning };
@@ -121,14 +147,37 @@ async fn commands(
     let worktree = scratch.path().join("worktree");
     fs::create_dir(&worktree)?;
     let workspace = factory.workspace(&worktree, &scratch.path().join("own"), 0, Purpose::Agents).await?;
-    let programs = [&["git"], &project.programs[..]].concat();
-    for program in &programs {
-        if !workspace.shell(&format!(r#": < "$(command -v {program})""#)).run().await?.success() {
-            let remedy = "install it on PATH, open its folder with `allow-read`, or set `setup` and `test`";
-            return Ok(Check::new("commands", Status::Problem, format!("cannot run `{program}`: {remedy}")));
+    // Without a `setup`, nothing will install what the tests need.
+    workspace.check_tools(project.setup.is_none()).await?;
+    Ok(Check::new(
+        "commands",
+        Status::Ok,
+        format!("can run {}", [&["git"], &project.programs[..]].concat().join(", ")),
+    ))
+}
+
+/// Runs the project's commands on the working copy as a mission would see it.
+async fn baseline(app: &App, flags: &Flags) -> super::Result<Vec<Check>> {
+    let layer = app.given(flags)?.over(settings_files::project_layer(app.root()?)?);
+    let (mission, _folder) = scratch::start(app, run_config(app, layer)?).await?;
+    app.note("Running setup, the tests and the checks…");
+    let requires_checks = matches!(mission.settings().checks, Checks::Run(_));
+    let check = |CommandResult { command, health, detail }| {
+        let status = match (health, &command) {
+            (Health::Works, _) => Status::Ok,
+            (Health::Red, Command::Check(_)) => Status::Warning,
+            (Health::Broken, Command::Check(_)) if !requires_checks => Status::Warning,
+            (Health::Red, _) if mission.settings().gate == Gate::NoNewFailures => Status::Warning,
+            _ => Status::Problem,
+        };
+        let detail = mission.recorder.redactor.apply(detail.trim_end());
+        match command {
+            Command::Setup => Check::new("setup", status, detail),
+            Command::Test => Check::new("test", status, detail),
+            Command::Check(name) => Check::new("check", status, format!("{name}: {detail}")),
         }
-    }
-    Ok(Check::new("commands", Status::Ok, format!("can run {}", programs.join(", "))))
+    };
+    Ok(mission.baseline().await?.into_iter().map(check).collect())
 }
 
 fn hooks(app: &App, settings: &Settings) -> Check {

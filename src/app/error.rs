@@ -2,6 +2,7 @@
 
 use std::fmt::Display;
 
+use crate::domain::event::StopCause;
 use crate::learn::evolve;
 use crate::{ci, learn, mission, store, workspace};
 
@@ -20,12 +21,13 @@ pub enum ErrorKind {
 #[error("{message}")]
 pub struct Error {
     pub kind: ErrorKind,
+    pub cause: Option<StopCause>,
     message: String,
 }
 
 impl Error {
     pub fn new(kind: ErrorKind, message: impl Display) -> Self {
-        Self { kind, message: message.to_string() }
+        Self { kind, cause: None, message: message.to_string() }
     }
 
     pub fn usage(message: impl Display) -> Self {
@@ -44,7 +46,7 @@ impl Error {
                 message = format!("{message}: {cause}");
             }
         }
-        Self { kind, message }
+        Self { kind, cause: None, message }
     }
 }
 
@@ -68,10 +70,19 @@ classify!(Usage: crate::knowledge::skills::Error, crate::knowledge::skills::inst
 classify!(CouldNotRun: crate::checkpoint::Error, crate::journal::Error, crate::report::Error);
 classify!(CouldNotRun:
     store::Error where store::Error::NoRepository(_) | store::Error::Empty(_) | store::Error::UnknownRevision(_),
-    workspace::Error where workspace::Error::Allowed { .. } | workspace::Error::NetworkNeedsSandbox,
     ci::Error where ci::Error::NotInCi | ci::Error::Variable { .. } | ci::Error::Declined(_),
     learn::Error where learn::Error::NothingEvolved | learn::Error::Edited(_)
 );
+
+impl From<workspace::Error> for Error {
+    fn from(error: workspace::Error) -> Self {
+        let kind = match error {
+            workspace::Error::Allowed { .. } | workspace::Error::NetworkNeedsSandbox => ErrorKind::Usage,
+            _ => ErrorKind::CouldNotRun,
+        };
+        Self { cause: error.cause(), ..Self::caused_by(kind, &error) }
+    }
+}
 
 impl From<evolve::Error> for Error {
     fn from(error: evolve::Error) -> Self {
@@ -96,7 +107,7 @@ impl From<mission::Error> for Error {
             | mission::Error::Interval { .. }
             | mission::Error::SecretInCommand(_)
             | Skill(_) => Self::caused_by(ErrorKind::Usage, &error),
-            _ => Self::caused_by(ErrorKind::CouldNotRun, &error),
+            _ => Self { cause: error.cause(), ..Self::caused_by(ErrorKind::CouldNotRun, &error) },
         }
     }
 }

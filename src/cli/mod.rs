@@ -149,7 +149,7 @@ impl Command {
             Self::Context(args) => args.run(app, output).await,
             Self::Memory(args) => args.run(app, output),
             Self::Plugin(args) => args.run(app, output),
-            Self::Init(args) => args.run(app, output),
+            Self::Init(args) => args.run(app, output).await,
             Self::Doctor(args) => setup::doctor(args, app, output).await,
             Self::Mcp => serve::serve(app).await.map(|()| Exit::Success),
             Self::Demo(args) => args.run(app, output).await,

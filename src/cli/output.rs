@@ -54,7 +54,11 @@ impl Output {
         self.note(&format_args!("error: {failure}"));
         if self == Self::Json && !ANSWERED.load(Ordering::Relaxed) {
             // The failure is already on stderr, and its status matters more than this one.
-            let _ = self.print(&json!({"error": failure.to_string(), "status": exit as u8}), "");
+            let mut answer = json!({"error": failure.to_string(), "status": exit as u8});
+            if let Some(cause) = failure.cause {
+                answer["cause"] = json!(cause);
+            }
+            let _ = self.print(&answer, "");
         }
         exit
     }

@@ -18,17 +18,23 @@ pub struct Init {
     /// Instead, set up another coding agent to use the team: rules, skills and the MCP entry
     #[arg(long = "for", value_name = "AGENT", value_delimiter = ',', conflicts_with = "example")]
     peers: Vec<Peer>,
+    /// Have the setup agent propose the commands, and write those that the runner sees work; this costs money
+    #[arg(long, conflicts_with = "peers")]
+    agent: bool,
+    #[command(flatten)]
+    flags: SettingFlags,
 }
 
 impl Init {
-    pub fn run(self, app: &App, output: Output) -> Outcome {
+    pub async fn run(self, app: &App, output: Output) -> Outcome {
         if !self.peers.is_empty() {
             let (written, warnings) = init::set_up_peers(app, &self.peers)?;
             let lines: String = written.iter().map(|path| format!("Wrote {path}.\n")).collect();
             let text = if lines.is_empty() { "There was nothing to write." } else { &lines };
             return output.print(&json!({"written": written, "warnings": warnings}), text);
         }
-        let files = init::run(app, self.example.as_deref())?;
+        let proposed = if self.agent { Some(init::propose(app, &self.flags).await?) } else { None };
+        let files = init::run(app, self.example.as_deref(), &self.flags, proposed)?;
         let line = |(path, is_new): &(String, bool)| match is_new {
             true => format!("Wrote {path}."),
             false => format!("Kept {path} as it is."),
@@ -50,12 +56,15 @@ pub struct Doctor {
     /// Also ask each model's provider whether it accepts the credential and the name; generates nothing
     #[arg(long)]
     online: bool,
+    /// Also run setup, the tests and the checks, in the sandbox
+    #[arg(long)]
+    run: bool,
     #[command(flatten)]
     flags: SettingFlags,
 }
 
-pub async fn doctor(Doctor { online, flags }: Doctor, app: &App, output: Output) -> Outcome {
-    let checks = doctor::run(app, &flags, doctor::Options { online }).await;
+pub async fn doctor(Doctor { online, run, flags }: Doctor, app: &App, output: Output) -> Outcome {
+    let checks = doctor::run(app, &flags, doctor::Options { online, run }).await;
     let is_ready = checks.iter().all(|check| check.status != Status::Problem);
     let line = |Check { name, status, detail }: &Check| {
         let detail = detail.replace('\n', &format!("\n{:21}", ""));

@@ -1,9 +1,10 @@
 //! An entry of the journal as a line of a log.
 
+use crate::domain::commands::{self, ProposedCommands};
 use crate::domain::event::{Entry, Event, Level, Stage, Verification};
 use crate::domain::session::{Agent, Outcome, Session};
 use crate::domain::state::State;
-use crate::report::test_result;
+use crate::report::{describe_commands, test_result};
 use crate::text::{count, one_line, some_of};
 use crate::tools::ending;
 
@@ -31,6 +32,9 @@ pub fn line(entry: &Entry, state: &State) -> Option<String> {
             (session.agent.to_string(), one_line(&format!("{tool} {subject}"), 120))
         }
         Event::Concluded { session, outcome } => (session.agent.to_string(), concluded(outcome)),
+        Event::Proposed(ProposedCommands { commands: Some(commands), .. }) => {
+            runner(describe_commands(commands))
+        }
         Event::Merged { task, .. } => runner(format!("merged {task}")),
         Event::Conflicted { task, paths } => runner(format!("{task} conflicts in {}", some_of(paths, 5))),
         Event::Verified(verification) => runner(verified(verification, state)),
@@ -44,6 +48,8 @@ pub fn line(entry: &Entry, state: &State) -> Option<String> {
             runner(format!("merged the base, which has moved to {}", base.short()))
         }
         Event::Started { .. }
+        | Event::Proposed(_)
+        | Event::Delivered { .. }
         | Event::Forfeited { .. }
         | Event::Sharded { .. }
         | Event::Joined { .. }
@@ -68,6 +74,7 @@ pub fn stage_label(stage: Stage) -> &'static str {
 
 fn began(session: &Session, state: &State) -> String {
     let activity = match &session.agent {
+        Agent::Setup => "looking for the project's commands",
         Agent::Lead => "reading the goal",
         Agent::Task(id) => state.task(id).map_or(id.as_str(), |task| task.label()),
         Agent::Resolver(_) => "resolving the conflict",
@@ -91,16 +98,21 @@ fn concluded(outcome: &Outcome) -> String {
             let word = if verdict.approve { "approved" } else { "rejected" };
             format!("{word} with {}", count(verdict.findings.len(), "finding"))
         }
+        Outcome::Proposed(_) => "proposed commands that work".to_owned(),
         Outcome::Failed(attempt) => format!("failed: {}", one_line(&attempt.reason, 400)),
     }
 }
 
-fn verified(Verification { markers, tests, .. }: &Verification, state: &State) -> String {
+fn verified(Verification { markers, tests, checks, .. }: &Verification, state: &State) -> String {
     if !markers.is_empty() {
         return format!("conflict markers at {}", some_of(markers, 5));
     }
-    match tests.comparison.as_ref().filter(|names| !names.new_failures.is_empty()) {
+    let tests = match tests.comparison.as_ref().filter(|names| !names.new_failures.is_empty()) {
         Some(names) => format!("{}: {}", test_result(state, tests), some_of(&names.new_failures, 3)),
         None => test_result(state, tests),
+    };
+    match &commands::failed(checks)[..] {
+        [] => tests,
+        failed => format!("{tests}; failed checks: {}", some_of(failed, 5)),
     }
 }

@@ -1,9 +1,12 @@
 //! The first message of each kind of agent, written from the mission's state.
 
+use itertools::Itertools;
+
 use super::{AgentInput, paragraphs};
 use crate::domain::event::Verification;
 use crate::domain::graph::{Role, Task};
 use crate::domain::session::{Agent, Edits, FailedAttempt};
+use crate::domain::spec::RunOptions;
 use crate::domain::state::{Progress, State};
 use crate::domain::test_report::{Gate, TestOutcome};
 use crate::settings::Team;
@@ -14,6 +17,27 @@ use crate::tools::ending::Endings;
 /// How many other tasks an agent is told of, so that briefings do not grow with the plan.
 const TASKS_SHOWN: usize = 30;
 const SUMMARY_BYTES: usize = 2000;
+
+/// It holds nothing of the goal or of a pull request, since those must not influence the commands.
+pub fn setup(state: &State, files: &[String]) -> AgentInput {
+    let RunOptions { setup, test, checks, shortfall, .. } = &state.options;
+    let named =
+        [("setup", setup), ("test", test)].into_iter().filter_map(|(name, it)| Some((name, it.as_ref()?)));
+    let detected = named.chain(checks.iter().map(|(name, command)| (name.as_str(), command)));
+    let detected = detected.map(|(name, command)| format!("{name}: {command}")).join("\n");
+    let briefing = paragraphs([
+        format!("Why you are asked:\n{}", frame("reason", "", shortfall.as_deref().unwrap_or_default())),
+        format!("The commands so far, none of which has been tried:\n{}", frame("commands", "", &detected)),
+        format!("Start with these files:\n{}", frame("files", "", &some_of(files, 100))),
+    ]);
+    AgentInput {
+        role: Role::Setup,
+        endings: Endings::Commands,
+        briefing,
+        targets: Vec::new(),
+        mentions: Vec::new(),
+    }
+}
 
 pub fn lead(state: &State, team: Team, threshold: u32) -> AgentInput {
     let (endings, choice) = match team {
@@ -81,6 +105,10 @@ pub fn repairer(state: &State, verification: &Verification, changed: Vec<String>
     } else {
         String::new()
     };
+    let checks = verification.checks.iter().filter(|check| check.blocks()).map(|check| {
+        let problems = frame("check-output", &check.name, &check.problems());
+        format!("`{}` passes on the base and fails on the result. Make it pass.\n{problems}", check.command)
+    });
     let earlier = state.summary_of(&Agent::Integrator).map(|summary| frame("summary", "integrator", summary));
     let review = state.verdict.as_ref().map(|verdict| frame("summary", "reviewer", &verdict.summary));
     let parts = [
@@ -96,6 +124,7 @@ pub fn repairer(state: &State, verification: &Verification, changed: Vec<String>
             &some_of(&verification.markers, 100),
         ),
         failure,
+        paragraphs(checks),
     ];
     integrator(compose(state, &Agent::Integrator, parts), changed)
 }
@@ -158,7 +187,11 @@ fn project(state: &State) -> String {
         "" => String::new(),
         folder => format!(" The goal was given in the folder `{folder}`."),
     };
-    format!("Commands and paths start at the repository's root.{folder} {tests}")
+    let checks = match state.options.checks.values().map(|command| format!("`{command}`")).join(", ") {
+        none if none.is_empty() => none,
+        commands => format!(" These checks must pass too, unless they already fail: {commands}."),
+    };
+    format!("Commands and paths start at the repository's root.{folder} {tests}{checks}")
 }
 
 fn plan(state: &State) -> String {

@@ -63,6 +63,7 @@ pub fn assemble(
         Endings::Done if input.role == Role::Lead => (&["identity"], &["solo"]),
         Endings::Task => (&["identity", "sub-agent"], &[]),
         Endings::Done | Endings::Verdict => (&["identity"], &[]),
+        Endings::Commands => (&[], &[]),
     };
     let named = |names: &'static [&'static str]| names.iter().filter_map(|name| knowledge.prompts.get(name));
     let prompts = named(before_role).chain(role).chain(named(after_role));

@@ -5,6 +5,7 @@ use std::collections::HashSet;
 use itertools::Itertools;
 
 use super::paragraphs;
+use crate::domain::commands::{CheckOutcome, CheckReport};
 use crate::domain::measure::{BaseTests, Evidence, Flag, Measure, Reading};
 use crate::domain::state::State;
 use crate::domain::test_report::{TestOutcome, TestReport};
@@ -67,6 +68,7 @@ pub fn of(state: &State, diff: &ShownDiff) -> String {
     let evidence = state.evidence.as_ref().unwrap_or(&nothing);
     let mut facts =
         state.verified().map(|verification| tests(&verification.tests, evidence)).unwrap_or_default();
+    facts.extend(state.verified().into_iter().flat_map(|verification| &verification.checks).map(check));
     facts.extend(state.evidence.iter().flat_map(figures));
     let markers = state.verified().map_or(&[][..], |verification| &verification.markers);
     facts.extend(listed("Conflict markers", markers));
@@ -113,6 +115,20 @@ fn tests(report: &TestReport, evidence: &Evidence) -> Vec<String> {
     facts.extend(tests_listed("Flaky", &report.flaky));
     facts.extend(Some(report.excerpt.clone()).filter(|excerpt| !excerpt.is_empty()));
     facts
+}
+
+fn check(check: &CheckReport) -> String {
+    let new = check.diagnostics.iter().map(|diagnostic| format!("\n{diagnostic}")).join("");
+    match check.outcome {
+        CheckOutcome::Passed => format!("The check `{}` passes.", check.name),
+        CheckOutcome::Failed => {
+            format!("The check `{}` passes on the base and now fails:\n{}", check.name, check.problems())
+        }
+        CheckOutcome::AlreadyFailing => {
+            format!("The check `{}` fails, as it does on the base.{new}", check.name)
+        }
+        CheckOutcome::NotRun => format!("The check `{}` cannot run on this machine.", check.name),
+    }
 }
 
 fn figures(evidence: &Evidence) -> Vec<String> {

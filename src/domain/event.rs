@@ -6,6 +6,7 @@ use derive_more::Display;
 use serde::{Deserialize, Serialize};
 
 use super::Oid;
+use super::commands::{CheckReport, ProposedCommands};
 use super::graph::TaskId;
 use super::measure::Evidence;
 use super::money::{Usage, Usd};
@@ -81,6 +82,8 @@ pub enum Event {
         outcome: Outcome,
     },
 
+    /// The commands that the mission uses from now on.
+    Proposed(ProposedCommands),
     Merged {
         task: TaskId,
         commit: Oid,
@@ -99,11 +102,17 @@ pub enum Event {
     Learned {
         commit: Oid,
     },
-    /// The working copy now holds `commit`. `tests` is set when the user's own edits were merged in first.
+    /// The result is on this branch of the user's repository.
+    Delivered {
+        branch: String,
+    },
+    /// The working copy now holds `commit`. `tests` and `checks` are set when the user's own edits were merged in first.
     Applied {
         commit: Oid,
         tree: Oid,
         tests: Option<TestReport>,
+        #[serde(default)]
+        checks: Vec<CheckReport>,
     },
     Discarded,
     Stopped(Stop),
@@ -160,6 +169,8 @@ pub struct Verification {
     /// `path:line` of each conflict marker that the change adds.
     pub markers: Vec<String>,
     pub tests: TestReport,
+    #[serde(default)]
+    pub checks: Vec<CheckReport>,
 }
 
 /// Why the mission is not running.
@@ -168,6 +179,22 @@ pub struct Stop {
     #[serde(flatten)]
     pub kind: StopKind,
     pub message: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub cause: Option<StopCause>,
+}
+
+/// A fault of the machine or its settings, for which the change is not to blame.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum StopCause {
+    MissingTool,
+    WrongToolchain,
+    Sandbox,
+    DiskFull,
+    /// `setup` fails before anything has been changed, for none of the other causes.
+    Setup,
+    /// The model's name, address or credential is wrong.
+    Model,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -198,21 +225,26 @@ pub enum Problem {
     TaskFailed,
     Conflict,
     TestsFailed,
+    ChecksFailed,
     ReviewRejected,
     HookBlocked,
 }
 
 impl Stop {
+    pub fn new(kind: StopKind, message: impl Into<String>) -> Self {
+        Self { kind, message: message.into(), cause: None }
+    }
+
     pub fn paused(pause: Pause, message: impl Into<String>) -> Self {
-        Self { kind: StopKind::Paused(pause), message: message.into() }
+        Self::new(StopKind::Paused(pause), message)
     }
 
     pub fn with_problem(problem: Problem, message: impl Into<String>) -> Self {
-        Self { kind: StopKind::WithProblems(problem), message: message.into() }
+        Self::new(StopKind::WithProblems(problem), message)
     }
 
     pub fn cancelled() -> Self {
-        Self { kind: StopKind::Cancelled, message: "The mission was cancelled.".to_owned() }
+        Self::new(StopKind::Cancelled, "The mission was cancelled.")
     }
 
     /// Whether the mission is over for good.

@@ -30,6 +30,7 @@ pub enum Role {
     Qa,
     Integrator,
     Reviewer,
+    Setup,
 }
 
 /// One piece of work: an agent's, or a codemod's when `run` is set.
@@ -80,7 +81,7 @@ pub enum GraphError {
     NothingToDo(TaskId),
     #[error("task `{0}` has both `run` and `brief`; keep `run` for a command or `brief` for an agent")]
     RunAndBrief(TaskId),
-    #[error("task `{0}` has the role `lead`, which only plans; choose another role")]
+    #[error("task `{0}` has the role `lead` or `setup`, and those do no tasks; choose another role")]
     LeadRole(TaskId),
     #[error("task `{task}` needs `{need}`, which is not a task; add it or correct the name")]
     UnknownNeed { task: TaskId, need: TaskId },
@@ -171,7 +172,7 @@ impl Task {
             Some(_) if !blank(&self.brief) => GraphError::RunAndBrief,
             Some(command) if blank(command) => GraphError::NothingToDo,
             None if blank(&self.brief) && blank(&self.title) => GraphError::NothingToDo,
-            _ if self.role == Role::Lead => GraphError::LeadRole,
+            _ if matches!(self.role, Role::Lead | Role::Setup) => GraphError::LeadRole,
             _ => return Ok(()),
         };
         Err(fault(self.id.clone()))
@@ -179,7 +180,7 @@ impl Task {
 }
 
 impl Role {
-    pub const ALL: [Self; 10] = [
+    pub const ALL: [Self; 11] = [
         Self::Lead,
         Self::Backend,
         Self::Frontend,
@@ -190,11 +191,13 @@ impl Role {
         Self::Qa,
         Self::Integrator,
         Self::Reviewer,
+        Self::Setup,
     ];
 
     pub const fn name(self) -> &'static str {
         match self {
             Self::Lead => "lead",
+            Self::Setup => "setup",
             Self::Backend => "backend",
             Self::Frontend => "frontend",
             Self::Database => "database",

@@ -1,6 +1,7 @@
 //! What a mission is: its events, the state they fold into, and what should happen next. No I/O.
 
 pub mod budget;
+pub mod commands;
 pub mod event;
 pub mod finding;
 pub mod graph;

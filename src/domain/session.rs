@@ -4,6 +4,7 @@ use derive_more::Display;
 use serde::{Deserialize, Serialize};
 
 use super::Oid;
+use super::commands::ProposedCommands;
 use super::finding::Verdict;
 use super::graph::{Graph, TaskId};
 
@@ -20,6 +21,8 @@ pub struct Session {
 #[serde(try_from = "String", into = "String")]
 #[display(rename_all = "kebab-case")]
 pub enum Agent {
+    /// Proposes the project's commands.
+    Setup,
     Lead,
     #[display("task:{_0}")]
     Task(TaskId),
@@ -47,6 +50,7 @@ pub enum Outcome {
     Planned { plan: Plan, commit: Oid },
     Done { summary: String, commit: Oid },
     Judged { verdict: Verdict, commit: Oid },
+    Proposed(ProposedCommands),
     Failed(FailedAttempt),
 }
 
@@ -105,7 +109,7 @@ impl Outcome {
             Self::Planned { commit, .. } | Self::Done { commit, .. } | Self::Judged { commit, .. } => {
                 Some(commit)
             }
-            Self::Failed(_) => None,
+            Self::Proposed(_) | Self::Failed(_) => None,
         }
     }
 }
@@ -122,6 +126,7 @@ impl TryFrom<String> for Agent {
     fn try_from(name: String) -> Result<Self, String> {
         let task = |id: &str| TaskId::try_from(id.to_owned()).map_err(|error| error.to_string());
         match (name.as_str(), name.split_once(':')) {
+            ("setup", _) => Ok(Self::Setup),
             ("lead", _) => Ok(Self::Lead),
             ("integrator", _) => Ok(Self::Integrator),
             ("reviewer", _) => Ok(Self::Reviewer),

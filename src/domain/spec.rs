@@ -1,5 +1,6 @@
 //! What a mission was asked to do, and the options of each run that works on it.
 
+use std::collections::BTreeMap;
 use std::str::FromStr;
 use std::time::SystemTime;
 
@@ -93,6 +94,14 @@ pub struct RunOptions {
     pub setup: Option<String>,
     /// `None` when tests are off or none were found.
     pub test: Option<String>,
+    /// The commands of the checks, by name.
+    #[serde(default)]
+    pub checks: BTreeMap<String, String>,
+    #[serde(default)]
+    pub checks_off: bool,
+    /// Why the `setup` agent is to be asked for the commands, if it is.
+    #[serde(default)]
+    pub shortfall: Option<String>,
     pub gate: Gate,
     pub review: bool,
     /// The sandbox mechanisms in use, or `None` when the sandbox is off.
@@ -112,6 +121,8 @@ pub struct RunOptions {
 pub enum Scope {
     #[default]
     Whole,
+    /// Only the `setup` agent runs.
+    Commands,
     Plan,
     Tasks(Vec<TaskId>),
 }

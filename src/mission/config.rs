@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use itertools::Itertools;
 
 use super::Result;
+use crate::domain::commands::ProposedCommands;
 use crate::domain::graph::Role;
 use crate::domain::session::Session;
 use crate::domain::spec::Scope;
@@ -21,6 +22,14 @@ pub struct RunConfig {
     /// `None` for work that needs no model.
     pub models: Option<Models>,
     pub scope: Scope,
+    pub commands_source: CommandsSource,
+}
+
+/// Where the project's commands come from when detection falls short.
+pub enum CommandsSource {
+    CacheOrAgent,
+    Agent,
+    Given(ProposedCommands),
 }
 
 /// The mission's model, and those that roles have instead.

@@ -7,8 +7,9 @@ use tracing::Instrument;
 
 use super::session::SessionRunner;
 use super::steps::deliver::Deliverer;
-use super::steps::{integrate, learn, measure, plan, rebase, review, verify, work};
-use super::{Error, Mission, Result};
+use super::steps::{commands, integrate, learn, measure, plan, rebase, review, verify, work};
+use super::{Error, Mission, Result, Workspaces};
+use crate::domain::commands::Commands;
 use crate::domain::event::{Pause, Stop};
 use crate::domain::schedule::{self, Step};
 
@@ -31,7 +32,10 @@ impl Mission {
             Ok(stop) => (stop, Ok(())),
             Err(error) => match error.pause() {
                 Some(pause) => (Some(pause), Ok(())),
-                None => (Some(Stop::paused(Pause::Outage, error.to_string())), Err(error)),
+                None => (
+                    Some(Stop { cause: error.cause(), ..Stop::paused(Pause::Outage, error.to_string()) }),
+                    Err(error),
+                ),
             },
         };
         let result = match stop.filter(|_| !self.state().has_ended()) {
@@ -50,7 +54,7 @@ impl Mission {
     /// `None` when the mission came to its end.
     async fn dispatch(&self) -> Result<Option<Stop>> {
         self.folder.reserve_disk_space()?;
-        self.recorder.inform(self.services.project.describe())?;
+        self.recorder.inform(self.workspaces().factory.project().describe())?;
         self.services.warnings().try_for_each(|warning| self.recorder.warn(warning))?;
 
         let mut underway = FuturesUnordered::new();
@@ -58,7 +62,7 @@ impl Mission {
         let (mut pause, mut winding_down) = (None, false);
         loop {
             if let Some(base) = self.new_base.as_ref().filter(|_| running.is_empty()) {
-                rebase::run(&self.recorder, &self.store, &self.verifier, base).await?;
+                rebase::run(&self.recorder, &self.store, &self.workspaces().verifier, base).await?;
             }
             let steps = schedule::next(&self.state(), &running, &held);
             for step in steps.into_iter().filter(|step| !winding_down || matches!(step, Step::Merge(_))) {
@@ -68,7 +72,7 @@ impl Mission {
             }
             let Some((result, step)) = underway.next().await else { break };
             running.retain(|other| *other != step);
-            self.services
+            self.workspaces()
                 .factory
                 .take_denials()
                 .into_iter()
@@ -90,10 +94,11 @@ impl Mission {
     /// Gives each step the parts of the mission that it uses.
     async fn run_step(&self, step: &Step) -> Result<()> {
         tracing::debug!(?step, "starting");
-        let Self { recorder, store, verifier, services, .. } = self;
+        let (Self { recorder, store, services, .. }, verifier) = (self, &self.workspaces().verifier);
         let (sessions, settings) = (self.sessions(), &services.settings);
         // Boxed, or every step would be as large as the largest.
         match step {
+            Step::ChooseCommands => Box::pin(self.choose_commands()).await,
             Step::Lead => Box::pin(plan::run(sessions, settings.team, settings.team_threshold)).await,
             Step::Work(task) => Box::pin(work::run(sessions, task)).await,
             Step::Merge(task) => Box::pin(integrate::merge(recorder, store, task)).await,
@@ -110,12 +115,30 @@ impl Mission {
         }
     }
 
+    async fn choose_commands(&self) -> Result<()> {
+        let Self { folder, store, recorder, services, .. } = self;
+        let open = |commands: &Commands| {
+            let factory = services.factory(Some(commands))?;
+            Workspaces::new(factory, folder, store, &recorder.state(), &services.settings)
+        };
+        commands::run(self.sessions(), recorder, &services.commands_source, services.commands_cache()?, open)
+            .await?;
+        if let Some(commands) = self.state().proposed.as_ref().and_then(|proposed| proposed.commands.as_ref())
+        {
+            let workspaces = open(commands)?;
+            workspaces.verifier.set_deadline(self.workspaces.verifier.deadline());
+            self.with_proposal.get_or_init(|| workspaces);
+        }
+        Ok(())
+    }
+
     fn sessions(&self) -> SessionRunner<'_> {
         SessionRunner::new(self, self.pusher.as_ref().map(|pusher| pusher.interval / 2))
     }
 
     fn deliverer(&self) -> Deliverer<'_> {
-        let Self { recorder, store, checkout, verifier, services, pool, .. } = self;
+        let Self { recorder, store, checkout, services, .. } = self;
+        let Workspaces { pool, verifier, .. } = self.workspaces();
         Deliverer { recorder, store, checkout, verifier, hooks: &services.hooks, pool }
     }
 

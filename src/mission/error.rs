@@ -3,7 +3,7 @@
 use std::error::Error as _;
 use std::io;
 
-use crate::domain::event::{Pause, Stop};
+use crate::domain::event::{Pause, Stop, StopCause};
 use crate::domain::graph::TaskId;
 use crate::domain::money::Usd;
 use crate::domain::spec::MissionId;
@@ -60,12 +60,21 @@ impl Error {
             Self::Budget { .. } | Self::TaskBudget { .. } => (Pause::Budget, self.to_string()),
             Self::Agent(agent::Error::Quota(_)) => (Pause::Quota, self.to_string()),
             Self::Agent(agent::Error::Outage(_)) => (Pause::Outage, self.to_string()),
-            _ if self.is_full_disk() => {
+            _ if self.cause() == Some(StopCause::DiskFull) => {
                 (Pause::Outage, format!("the disk is full; free some space, then resume ({self})"))
             }
             _ => return None,
         };
-        Some(Stop::paused(pause, message))
+        Some(Stop { cause: self.cause(), ..Stop::paused(pause, message) })
+    }
+
+    pub fn cause(&self) -> Option<StopCause> {
+        match self {
+            Self::Workspace(error) if error.cause().is_some() => error.cause(),
+            Self::Verify(error) if error.cause().is_some() => error.cause(),
+            Self::Agent(agent::Error::Denied(_)) => Some(StopCause::Model),
+            _ => self.is_full_disk().then_some(StopCause::DiskFull),
+        }
     }
 
     /// Whether the other steps can go on. Such a step has no call in flight, and has released its worktree.
@@ -79,7 +88,7 @@ impl Error {
         let full = |error: &io::Error| {
             matches!(error.kind(), io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded)
         };
-        // git and `setup` report it only in words.
+        // git reports it only in words.
         causes.any(|cause| cause.downcast_ref().is_some_and(full))
             || self.to_string().contains("No space left on device")
     }

@@ -4,6 +4,7 @@
 //! thread. A step that needs an agent runs a [`session`], and [`sync`] exchanges checkpoints with a remote.
 
 mod allowance;
+mod commands_cache;
 mod config;
 mod dispatch;
 mod error;
@@ -14,24 +15,25 @@ mod session;
 mod start;
 mod steps;
 mod sync;
+mod workspaces;
 
-use std::cell::Ref;
+use std::cell::{OnceCell, Ref};
 
-pub use self::config::{Models, RunConfig};
+pub use self::config::{CommandsSource, Models, RunConfig};
 pub use self::error::Error;
 pub use self::folder::{Folder, Lock};
 pub use self::recorder::Recorder;
 use self::services::Services;
-use self::session::WorktreePool;
 pub use self::start::{NewMission, PendingMission};
 use self::sync::CheckpointPusher;
 pub use self::sync::{Restore, ResumeSources};
+use self::workspaces::Workspaces;
 use crate::domain::Oid;
 use crate::domain::state::State;
 use crate::knowledge::Skills;
 use crate::settings::Settings;
 use crate::store::{Checkout, Store};
-use crate::verify::Verifier;
+use crate::verify::CommandResult;
 
 type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -46,8 +48,9 @@ pub struct Mission {
     /// The commit that the base branch has moved to since the mission began.
     new_base: Option<Oid>,
     services: Services,
-    pool: WorktreePool,
-    verifier: Verifier,
+    workspaces: Workspaces,
+    /// These replace `workspaces` once the `setup` agent's commands are accepted.
+    with_proposal: OnceCell<Workspaces>,
     _lock: Lock,
 }
 
@@ -63,7 +66,17 @@ impl Mission {
 
     /// Lets the steps fit their optional work into the time that is left.
     pub fn set_deadline(&self, deadline: Option<tokio::time::Instant>) {
-        self.verifier.set_deadline(deadline);
+        self.workspaces().verifier.set_deadline(deadline);
+    }
+
+    /// Runs `setup`, the tests and the checks on the base.
+    pub async fn baseline(&self) -> Result<Vec<CommandResult>> {
+        let base = self.state().spec.base.clone();
+        Ok(self.workspaces().verifier.baseline(&base).await?)
+    }
+
+    fn workspaces(&self) -> &Workspaces {
+        self.with_proposal.get().unwrap_or(&self.workspaces)
     }
 
     pub fn skills(&self) -> &Skills {

@@ -4,7 +4,10 @@ use std::path::PathBuf;
 
 use tokio::sync::OnceCell;
 
+use super::commands_cache::CommandsCache;
+use super::config::CommandsSource;
 use super::{Folder, Models, Result, RunConfig};
+use crate::domain::commands::Commands;
 use crate::domain::money::Usd;
 use crate::domain::spec::{MissionKind, RunOptions, Scope, Source};
 use crate::hooks::{self, Hooks};
@@ -12,8 +15,9 @@ use crate::knowledge::{self, Confirmations, Knowledge, Sources, Trust};
 use crate::learn::EvidenceFile;
 use crate::plugins::{Plugins, ServerContext, Servers};
 use crate::project::Project;
-use crate::settings::{Environment, Layer, Settings};
+use crate::settings::{Checks, Environment, Layer, Settings, Step};
 use crate::store::Checkout;
+use crate::text::digest;
 use crate::workspace::{self, WorkspaceFactory};
 
 pub struct Services {
@@ -22,8 +26,11 @@ pub struct Services {
     pub knowledge: Knowledge,
     pub evidence_file: EvidenceFile,
     pub hooks: Hooks,
+    /// As detection and the settings have it.
     pub project: Project,
-    pub factory: WorkspaceFactory,
+    pub commands_source: CommandsSource,
+    /// The mission's own folders that commands may read.
+    readable: Vec<PathBuf>,
     plugins: Plugins,
     servers: OnceCell<Servers>,
     environment: Environment,
@@ -41,7 +48,7 @@ impl Services {
         source: Source,
         kind: MissionKind,
     ) -> Result<Self> {
-        let RunConfig { mut environment, mut settings, models, scope, layer } = run_config;
+        let RunConfig { mut environment, mut settings, models, scope, layer, commands_source } = run_config;
         let (shareable, _) = layer.split();
         if source == Source::Fork {
             let withheld = std::mem::take(&mut settings.setup_env);
@@ -76,12 +83,6 @@ impl Services {
         let mut readable: Vec<PathBuf> = vec![folder.repository(), trusted.clone()];
         readable.extend(hooks.folders());
         readable.extend(plugins.readable());
-        let factory = WorkspaceFactory::new(
-            &settings,
-            &environment,
-            workspace::Places { checkout: checkout.root(), readable },
-            &project,
-        )?;
         let evidence_file = EvidenceFile::new(state, checkout.root());
         Ok(Self {
             shareable,
@@ -91,7 +92,8 @@ impl Services {
             evidence_file,
             hooks,
             project,
-            factory,
+            commands_source,
+            readable,
             plugins,
             servers: OnceCell::new(),
             environment,
@@ -108,17 +110,45 @@ impl Services {
         self.servers.get_or_init(|| Servers::start(&self.plugins, &server_context)).await
     }
 
-    pub fn options(&self) -> RunOptions {
+    /// Opens workspaces with the `proposed` commands, unless the settings now give a `test`.
+    pub fn factory(&self, proposed: Option<&Commands>) -> Result<WorkspaceFactory> {
+        let proposed = proposed.filter(|_| self.settings.test == Step::Detect);
+        let proposed =
+            proposed.map(|commands| Project::with_proposal(&self.project.root, &self.settings, commands));
+        let places = workspace::Places { checkout: &self.checkout, readable: self.readable.clone() };
+        Ok(WorkspaceFactory::new(
+            &self.settings,
+            &self.environment,
+            places,
+            proposed.as_ref().unwrap_or(&self.project),
+        )?)
+    }
+
+    pub fn commands_cache(&self) -> Result<CommandsCache<'_>> {
+        let name = format!("{}.json", &digest(self.checkout.as_os_str().as_encoded_bytes())[..16]);
+        let folder = self.environment.cache_dir().map_err(workspace::Error::from)?;
+        Ok(CommandsCache { file: folder.join("commands").join(name), project: &self.project })
+    }
+
+    pub fn options(&self, factory: &WorkspaceFactory) -> RunOptions {
         let limit = |amount: Usd| (amount != Usd::ZERO).then_some(amount);
-        let containment = self.factory.containment();
+        let (containment, Commands { setup, test, checks }) =
+            (factory.containment(), factory.project().commands());
+        let shortfall = match self.scope {
+            Scope::Commands => Some("the maintainer wants commands that are seen to work".to_owned()),
+            _ => self.project.shortfall(),
+        };
         RunOptions {
             model: self.models.as_ref().map(|models| models.usual().name().to_owned()),
             budget: limit(self.settings.budget),
             task_budget: limit(self.settings.task_budget),
             parallel: self.settings.parallel as usize,
             attempts: self.settings.attempts,
-            setup: self.project.setup.clone(),
-            test: self.project.test.clone(),
+            setup,
+            test,
+            checks,
+            checks_off: matches!(&self.settings.checks, Checks::Run(checks) if checks.is_empty()),
+            shortfall: shortfall.filter(|_| self.settings.test == Step::Detect && self.models.is_some()),
             gate: self.settings.gate,
             review: self.settings.review,
             sandbox: containment.support.map(|_| containment.to_string()),

@@ -1,10 +1,11 @@
 //! Opens a mission for this run: a new one, or one that an earlier run left.
 
+use std::cell::OnceCell;
 use std::path::Path;
 
 use super::{
     CheckpointPusher, Error, Folder, Lock, Mission, Recorder, Restore, Result, RunConfig, Services,
-    WorktreePool,
+    Workspaces,
 };
 use crate::checkpoint::{ClaimHolder, RemoteCheckpoints, Series};
 use crate::domain::Oid;
@@ -14,7 +15,7 @@ use crate::domain::spec::{Assignment, Delivery, MissionId, MissionSpec, Source};
 use crate::process;
 use crate::settings::Environment;
 use crate::store::{Checkout, Remote, Store};
-use crate::verify::Verifier;
+use crate::workspace::WorkspaceFactory;
 
 /// What a new mission is to do. The fields are those of [`MissionSpec`].
 pub struct NewMission {
@@ -71,11 +72,13 @@ impl PendingMission {
             services.knowledge.skills.require(skill)?;
         }
 
+        let factory = services.factory(None)?;
+        let options = services.options(&factory);
         let spec = MissionSpec {
             id: folder.id.clone(),
             base_tree: self.store.tree_of(&base)?,
             folder: self.checkout.prefix().to_owned(),
-            settings: services.options().settings,
+            settings: options.settings.clone(),
             name,
             goal,
             context,
@@ -86,10 +89,10 @@ impl PendingMission {
             delivery,
             skills,
         };
-        let recorder = Recorder::create(&folder.record(), spec, services.options(), redactor)?;
+        let recorder = Recorder::create(&folder.record(), spec, options, redactor)?;
         folder.register(self.checkout.root(), operator)?;
         self.folder.started = true;
-        Mission::assemble(folder, self.checkout, self.store, recorder, services, self.lock)
+        Mission::assemble(folder, self.checkout, self.store, recorder, services, factory, self.lock)
     }
 }
 
@@ -109,11 +112,13 @@ impl Mission {
         let (_, operator) = config.layer.clone().split();
         let services = Services::load(config, &folder, &checkout, spec.source, spec.kind())?;
 
+        let factory =
+            services.factory(recorder.state().proposed.as_ref().and_then(|it| it.commands.as_ref()))?;
         if !recorder.state().has_ended() {
             folder.register(checkout.root(), operator)?;
-            recorder.record(Event::Opened { options: services.options() })?;
+            recorder.record(Event::Opened { options: services.options(&factory) })?;
         }
-        Self::assemble(folder, checkout, store, recorder, services, lock)
+        Self::assemble(folder, checkout, store, recorder, services, factory, lock)
     }
 
     /// Claims a mission that has been restored and opened.
@@ -146,19 +151,10 @@ impl Mission {
         store: Store,
         recorder: Recorder,
         services: Services,
+        factory: WorkspaceFactory,
         lock: Lock,
     ) -> Result<Self> {
-        let pool =
-            WorktreePool::new(folder.clone(), store.clone(), services.factory.clone(), &recorder.state());
-        let (base, test) = (recorder.state().spec.base.clone(), services.project.test.as_deref());
-        let verifier = Verifier::new(
-            store.clone(),
-            services.factory.clone(),
-            folder.path(),
-            base,
-            test,
-            &services.settings,
-        )?;
+        let workspaces = Workspaces::new(factory, &folder, &store, &recorder.state(), &services.settings)?;
         Ok(Self {
             folder,
             checkout,
@@ -168,8 +164,8 @@ impl Mission {
             pusher: None,
             new_base: None,
             services,
-            pool,
-            verifier,
+            workspaces,
+            with_proposal: OnceCell::new(),
             _lock: lock,
         })
     }

@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use junit_report::{Duration, OffsetDateTime, Report, TestCase, TestCaseBuilder, TestSuite};
 
 use super::outline;
+use crate::domain::commands::CheckOutcome;
 use crate::domain::session::Agent;
 use crate::domain::state::{Phase, Progress, State};
 use crate::domain::test_report::TestOutcome;
@@ -77,7 +78,20 @@ fn checks(state: &State) -> Vec<TestCase> {
         }
         None => Ending::Skipped("not reviewed".to_owned()),
     };
-    vec![case("mission", 0, mission), case("tests", 0, tests), case("review", 0, review)]
+    let checks = outline::project_checks(state).iter().map(|check| {
+        let ending = match check.outcome {
+            CheckOutcome::Passed => Ending::Passed,
+            CheckOutcome::Failed => Ending::Failed(check.problems()),
+            CheckOutcome::AlreadyFailing | CheckOutcome::NotRun => {
+                Ending::Skipped(outline::check_result(check))
+            }
+        };
+        case(&format!("check {}", check.name), 0, ending)
+    });
+    [case("mission", 0, mission), case("tests", 0, tests), case("review", 0, review)]
+        .into_iter()
+        .chain(checks)
+        .collect()
 }
 
 fn tasks(state: &State) -> Vec<TestCase> {

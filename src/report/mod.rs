@@ -15,5 +15,5 @@ mod summary;
 
 pub use markdown::{Layout, finding, markdown};
 pub use out::{Error, write_out};
-pub use outline::{done_tasks, duration, headline, next_step, test_result};
+pub use outline::{describe_commands, done_tasks, duration, headline, is_green, next_step, test_result};
 pub use summary::summary;

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::outline::{Tone, acceptance, branch, findings, flags, role, tests, tone};
+use super::outline::{acceptance, branch, findings, flags, is_green, project_checks, role, tests};
 use crate::domain::event::StopKind;
 use crate::domain::finding::Finding;
 use crate::domain::session::Agent;
@@ -40,6 +40,9 @@ pub fn summary(state: &State) -> Value {
     let models = state.models.iter().map(|(name, used)| {
 json!({"model": name, "agents": used.agents, "replies": used.replies, "cost_usd": used.cost.dollars()})
 });
+    let checks = project_checks(state).iter().map(|check| {
+json!({"name": check.name, "command": check.command, "outcome": check.outcome, "diagnostics": check.diagnostics})
+});
     let report = tests(state);
     let comparison = report.and_then(|report| report.comparison.as_ref());
     let tested = report.map(|report| &report.tree);
@@ -50,8 +53,9 @@ json!({"model": name, "agents": used.agents, "replies": used.replies, "cost_usd"
         "id": state.spec.id,
         "state": state.phase(),
         "reason": reason,
+        "cause": state.stop.as_ref().and_then(|stop| stop.cause),
         "message": state.stop.as_ref().map_or("", |stop| &stop.message),
-        "green": tone(state) == Tone::Good,
+        "green": is_green(state),
         "base": state.spec.base,
         "commit": merged.map_or(&state.head, |applied| &applied.commit),
         "tree": tested.or(state.changed_nothing().then_some(&state.spec.base_tree)),
@@ -67,6 +71,7 @@ json!({"model": name, "agents": used.agents, "replies": used.replies, "cost_usd"
             "removed": comparison.map(|names| &names.removed),
             "newly_skipped": comparison.map(|names| &names.newly_skipped),
         },
+        "checks": checks.collect::<Value>(),
         "flaky_tests": report.map_or(&[][..], |report| &report.flaky),
         "already_failing_tests": comparison.map(|names| &names.already_failing),
         "flags": flags.collect::<Value>(),

@@ -11,7 +11,7 @@ use url::Url;
 use super::hook::{self, HookSetting};
 use super::read::{self, Read, choice, list, optional, switch, whole};
 use super::sandbox::{self, AllowedHost, ByteSize};
-use super::values::{self, Effort, Library, Prices, Step, Team};
+use super::values::{self, Checks, Effort, Library, Prices, Step, Team};
 use crate::domain::money::Usd;
 use crate::domain::test_report::Gate;
 
@@ -120,6 +120,8 @@ settings! {
     setup: Step = values::step, anyone Scalar("setup" "COMMAND");
     /// The shell command that runs the tests, or off; by default detected
     test: Step = values::step, anyone Scalar("test" "COMMAND");
+    /// Linters and type checkers that must pass, as commands by name, or off; by default detected
+    checks: Checks = values::checks, anyone Map("checks" "MAP|off");
     /// The JUnit files that the tests write; by default detected
     junit: Vec<String> = list(read::glob), anyone List("junit" "GLOBS");
     /// What the tests must show: green, or no-new-failures for a suite that is already red

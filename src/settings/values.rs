@@ -52,6 +52,17 @@ pub enum Step {
     Run(String),
 }
 
+/// Where the checks come from.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Checks {
+    Detect {
+        /// The names that were set to `off`.
+        except: Vec<String>,
+    },
+    /// Empty when checks are off.
+    Run(BTreeMap<String, String>),
+}
+
 /// What a million tokens cost.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Price {
@@ -129,6 +140,18 @@ pub(super) fn step(value: &Value) -> Read<Step> {
         _ if read::is_off(value) => Ok(Step::Off),
         _ => read::command(value).map(Step::Run),
     }
+}
+
+pub(super) fn checks(value: &Value) -> Read<Checks> {
+    if read::is_off(value) {
+        return Ok(Checks::Run(BTreeMap::new()));
+    }
+    let (named, commands) = (read::map(value, |_, _| Ok(()))?, commands(value)?);
+    Ok(if commands.is_empty() {
+        Checks::Detect { except: named.into_keys().collect() }
+    } else {
+        Checks::Run(commands)
+    })
 }
 
 /// A command set to `off` withdraws the one that a lower layer gave that name.

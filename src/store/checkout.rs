@@ -118,6 +118,16 @@ impl Checkout {
         parse_oid(&found.stdout_text()).map_err(|_| Error::Unrelated(one.clone(), other.clone()))
     }
 
+    /// `wanted`, with dashes for its slashes if a branch has the name of one of its folders.
+    pub async fn possible_branch(&self, wanted: &str) -> String {
+        for (end, _) in wanted.match_indices('/') {
+            if self.resolve(&format!("refs/heads/{}", &wanted[..end])).await.is_ok() {
+                return wanted.replace('/', "-");
+            }
+        }
+        wanted.to_owned()
+    }
+
     /// Creates or moves `branch` to a commit of `store`.
     pub async fn set_branch(&self, store: &Store, branch: &str, commit: &Oid) -> Result<()> {
         // A fetch takes five processes at once, but only it can extend a shallow history.

@@ -1,15 +1,16 @@
 //! Commits, refs and merges in a store, none of which needs a worktree.
 
 use std::collections::BTreeSet;
-use std::path::Path;
+use std::path::{Component, Path};
 
 use git2::build::TreeUpdateBuilder;
 use git2::{ErrorCode, FileMode, Signature};
 
 use super::changes::{SUBMODULE_MODE, compare};
-use super::git::{failure, fields};
-use super::{Error, Result, Store, blocking, from_git2, parse_oid, to_git2, tree_at};
+use super::git::{Git, failure, fields};
+use super::{At, Error, Result, Store, blocking, from_git2, parse_oid, path_text, to_git2, tree_at};
 use crate::domain::Oid;
+use crate::files;
 use crate::process::Exit;
 
 /// Every commit is made under this name, so none depends on the user's git identity.
@@ -188,9 +189,31 @@ impl Store {
         }
     }
 
+    /// Obeys the `merge` attributes that `ours` has for the files in conflict, such as `merge=union`.
     pub async fn merge_trees(&self, ours: &Oid, theirs: &Oid) -> Result<MergedTree> {
+        let merged = Self::merge_with(self.git(), ours, theirs).await?;
+        let conflicts = merged.conflicts();
+        let folders = conflicts.iter().flat_map(|path| Path::new(path).ancestors().skip(1));
+        let is_plain = |folder: &&Path| folder.components().all(|part| matches!(part, Component::Normal(_)));
+        let mut attributes = Vec::new();
+        for path in BTreeSet::from_iter(folders.filter(is_plain).map(|folder| folder.join(".gitattributes")))
+        {
+            attributes.extend(self.read(ours, &path_text(&path))?.map(|bytes| (path, bytes)));
+        }
+        if attributes.is_empty() {
+            return Ok(merged);
+        }
+        // Before version 2.40, git reads attributes only from a folder.
+        let folder = tempfile::tempdir_in(&self.dir).at(&self.dir)?;
+        for (path, bytes) in attributes {
+            files::replace(&folder.path().join(path), &bytes, files::PRIVATE).at(folder.path())?;
+        }
+        Self::merge_with(self.git().within(folder.path()), ours, theirs).await
+    }
+
+    async fn merge_with(git: Git, ours: &Oid, theirs: &Oid) -> Result<MergedTree> {
         let args = ["merge-tree", "--write-tree", "--no-messages", "-z", ours.as_str(), theirs.as_str()];
-        let output = self.git().attempt(&args).await?;
+        let output = git.attempt(&args).await?;
         let mut fields = fields(&output.stdout);
         match (output.exit, fields.next()) {
             (Exit::Code(code @ (0 | 1)), Some(tree)) => Ok(MergedTree {

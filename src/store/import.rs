@@ -36,7 +36,13 @@ impl Store {
                 store.write(name, bytes)?;
             }
         }
+        // Listed first, so that each one's objects are among those that are imported.
+        let list =
+            ["for-each-ref", "--format=%(objectname) %(refname)", "refs/heads", "refs/remotes", "refs/tags"];
+        let refs = checkout.git().run(&list).await?;
         store.import(checkout, checkout.head()).await?;
+        // Tests call `git describe`, or compare with `main`.
+        store.write("packed-refs", refs)?;
         Ok(store)
     }
 

@@ -11,6 +11,7 @@ mod checkout;
 mod config;
 mod credentials;
 mod git;
+mod git_for_commands;
 mod history;
 mod import;
 mod objects;

@@ -5,7 +5,6 @@
 use std::collections::HashSet;
 use std::ffi::OsStr;
 use std::fs;
-use std::io::Write;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
@@ -20,16 +19,16 @@ use crate::domain::Oid;
 
 /// Where agents save notes. These are part of their work even where git ignores the folder.
 pub const NOTES: &str = ".ai/memory";
-const INDEX: &str = "index";
-const MERGE_HEAD: &str = "MERGE_HEAD";
+pub(super) const INDEX: &str = "index";
+pub(super) const MERGE_HEAD: &str = "MERGE_HEAD";
 const SUBMODULE_INDEX: &str = "submodules";
 
 #[derive(Clone)]
 pub struct Worktree {
-    store: Store,
-    path: PathBuf,
+    pub(super) store: Store,
+    pub(super) path: PathBuf,
     /// Its HEAD and index, inside the store.
-    git_dir: PathBuf,
+    pub(super) git_dir: PathBuf,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -53,6 +52,8 @@ impl Worktree {
             fs::create_dir_all(folder).at(folder)?;
         }
         let worktree = Self { store: store.clone(), path, git_dir };
+        worktree.share_repository()?;
+        worktree.head().map_or(Ok(()), |head| worktree.set_head(&head))?;
         worktree.link()?;
         Ok(worktree)
     }
@@ -196,8 +197,7 @@ impl Worktree {
     pub async fn check_out(&self, commit: &Oid) -> Result<()> {
         self.link()?;
         remove(&self.git_dir.join(MERGE_HEAD))?;
-        let head = self.git_dir.join("HEAD");
-        fs::write(&head, format!("{commit}\n")).at(&head)?;
+        self.set_head(commit)?;
         self.read_tree(INDEX, commit).await?;
         match self.store.submodules(commit)? {
             Some(submodules) => self.read_tree(SUBMODULE_INDEX, &submodules.tree).await,
@@ -231,23 +231,6 @@ impl Worktree {
         let mut status = FolderStatus::read(self.git(SUBMODULE_INDEX), &submodules.folders).await?;
         status.leave_out(is_product, &tree_at(&self.store.repository()?, &submodules.tree)?);
         Ok(status)
-    }
-
-    /// Writes the three small files that `git worktree add` would, so that an agent's own git works.
-    fn link(&self) -> Result<()> {
-        let line =
-            |prefix: &str, path: &Path| [prefix.as_bytes(), path.as_os_str().as_bytes(), b"\n"].concat();
-        let pointer = self.path.join(".git");
-        let text = line("gitdir: ", &self.git_dir);
-        let is_plain =
-            pointer.symlink_metadata().is_ok_and(|found| found.is_file() && found.len() == text.len() as u64);
-        // The sandbox made this file read-only, and would not protect a replacement.
-        if !is_plain || !fs::read(&pointer).is_ok_and(|found| found == text) {
-            remove(&pointer)?;
-            fs::File::create_new(&pointer).and_then(|mut file| file.write_all(&text)).at(&pointer)?;
-        }
-        fs::write(self.git_dir.join("gitdir"), line("", &pointer)).at(&self.git_dir)?;
-        Ok(fs::write(self.git_dir.join("commondir"), "../..\n").at(&self.git_dir)?)
     }
 
     fn git(&self, index: &str) -> Git {

@@ -5,12 +5,13 @@ use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
 use super::spec::{define, object};
+use crate::domain::commands::Commands;
 use crate::domain::finding::Verdict;
 use crate::domain::graph::Role;
 use crate::domain::session::Plan;
 use crate::model::ToolSpec;
 
-pub const NAMES: [&str; 4] = ["Plan", "Done", "Blocked", "Verdict"];
+pub const NAMES: [&str; 5] = ["Plan", "Done", "Blocked", "Verdict", "Propose"];
 
 /// Which final calls an agent is offered.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -21,6 +22,7 @@ pub enum Endings {
     /// As `Done`, for one task of a plan.
     Task,
     Verdict,
+    Commands,
 }
 
 #[derive(Debug)]
@@ -29,6 +31,16 @@ pub enum Ending {
     Done(String),
     Blocked(String),
     Verdict(Verdict),
+    Propose(Proposal),
+}
+
+/// The commands that the `setup` agent proposes.
+#[derive(Debug, Deserialize)]
+pub struct Proposal {
+    #[serde(flatten)]
+    pub commands: Commands,
+    #[serde(default)]
+    pub sources: Vec<String>,
 }
 
 impl Endings {
@@ -38,6 +50,7 @@ impl Endings {
             Self::Plan => vec![plan(), blocked()],
             Self::Done | Self::Task => vec![done(), blocked()],
             Self::Verdict => vec![verdict()],
+            Self::Commands => vec![propose(), blocked()],
         }
     }
 }
@@ -59,6 +72,7 @@ impl Ending {
             "Done" => read(input).map(|Done { summary }| Self::Done(summary)),
             "Blocked" => read(input).map(|Blocked { reason }| Self::Blocked(reason)),
             "Verdict" => read(input).map(Self::Verdict),
+            "Propose" => read(input).map(Self::Propose),
             _ => return None,
         })
     }
@@ -87,8 +101,9 @@ fn read<T: DeserializeOwned>(input: &Value) -> Result<T, String> {
 }
 
 fn plan() -> ToolSpec {
-    let workers =
-        Role::ALL.into_iter().filter(|role| !matches!(role, Role::Lead | Role::Integrator | Role::Reviewer));
+    let workers = Role::ALL
+        .into_iter()
+        .filter(|role| !matches!(role, Role::Lead | Role::Integrator | Role::Reviewer | Role::Setup));
     let task = object(
         &["id", "role", "title", "brief"],
         json!({
@@ -120,6 +135,16 @@ fn done() -> ToolSpec {
         &["summary"],
         json!({"summary": {"type": "string"}}),
     )
+}
+
+fn propose() -> ToolSpec {
+    let fields = json!({
+        "setup": {"type": "string", "description": "Leave out if nothing needs installing"},
+        "test": {"type": "string"},
+        "checks": {"type": "object", "additionalProperties": {"type": "string"}, "description": "Commands by name"},
+        "sources": {"type": "array", "items": {"type": "string"}, "description": "The files they came from"},
+    });
+    define("Propose", "Have the runner try these commands. Ends your work if they work.", &["test"], fields)
 }
 
 fn blocked() -> ToolSpec {

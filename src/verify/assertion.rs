@@ -5,7 +5,7 @@ use super::ascii_regex;
 pub fn is_assertion(code: &str) -> bool {
     let assertion = ascii_regex!(
         r"^(assert|check_|expect)\w* [^=]|\b(assert\w*|ASSERT_\w+|EXPECT_\w+)!?[(.]|\|\| *(fail|exit [1-9])",
-        r"|^\[ .* \] *\|\||(^|[^.\w])(expect\(|require\.[A-Z]|pytest\.(raises|warns)\()",
+        r"|(^|[^.\w])(expect\(|require\.[A-Z]|pytest\.(raises|warns)\()",
         r"|\bt\.(Error|Fatal|Fail|ok|is|true|false|throws|same|match|\w*[eE]qual)\w*\(",
     );
     assertion.is_match(code)

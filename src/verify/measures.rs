@@ -1,21 +1,18 @@
 //! Reads what a `measure` command printed, and keeps of it only what the change introduced.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 use std::path::Path;
 
 use regex::regex;
 use serde_json::Value;
 use url::Url;
 
-use super::multiset::Multiset;
+use super::diagnostics::{self, MAX_LISTED, MAX_MESSAGE, Place, introduced};
 use super::{long_regex, plain_text};
 use crate::domain::measure::{Diagnostic, Reading};
 use crate::process::{Exit, Output};
 use crate::text::diff::Diff;
-use crate::text::{self, one_line};
-
-const MAX_LISTED: usize = 50;
-const MAX_MESSAGE: usize = 300;
+use crate::text::one_line;
 
 /// What one command gave on one tree.
 #[derive(Clone, Debug, PartialEq)]
@@ -39,7 +36,7 @@ impl Sample {
         if stdout.trim_start().starts_with('{') {
             return sarif(&stdout, root).map_or_else(Self::Unreadable, Self::Diagnostics);
         }
-        let lines = |text: &str| text.lines().filter_map(|line| diagnostic(line, root)).collect::<Vec<_>>();
+        let lines = |text: &str| diagnostics::read(text, Place { root, folder: "" });
         let (mut diagnostics, last) = (lines(&stdout), last_line(&stdout));
         if diagnostics.is_empty() {
             // A pipe hides the status of a missing program, and may even count its output as 0.
@@ -101,26 +98,6 @@ impl Sample {
     }
 }
 
-/// The diagnostics of `now` that match none of `before`. A match is sought first on the line that the old one
-/// moved to, then anywhere in its file, because its own line may have been edited.
-fn introduced(mut now: Vec<Diagnostic>, before: &[Diagnostic], diff: &Diff) -> Vec<Diagnostic> {
-    // Messages quote line numbers and lengths.
-    let without_digits =
-        |diagnostic: &Diagnostic| diagnostic.message.replace(|c: char| c.is_ascii_digit(), "");
-    let files: HashMap<_, _> = diff.files.iter().filter_map(|file| Some((file.base_path()?, file))).collect();
-    let expected = before.iter().map(|old| match files.get(old.path.as_str()) {
-        Some(file) => ((file.path.clone(), without_digits(old)), file.map_line(old.line)),
-        None => ((old.path.clone(), without_digits(old)), Some(old.line)),
-    });
-    let expected: Vec<_> = expected.collect();
-    let mut in_file: Multiset<_> = expected.iter().map(|(kind, _)| kind.clone()).collect();
-    let mut on_line: Multiset<_> = expected.into_iter().collect();
-    let kind = |new: &Diagnostic| (new.path.clone(), without_digits(new));
-    now.retain(|new| !(on_line.take(&(kind(new), Some(new.line))) && in_file.take(&kind(new))));
-    now.retain(|new| !in_file.take(&kind(new)));
-    now
-}
-
 fn on_added_lines(mut now: Vec<Diagnostic>, diff: &Diff) -> Vec<Diagnostic> {
     let added = diff.files.iter().flat_map(|file| file.added().map(|line| (file.path.as_str(), line.new)));
     let added: HashSet<_> = added.collect();
@@ -143,12 +120,6 @@ fn number(line: &str) -> Option<Sample> {
     })
 }
 
-fn diagnostic(line: &str, root: &Path) -> Option<Diagnostic> {
-    let located = regex!(r"^([^: \t][^:]*(?:\.[A-Za-z][A-Za-z0-9]*|[A-Za-z_])):([0-9]+)(?::[0-9]+)?:(.+)$");
-    let (_, [path, number, message]) = located.captures(line)?.extract();
-    Some(locate(Path::new(path), number.parse().ok()?, message, root))
-}
-
 fn sarif(json: &str, root: &Path) -> Result<Vec<Diagnostic>, String> {
     let log: Value =
         serde_json::from_str(json).map_err(|error| format!("its SARIF is not valid JSON: {error}"))?;
@@ -161,18 +132,13 @@ fn sarif(json: &str, root: &Path) -> Result<Vec<Diagnostic>, String> {
         let line = place["region"]["startLine"].as_u64().and_then(|line| line.try_into().ok());
         let words =
             [&result["ruleId"], &result["message"]["text"]].map(|part| part.as_str().unwrap_or_default());
-        locate(&path.unwrap_or_else(|| uri.into()), line.unwrap_or(1), &words.join(" "), root)
+        Place { root, folder: "" }.locate(
+            &path.unwrap_or_else(|| uri.into()),
+            line.unwrap_or(1),
+            &words.join(" "),
+        )
     };
     Ok(runs.iter().filter_map(|run| run["results"].as_array()).flatten().map(read).collect())
-}
-
-fn locate(path: &Path, line: u32, message: &str, root: &Path) -> Diagnostic {
-    let path = path.strip_prefix(root).or_else(|_| path.strip_prefix(".")).unwrap_or(path);
-    Diagnostic {
-        path: text::clip(&path.to_string_lossy(), MAX_MESSAGE).into_owned(),
-        line,
-        message: one_line(&message.replace(&format!("{}/", root.display()), ""), MAX_MESSAGE),
-    }
 }
 
 #[cfg(test)]

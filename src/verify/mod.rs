@@ -5,7 +5,10 @@
 //! further than the exit status allows. Callers redact what they store.
 
 mod assertion;
+mod baseline;
 mod change;
+mod checks;
+mod diagnostics;
 mod evidence;
 mod findings;
 mod flags;
@@ -19,8 +22,12 @@ mod suite;
 mod test_names;
 mod verifier;
 
+pub use baseline::{Command, CommandResult, Health};
 pub use findings::Reproduction;
 pub use verifier::Verifier;
+
+use crate::domain::event::StopCause;
+use crate::workspace::Fault;
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
@@ -34,6 +41,23 @@ pub enum Error {
     Workspace(#[from] crate::workspace::Error),
     #[error(transparent)]
     Store(#[from] crate::store::Error),
+    #[error("{what} cannot run here, whatever the change: {fault}\n{output}")]
+    Environment { what: String, fault: Box<Fault>, output: String },
+}
+
+impl Error {
+    fn environment(what: &str, fault: &Fault, output: &str) -> Self {
+        let output = suite::excerpt::tail(output, 1500).to_owned();
+        Self::Environment { what: what.to_owned(), fault: Box::new(fault.clone()), output }
+    }
+
+    pub fn cause(&self) -> Option<StopCause> {
+        match self {
+            Self::Workspace(error) => error.cause(),
+            Self::Environment { fault, .. } => Some(fault.cause()),
+            _ => None,
+        }
+    }
 }
 
 /// As [`regex::regex!`], for a pattern that is too long for one line and so comes in parts.

@@ -1,7 +1,9 @@
 //! What one run of the tests said about each test, whatever runner it came from.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
 
+use super::test_names::AFTER_FOLDER;
 use crate::domain::test_report::{Comparison, Counts};
 use crate::text;
 
@@ -30,11 +32,13 @@ pub struct Results {
     cut_short: Option<String>,
     /// The worktree's path and a slash. It differs between base and result, so it is removed from names and explanations.
     root: String,
+    /// The folder of the project that was tested, which goes before the names that do not start with it.
+    folder: String,
 }
 
 impl Results {
-    pub fn under(root: &str) -> Self {
-        Self { root: format!("{root}/"), ..Self::default() }
+    pub fn under(root: &str, folder: &str) -> Self {
+        Self { root: format!("{root}/"), folder: folder.to_owned(), ..Self::default() }
     }
 
     pub fn record(&mut self, name: &str, status: Status) {
@@ -128,7 +132,12 @@ impl Results {
     }
 
     fn key(&self, name: &str) -> String {
-        text::one_line(&name.replace(&self.root, ""), MAX_NAME)
+        let name = text::one_line(&name.replace(&self.root, ""), MAX_NAME);
+        if Path::new(&name).starts_with(&self.folder) {
+            name
+        } else {
+            format!("{}{AFTER_FOLDER}{name}", self.folder)
+        }
     }
 }
 
@@ -140,7 +149,7 @@ fn add(a: Counts, b: Counts) -> Counts {
 impl Results {
     /// From words such as `+passed -failed ~skipped !unloadable`. Any other word cuts them short.
     pub fn sketch(words: &str) -> Self {
-        let mut results = Self::under("/work");
+        let mut results = Self::under("/work", "");
         for word in words.split_whitespace() {
             match word.split_at(1) {
                 ("+", name) => results.record(name, Status::Passed),

@@ -2,6 +2,9 @@
 
 use super::long_regex;
 
+/// Stands between the folder of a project and the name of one of its tests.
+pub const AFTER_FOLDER: &str = " › ";
+
 /// Whether `path` holds tests or what only tests use, by the conventions of the common languages.
 pub fn is_test_file(path: &str) -> bool {
     long_regex!(
@@ -29,6 +32,7 @@ pub fn is_product_file(path: &str) -> bool {
 
 /// A test's name without its file, module and suites: what stays when the test is moved.
 pub fn own_name(test: &str) -> &str {
+    let test = test.split_once(AFTER_FOLDER).map_or(test, |(_, name)| name);
     let before_parameters = test.split('[').next().unwrap_or(test);
     let start = [" > ", "::", "."].iter().find_map(|mark| Some(before_parameters.rfind(mark)? + mark.len()));
     &test[start.unwrap_or(0)..]

@@ -4,7 +4,7 @@
 //! the only rerun is the one that tells a flaky test from a failing one. One caller at a time.
 
 use std::cell::{Cell, RefCell};
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 use std::time::Duration;
@@ -17,11 +17,12 @@ use super::measures::Sample;
 use super::suite::gate::{self, GateCheck};
 use super::suite::{Run, Suite};
 use crate::domain::Oid;
+use crate::domain::measure::Diagnostic;
 use crate::domain::test_report::{Gate, TestOutcome, TestReport};
 use crate::process::Exit;
 use crate::settings::Settings;
 use crate::store::{Store, Worktree};
-use crate::workspace::{self, Prepared, Purpose, Workspace, WorkspaceFactory};
+use crate::workspace::{self, Fault, Prepared, Purpose, Workspace, WorkspaceFactory};
 
 pub struct Verifier {
     pub(super) store: Store,
@@ -31,6 +32,10 @@ pub struct Verifier {
     /// The `measure` commands, by name.
     pub(super) measures: Vec<(String, String)>,
     pub(super) base_samples: RefCell<HashMap<String, Sample>>,
+    pub(super) checks: BTreeMap<String, String>,
+    pub(super) requires_checks: bool,
+    /// By tree and command.
+    pub(super) check_runs: RefCell<HashMap<(Oid, String), Rc<CheckRun>>>,
     pub(super) gate: Gate,
     pub(super) max_mutants: u32,
     pub(super) deadline: Cell<Option<Instant>>,
@@ -67,6 +72,14 @@ pub(super) struct CachedRun {
     flaky: Option<Vec<String>>,
 }
 
+/// What a check showed on one tree.
+pub(super) struct CheckRun {
+pub passed: bool,
+pub output: String,
+pub fault: Option<Fault>,
+pub diagnostics: Vec<Diagnostic>,
+}
+
 impl Verifier {
     /// `folder` is the mission's. Nothing is checked out until it is needed.
     pub fn new(
@@ -74,13 +87,16 @@ impl Verifier {
         factory: WorkspaceFactory,
         folder: &Path,
         base: Oid,
-        test: Option<&str>,
         settings: &Settings,
     ) -> Result<Self, Error> {
+        let project = factory.project();
         Ok(Self {
             store,
             base: base.into(),
-            suite: test.map(|command| Suite::new(command, &settings.junit)).transpose()?,
+            checks: project.checks.clone(),
+            requires_checks: project.requires_checks,
+            check_runs: RefCell::default(),
+            suite: project.test.as_ref().map(|command| Suite::new(command, &settings.junit)).transpose()?,
             measures: settings.measure.clone().into_iter().collect(),
             base_samples: RefCell::default(),
             gate: settings.gate,
@@ -104,6 +120,10 @@ impl Verifier {
         self.deadline.set(deadline);
     }
 
+    pub fn deadline(&self) -> Option<Instant> {
+        self.deadline.get()
+    }
+
     pub(super) fn base(&self) -> Oid {
         self.base.borrow().clone()
     }
@@ -118,8 +138,10 @@ impl Verifier {
         let Some(suite) = &self.suite else { return Ok(TestReport::new(TestOutcome::NotRun, tree)) };
         let mut tested = self.tested(suite, Side::Result, commit).await?;
         // The base cannot excuse a failure that names no test, such as a compile error.
-        let comparable = tested.run.results.is_some() || tested.run.exit == Exit::Code(0);
-        let base = if comparable { Some(self.tested(suite, base.0, base.1).await?) } else { None };
+        let comparable =
+            tested.run.results.is_some() || tested.run.exit == Exit::Code(0) || tested.run.fault.is_some();
+        let (base_side, base_commit) = base;
+        let base = if comparable { Some(self.tested(suite, base_side, base_commit).await?) } else { None };
         let check = GateCheck { gate, base: base.as_ref().map(|base| &base.run) };
 
         // Only a failure with a name is tried again: one that passed with none could not be reported as flaky.
@@ -131,6 +153,12 @@ impl Verifier {
             tested = self.remember(&tree, CachedRun { run, took: tested.took, flaky: Some(flaky) });
         }
         let mut report = check.report(&tested.run, tree, tested.flaky.clone().unwrap_or_default());
+        let has_own_failures = gate == Gate::NoNewFailures && !check.blocking(&tested.run).is_empty();
+        if let Some(base) = check.base.filter(|base| base.exit != Exit::Code(0) && !has_own_failures)
+            && report.outcome == TestOutcome::Failed
+        {
+            self.rule_out_environment(&tested.run, base, (base_side, base_commit)).await?;
+        }
         let Run { started, exit, results, .. } = &tested.run;
         if *started && results.is_none() && !suite.junit.is_empty() {
             report.notes.push("The run wrote no report that `junit` matches.".to_owned());
@@ -140,6 +168,26 @@ impl Verifier {
             report.notes.push(note.to_owned());
         }
         Ok(report)
+    }
+
+    /// Fails if this machine is why both the result's run and the base's did.
+    async fn rule_out_environment(
+        &self,
+        run: &Run,
+        base: &Run,
+        (side, commit): (Side, &Oid),
+    ) -> Result<(), Error> {
+        if let Some((fault, _)) =
+            run.fault.as_ref().zip(base.fault.as_ref()).filter(|(now, old)| now.is_like(old))
+        {
+            return Err(Error::environment("the tests", fault, &run.output));
+        }
+        if base.started
+            && let Ok(workspace) = self.check_out(side, commit).await?
+        {
+            workspace.check_tools(true).await?;
+        }
+        Ok(())
     }
 
     pub(super) async fn tested(
@@ -186,8 +234,9 @@ impl Verifier {
         }
         match prepared {
             Ok(_) => Ok(Ok(workspace)),
-            Err(error @ workspace::Error::Setup { exit, .. }) => {
-                Ok(Err(Run { exit, started: false, results: None, output: error.to_string() }))
+            Err(ref error @ workspace::Error::Setup { exit, ref fault, .. }) => {
+                let fault = fault.as_deref().cloned();
+                Ok(Err(Run { exit, started: false, results: None, output: error.to_string(), fault }))
             }
             Err(error) => Err(error.into()),
         }

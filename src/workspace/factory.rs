@@ -105,6 +105,10 @@ impl WorkspaceFactory {
         })))
     }
 
+    pub fn project(&self) -> &Project {
+        &self.0.project
+    }
+
     pub fn containment(&self) -> &Containment {
         &self.0.containment
     }

@@ -14,6 +14,7 @@ use super::{At, Error};
 use crate::files;
 use crate::process::sandbox::{Access, Policy};
 use crate::project::Python;
+use crate::store::Worktree;
 
 /// Each variable, and the folder of [`Layout::caches`] that it names.
 const CACHES: &[(&str, &str)] = &[
@@ -25,6 +26,7 @@ const CACHES: &[(&str, &str)] = &[
     ("npm_config_cache", "npm"),
     ("npm_config_store_dir", "pnpm"),
     ("YARN_GLOBAL_FOLDER", "yarn"),
+    ("NUGET_PACKAGES", "nuget"),
 ];
 const FIXED: &[(&str, &str)] = &[
     ("CI", "true"),
@@ -39,6 +41,9 @@ const FIXED: &[(&str, &str)] = &[
     ("npm_config_update_notifier", "false"),
     // A daemon would build this worktree inside another's sandbox.
     ("GRADLE_OPTS", "-Dorg.gradle.daemon=false"),
+    ("MSBUILDDISABLENODEREUSE", "1"),
+    ("DOTNET_CLI_TELEMETRY_OPTOUT", "1"),
+    ("PDM_CHECK_UPDATE", "false"),
     // Without capabilities root cannot give files away, and tar would fail for trying.
     ("TAR_OPTIONS", "--no-same-owner"),
 ];
@@ -104,7 +109,8 @@ impl Layout {
 
     fn writable(&self) -> impl Iterator<Item = PathBuf> {
         let caches = CACHES.iter().map(|(_, name)| self.caches.join(name));
-        caches.chain([self.worktree.clone(), self.temp().into(), self.home(), self.tools()])
+        let git = Worktree::own_git_folder(&self.worktree);
+        caches.chain([self.worktree.clone(), git, self.temp().into(), self.home(), self.tools()])
     }
 
     pub fn policy(&self, factory: &Shared) -> Policy {
@@ -137,6 +143,8 @@ impl Layout {
         let (home, temp) = (text(&self.home()), text(self.temp()));
         set("HOME", home.clone());
         set("TMPDIR", temp.clone());
+        // The system's folder of gems is read-only.
+        set("BUNDLE_PATH", text(&self.tools().join("gems")));
         // Java asks the user database for the home folder, and ignores TMPDIR.
         let repository = text(&self.caches.join("maven/repository"));
         let maven_home = if factory.containment.support.is_some() {

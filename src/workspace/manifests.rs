@@ -22,12 +22,14 @@ const MANIFESTS: &[&str] = &[
     ".yarnrc.yml",
     ".npmrc",
     "bun.lock",
+    "bun.lockb",
     "pyproject.toml",
     "setup.py",
     "setup.cfg",
     "uv.lock",
     "poetry.lock",
     "pdm.lock",
+    "Pipfile",
     "Pipfile.lock",
     ".python-version",
     "go.mod",
@@ -44,6 +46,9 @@ const MANIFESTS: &[&str] = &[
     "Gemfile.lock",
     "composer.json",
     "composer.lock",
+    "mix.exs",
+    "mix.lock",
+    "Directory.Packages.props",
     "Makefile",
 ];
 
@@ -58,6 +63,9 @@ pub fn manifest_matcher(setup: &str) -> impl Fn(&Path) -> bool {
 
 fn is_known(path: &Path) -> bool {
     path.file_name().is_some_and(|name| MANIFESTS.iter().any(|&known| name == known))
+        || path
+            .extension()
+            .is_some_and(|end| ["csproj", "fsproj", "gemspec"].iter().any(|known| end == *known))
         || path.extension().is_some_and(|end| end == "txt") && path.to_string_lossy().contains("requirements")
 }
 

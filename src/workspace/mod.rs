@@ -6,6 +6,7 @@
 mod containment;
 mod diagnosis;
 mod factory;
+mod fault;
 mod home;
 mod include;
 mod instance;
@@ -30,11 +31,13 @@ use std::path::{Path, PathBuf};
 
 pub use containment::Containment;
 pub use factory::{Places, Purpose, WorkspaceFactory};
+pub use fault::Fault;
 pub use instance::Workspace;
 pub use prepare::Prepared;
 pub use products::Products;
 pub use refusal::Refusal;
 
+use crate::domain::event::StopCause;
 use crate::files::{At, blocking};
 use crate::process::{self, Exit};
 use crate::settings::NoHome;
@@ -62,8 +65,23 @@ pub enum Error {
     MemoryLimitNeedsLinux,
     #[error(".worktreeinclude: {0}")]
     Include(String),
-    #[error("setup (`{command}`) {exit}; set `setup` to the right command, or to `off`\n{output}")]
-    Setup { command: String, exit: Exit, output: String },
+    #[error("setup (`{command}`) {exit}; {}\n{output}", fault.as_ref().map_or(SETUP_REMEDY.into(), ToString::to_string))]
+    Setup { command: String, exit: Exit, output: String, fault: Option<Box<Fault>> },
+    #[error(transparent)]
+    Fault(#[from] Fault),
+}
+
+const SETUP_REMEDY: &str = "set `setup` to the right command, or to `off`";
+
+impl Error {
+    pub fn cause(&self) -> Option<StopCause> {
+        match self {
+            Self::Sandbox(_) | Self::HostsNeedNamespaces(_) => Some(StopCause::Sandbox),
+            Self::Setup { fault, .. } => Some(fault.as_ref().map_or(StopCause::Setup, |fault| fault.cause())),
+            Self::Fault(fault) => Some(fault.cause()),
+            _ => None,
+        }
+    }
 }
 
 /// The first `length` bytes of a regular file, or none if it cannot be read.

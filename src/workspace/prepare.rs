@@ -8,9 +8,8 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use super::manifests::{Manifests, manifest_matcher};
-use super::{At, Error, Products, Workspace, blocking};
+use super::{At, Error, Fault, Products, Refusal, Workspace, blocking};
 use crate::process::Capture;
-use crate::project::Python;
 
 const SETUP_TIMEOUT: Duration = Duration::from_secs(30 * 60);
 
@@ -88,8 +87,7 @@ impl Workspace {
     }
 
     async fn run_setup(&self, setup: &str) -> Result<(), Error> {
-        // uv makes the virtualenv itself, with the interpreter that the project asks for.
-        if self.factory.project.python == Python::Own && !setup.contains("uv sync") {
+        if self.factory.project.needs_virtualenv() {
             self.setup_step(r#"[ -x "$VIRTUAL_ENV/bin/pip" ] || python3 -m venv "$VIRTUAL_ENV""#).await?;
         }
         self.setup_step(setup).await
@@ -105,9 +103,13 @@ impl Workspace {
         if done.success() {
             return Ok(());
         }
-        let mut output = done.stdout_text().into_owned();
-        output.extend(self.setup_refusal(&output).map(|refusal| refusal.to_string()));
-        Err(Error::Setup { command: command.into(), exit: done.exit, output })
+        let output = done.stdout_text().into_owned();
+        if self.ran_out_of_room(&output) {
+            return Err(Fault::DiskFull.into());
+        }
+        let refused = || self.setup_refusal(&output).filter(Refusal::has_remedy).map(Fault::Sandbox);
+        let fault = Fault::in_output(&output).or_else(refused).map(Box::new);
+        Err(Error::Setup { command: command.into(), exit: done.exit, output, fault })
     }
 
     /// The worktree's files that are neither ignored nor products, relative to it and in a fixed order.

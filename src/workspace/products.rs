@@ -38,6 +38,8 @@ const OUTPUTS: &[(&str, &[&str])] = &[
     ("build", &["build.gradle", "build.gradle.kts", "setup.py", "pyproject.toml", "CMakeLists.txt"]),
     ("dist", &["package.json", "setup.py", "pyproject.toml"]),
     ("coverage", &["package.json"]),
+    ("vendor", &["composer.json"]),
+    ("deps", &["mix.exs"]),
     ("_build", &["conf.py", "mix.exs", "dune-project"]),
 ];
 /// Files that mark a folder as made by a tool.

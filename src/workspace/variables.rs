@@ -77,6 +77,7 @@ const PATH_VALUED: &[&str] = &[
     "GOROOT",
     "ANDROID_HOME",
     "DOTNET_ROOT",
+    "RBENV_ROOT",
     "LD_LIBRARY_PATH",
     "PKG_CONFIG_PATH",
 ];

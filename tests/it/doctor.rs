@@ -33,7 +33,7 @@ fn every_problem_is_named_at_once() {
     assert_has(&check(&run, "model"), "problem: no model key is set");
     assert_has(&check(&run, "project"), "go test ./...");
     assert_has(&check(&run, "sandbox"), "warning: off");
-    assert_has(&check(&run, "commands"), "problem: cannot run `git`");
+    assert_has(&check(&run, "commands"), "problem: `go` is missing");
 }
 
 #[test]

@@ -19,6 +19,7 @@ mod manual;
 mod missions;
 mod model;
 mod plugins;
+mod projects;
 mod real;
 mod reference;
 mod replay;

@@ -34,6 +34,7 @@ pub async fn of_role(
         Role::Lead => Endings::PlanOrDone,
         Role::Integrator => Endings::Done,
         Role::Reviewer => Endings::Verdict,
+        Role::Setup => Endings::Commands,
         _ => Endings::Task,
     };
     let targets = paths.iter().map(|path| app.project_path(path)).collect::<Result<_>>()?;

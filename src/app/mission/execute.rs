@@ -7,7 +7,7 @@ use crate::app::{App, Error, Flags, Result};
 use crate::domain::event::{Pause, StopKind};
 use crate::domain::spec::{Assignment, Delivery, Scope};
 use crate::domain::state::State;
-use crate::mission::{Folder, Mission, Models, NewMission, PendingMission, RunConfig};
+use crate::mission::{CommandsSource, Folder, Mission, Models, NewMission, PendingMission, RunConfig};
 use crate::settings::Layer;
 use crate::{checkpoint, model, report};
 
@@ -81,7 +81,14 @@ pub fn recorded_layer(folder: &Folder, state: &State, given: Layer) -> Result<La
 /// Resolves the run configuration, without models. The layer must include the project's settings.
 pub fn run_config(app: &App, layer: Layer) -> Result<RunConfig> {
     let settings = app.resolve(layer.clone())?;
-    Ok(RunConfig { environment: app.environment.clone(), settings, layer, models: None, scope: Scope::Whole })
+    Ok(RunConfig {
+        environment: app.environment.clone(),
+        settings,
+        layer,
+        models: None,
+        scope: Scope::Whole,
+        commands_source: CommandsSource::CacheOrAgent,
+    })
 }
 
 /// Adds the models. Codemods, and a review that is switched off, go without where no key is set.

@@ -102,7 +102,8 @@ pub async fn cancel(app: &App, id: Option<&MissionId>) -> Result<Option<State>> 
 pub async fn discard(app: &App, id: Option<&MissionId>) -> Result<State> {
     let folder = app.find_mission(id)?;
     let (recorder, _lock) = end(&folder).await?;
-    app.checkout().await?.delete_branch(&folder.id.branch()).await?;
+    let branch = recorder.state().branch();
+    app.checkout().await?.delete_branch(&branch).await?;
     recorder.record(Event::Discarded)?;
     Ok(recorder.state().clone())
 }

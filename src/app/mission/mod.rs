@@ -6,6 +6,7 @@ mod interrupts;
 pub mod manage;
 pub mod replay;
 pub mod resume;
+pub mod scratch;
 pub mod start;
 
 pub(super) use self::execute::{Run, run_config, with_models};

@@ -1,16 +1,13 @@
 //! Runs a mission again with its recorded model replies.
 
-use std::fs;
 use std::path::{Path, PathBuf};
-
-use tempfile::TempDir;
 
 use super::execute::recorded_layer;
 use super::resume::resume_sources;
-use super::{Run, RunOptions, run_config};
-use crate::app::{App, Error, Result};
+use super::{Run, RunOptions, run_config, scratch};
+use crate::app::{App, Result};
 use crate::domain::spec::{Delivery, MissionId, MissionSpec};
-use crate::mission::{Folder, NewMission, PendingMission, Restore, ResumeSources};
+use crate::mission::{CommandsSource, Folder, NewMission, PendingMission, Restore, ResumeSources};
 use crate::replay::{self, Comparison, Recording};
 use crate::store::Store;
 
@@ -23,13 +20,15 @@ pub async fn run(
     from: Option<PathBuf>,
     options: RunOptions<'_>,
 ) -> Result<(Comparison, bool)> {
-    let (given, scratch) = (app.given(options.flags)?, scratch(app)?);
+    let (given, scratch) = (app.given(options.flags)?, scratch::state_folder(app)?);
     let checkout = app.checkout().await?;
     let original = original(app, id, from.as_slice(), scratch.path()).await?;
     let recorded = Recording::load(&original.record())?;
     let mut config = run_config(app, recorded_layer(&original, &recorded.state, given)?)?;
     let (models, sequencer) = recorded.models();
     config.models = models;
+    let cached = recorded.state.proposed.clone().filter(|proposed| proposed.is_cached);
+    config.commands_source = cached.map_or(CommandsSource::Agent, CommandsSource::Given);
 
     let run = Run::begin(app, options)?;
     let pending = PendingMission::new(checkout, scratch.path(), MissionId::generate()).await?;
@@ -43,7 +42,7 @@ pub async fn run(
         ended = run.execute(&mission) => ended?,
         never = sequencer.run(&mission) => match never {},
     };
-    mission.checkout.delete_branch(&mission.folder.id.branch()).await?;
+    mission.checkout.delete_branch(&ended.state.branch()).await?;
     ended.result?;
     let replayed = Recording::load(&mission.folder.record())?;
     Ok((replay::compare(&recorded, &replayed, &mission.store).await?, ended.state.has_ended()))
@@ -61,13 +60,4 @@ async fn original(app: &App, id: Option<&MissionId>, from: &[PathBuf], scratch: 
     let _lock = folder.lock().await?;
     Restore::fetch(&folder, &app.checkout().await?, ResumeSources { may_push: false, ..sources }).await?;
     Ok(folder)
-}
-
-/// Beside the missions, so that objects can be linked instead of copied.
-fn scratch(app: &App) -> Result<TempDir> {
-    let state = app.environment.state_dir()?;
-    let made = fs::create_dir_all(&state).and_then(|()| TempDir::with_prefix_in("replay-", &state));
-    made.map_err(|error| {
-        Error::could_not_run(format!("cannot make a folder in {}: {error}", state.display()))
-    })
 }

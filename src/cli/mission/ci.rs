@@ -10,6 +10,7 @@ use crate::app::ci::{self, Handled, Inputs, JobRole};
 use crate::app::{App, Error, Result};
 use crate::ci::{Job, Level, Published, Runner};
 use crate::cli::{Exit, Outcome, Output, SettingFlags};
+use crate::domain::state::{Phase, State};
 use crate::report;
 
 #[derive(clap::Args)]
@@ -46,7 +47,9 @@ enum FailOn {
     Problems,
     /// Those, and a pause
     Unfinished,
-    /// Neither
+    /// Any result that is not green
+    NotGreen,
+    /// None of these
     Never,
 }
 
@@ -63,6 +66,7 @@ impl Ci {
             };
             let (exit, headline) =
                 (print_report(output, &stopped.state, None)?, report::headline(&stopped.state));
+            let exit = fail_on.judge(exit, &stopped.state);
             let level = match exit {
                 Exit::Success => Level::Notice,
                 _ if fail_on.apply(exit) == Exit::Success => Level::Warning,
@@ -77,7 +81,9 @@ impl Ci {
     fn fail_on(&self, job: &Job) -> Result<FailOn> {
         match (self.fail_on, job.var("NIGHTCREW_FAIL_ON")) {
             (None, Some(text)) => FailOn::from_str(text.trim(), true).map_err(|_| {
-                Error::usage(format!("NIGHTCREW_FAIL_ON is {text:?}; use problems, unfinished or never"))
+                Error::usage(format!(
+                    "NIGHTCREW_FAIL_ON is {text:?}; use problems, unfinished, not-green or never"
+                ))
             }),
             (flag, _) => Ok(flag.unwrap_or(FailOn::Problems)),
         }
@@ -85,6 +91,12 @@ impl Ci {
 }
 
 impl FailOn {
+    /// A finished mission that is not green counts as one with problems, if that was asked for.
+    fn judge(self, exit: Exit, state: &State) -> Exit {
+        let is_doubtful = state.phase() == Phase::Finished && !report::is_green(state);
+        if is_doubtful && matches!(self, Self::NotGreen) { Exit::WithProblems } else { exit }
+    }
+
     fn apply(self, exit: Exit) -> Exit {
         match (self, exit) {
             (Self::Problems | Self::Never, Exit::Paused) | (Self::Never, Exit::WithProblems) => Exit::Success,

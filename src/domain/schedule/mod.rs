@@ -5,6 +5,7 @@ mod simulation;
 
 use std::cmp::Reverse;
 
+use super::commands::CheckReport;
 use super::event::{Problem, Verification};
 use super::graph::TaskId;
 use super::session::{Agent, Edits};
@@ -15,6 +16,7 @@ use super::test_report::TestOutcome;
 /// A unit of the mission's work. Each ends by recording an event that moves the state on.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Step {
+    ChooseCommands,
     Lead,
     Work(TaskId),
     Merge(TaskId),
@@ -41,7 +43,11 @@ pub fn next(state: &State, running: &[Step], held: &[Step]) -> Vec<Step> {
             Progress::Waiting | Progress::Working | Progress::Ready(_) | Progress::Conflicted { .. }
         )
     };
-    let mut steps = if state.awaits_lead() {
+    let mut steps = if state.awaits_commands() {
+        vec![Step::ChooseCommands]
+    } else if state.options.scope == Scope::Commands {
+        Vec::new()
+    } else if state.awaits_lead() {
         vec![if state.is_out_of_attempts(&Agent::Lead) { Step::Deliver } else { Step::Lead }]
     } else if state.options.scope == Scope::Plan {
         Vec::new()
@@ -62,6 +68,8 @@ pub fn fault(verification: &Verification) -> Option<Problem> {
         Some(Problem::Conflict)
     } else if verification.tests.outcome == TestOutcome::Failed {
         Some(Problem::TestsFailed)
+    } else if verification.checks.iter().any(CheckReport::blocks) {
+        Some(Problem::ChecksFailed)
     } else {
         None
     }

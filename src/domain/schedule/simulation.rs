@@ -186,6 +186,7 @@ impl Simulation {
 
 fn agent_of(step: &Step) -> Option<Agent> {
     match step {
+        Step::ChooseCommands => Some(Agent::Setup),
         Step::Lead => Some(Agent::Lead),
         Step::Work(id) => Some(Agent::Task(id.clone())),
         Step::Resolve(id) => Some(Agent::Resolver(id.clone())),

@@ -6,6 +6,7 @@ use std::mem;
 
 use super::{Applied, Progress, SessionRecord, State};
 use crate::domain::Oid;
+use crate::domain::commands::{Commands, ProposedCommands};
 use crate::domain::event::{Entry, Event, Level, Millis};
 use crate::domain::finding::Verdict;
 use crate::domain::graph::TaskId;
@@ -32,6 +33,7 @@ impl State {
             updated: *at,
             worked: 0,
             head: spec.base.clone(),
+            proposed: None,
             plan: None,
             solo: None,
             progress: BTreeMap::new(),
@@ -44,6 +46,7 @@ impl State {
             judged: None,
             repairs: 0,
             learned: false,
+            delivered: None,
             applied: None,
             discarded: false,
             stop: None,
@@ -110,6 +113,7 @@ impl State {
                 }
             }
             Event::Concluded { session, outcome } => self.conclude(session, outcome, entry.at),
+            Event::Proposed(proposed) => self.set_commands(proposed),
             Event::Merged { task, commit } => self.merge(task, commit),
             Event::Conflicted { task, paths } => self.conflict(task, paths),
             Event::Verified(verification) => self.verification = Some(verification.clone()),
@@ -118,8 +122,10 @@ impl State {
                 self.move_head_keeping_verdict(commit);
                 self.learned = true;
             }
-            Event::Applied { commit, tests, .. } => {
-                self.applied = Some(Applied { commit: commit.clone(), tests: tests.clone() });
+            Event::Delivered { branch } => self.delivered = Some(branch.clone()),
+            Event::Applied { commit, tests, checks, .. } => {
+                self.applied =
+                    Some(Applied { commit: commit.clone(), tests: tests.clone(), checks: checks.clone() });
             }
             Event::Discarded => self.discarded = true,
             Event::Stopped(stop) => {
@@ -140,8 +146,8 @@ impl State {
     fn open(&mut self, options: &RunOptions) {
         self.charge_unanswered_calls();
         // A result that passed under other test settings must be tested again.
-        if (&options.test, &options.setup, options.gate)
-            != (&self.options.test, &self.options.setup, self.options.gate)
+        if (&options.test, &options.setup, &options.checks, options.gate)
+            != (&self.options.test, &self.options.setup, &self.options.checks, self.options.gate)
         {
             (self.verification, self.measured, self.learned) = (None, None, false);
         }
@@ -168,6 +174,13 @@ impl State {
             record.outcome.is_some() || !matches!(session.agent, Agent::Resolver(_))
         });
         ready.iter().for_each(|(task, commit)| self.advance(task, Progress::Ready(commit.clone())));
+    }
+
+    fn set_commands(&mut self, proposed: &ProposedCommands) {
+        if let Some(Commands { setup, test, checks }) = proposed.commands.clone() {
+            (self.options.setup, self.options.test, self.options.checks) = (setup, test, checks);
+        }
+        self.proposed = Some(proposed.clone());
     }
 
     fn set_plan(&mut self, plan: Plan) {

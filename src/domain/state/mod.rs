@@ -8,6 +8,7 @@ use derive_more::Display;
 use serde::Serialize;
 
 use super::Oid;
+use super::commands::{CheckReport, ProposedCommands};
 use super::event::{Millis, Notice, Stop, StopKind, Verification};
 use super::finding::Verdict;
 use super::graph::{Task, TaskId};
@@ -29,6 +30,7 @@ pub struct State {
     pub worked: Millis,
     /// The tip of the mission's branch.
     pub head: Oid,
+    pub proposed: Option<ProposedCommands>,
     pub plan: Option<Plan>,
     /// The lead's summary, when it did the work itself.
     pub solo: Option<String>,
@@ -47,6 +49,8 @@ pub struct State {
     /// Rounds of repair since the work ended, and then since the first verdict.
     pub repairs: u32,
     pub learned: bool,
+    /// The branch that the result was delivered on.
+    delivered: Option<String>,
     pub applied: Option<Applied>,
     pub discarded: bool,
     pub stop: Option<Stop>,
@@ -107,6 +111,7 @@ pub struct ModelUse {
 pub struct Applied {
     pub commit: Oid,
     pub tests: Option<TestReport>,
+    pub checks: Vec<CheckReport>,
 }
 
 /// The `state` of `result.json`.
@@ -151,6 +156,17 @@ impl State {
             }
             None => Phase::Integrating,
         }
+    }
+
+    /// Whether the commands have yet to be chosen. Once work has begun, they stay as they are.
+    pub fn awaits_commands(&self) -> bool {
+        let is_fresh = self.verification.is_none() && self.sessions.keys().all(|it| it.agent == Agent::Setup);
+        self.options.shortfall.is_some() && self.proposed.is_none() && is_fresh
+    }
+
+    /// The local branch that holds the result, once it is delivered.
+    pub fn branch(&self) -> String {
+        self.delivered.clone().unwrap_or_else(|| self.spec.id.branch())
     }
 
     /// Whether the lead has yet to plan the goal, or to do it.

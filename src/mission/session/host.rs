@@ -10,13 +10,14 @@ use super::{Objection, SessionRunner};
 use crate::agent::{self, Answer, Host, Toolbox};
 use crate::domain::Oid;
 use crate::domain::budget::CostRange;
+use crate::domain::commands::ProposedCommands;
 use crate::domain::event::{Event, Level};
 use crate::domain::money::Usd;
 use crate::domain::session::{Cause, Outcome};
 use crate::knowledge::SentRules;
 use crate::mission::{Error, Result};
 use crate::model::{Account, Charge, ToolCall, ToolSpec};
-use crate::tools::ending::Ending;
+use crate::tools::ending::{self, Ending};
 use crate::tools::{self, arguments};
 
 pub(super) struct SessionHost<'a, C> {
@@ -38,6 +39,7 @@ impl<C: AsyncFnMut(&mut Ending, &Oid) -> Result<Objection>> SessionHost<'_, C> {
             Ending::Plan(plan) => &plan.summary,
             Ending::Done(summary) => summary,
             Ending::Verdict(verdict) => &verdict.summary,
+            Ending::Propose(_) => "",
         };
         // The journal would hold a placeholder in the secret's place, and that is what would be suggested.
         if let Ending::Verdict(verdict) = &ending {
@@ -60,6 +62,10 @@ impl<C: AsyncFnMut(&mut Ending, &Oid) -> Result<Objection>> SessionHost<'_, C> {
             Ending::Plan(plan) => Answer::Concluded(Outcome::Planned { plan, commit }),
             Ending::Done(summary) => Answer::Concluded(Outcome::Done { summary, commit }),
             Ending::Verdict(verdict) => Answer::Concluded(Outcome::Judged { verdict, commit }),
+            Ending::Propose(ending::Proposal { commands, sources }) => {
+                let proposed = ProposedCommands { commands: Some(commands), sources, is_cached: false };
+                Answer::Concluded(Outcome::Proposed(proposed))
+            }
             Ending::Blocked(reason) => Answer::Blocked(reason),
         })
     }

@@ -65,7 +65,8 @@ impl<'a> SessionSpec<'a> {
 
 impl<'a> SessionRunner<'a> {
     pub fn new(mission: &'a super::Mission, save_every: Option<Duration>) -> Self {
-        let super::Mission { folder, store, recorder, services, pool, .. } = mission;
+        let (super::Mission { folder, store, recorder, services, .. }, pool) =
+            (mission, &mission.workspaces().pool);
         Self { folder, store, recorder, services, pool, save_every }
     }
 
@@ -97,9 +98,13 @@ impl<'a> SessionRunner<'a> {
         };
 
         let servers = self.services.servers(self.folder).await;
-        let skills = self.state().spec.skills.clone();
+        // What the mission was asked with must not influence the commands.
+        let (skills, plugin_tools) = match session.agent {
+            Agent::Setup => (Vec::new(), &[][..]),
+            _ => (self.state().spec.skills.clone(), servers.tools()),
+        };
         let Assembled { opening, cuts, given, .. } =
-            context::assemble(&self.services.knowledge, &spec.input, &skills, servers.tools());
+            context::assemble(&self.services.knowledge, &spec.input, &skills, plugin_tools);
         cuts.iter().chain(&servers.warnings).try_for_each(|warning| self.recorder.warn(warning))?;
         let offered = opening.tools.clone();
         let log = self.folder.record().conversation(&session);
@@ -160,7 +165,10 @@ impl<'a> SessionRunner<'a> {
         if let Some(open) = self.state().sessions.get(&session) {
             return Ok((session, open.from.clone()));
         }
-        let from = self.state().head.clone();
+        let from = match session.agent {
+            Agent::Setup => self.state().spec.trusted.clone(),
+            _ => self.state().head.clone(),
+        };
         self.recorder.record(Event::Began { session: session.clone(), from: from.clone() })?;
         Ok((session, from))
     }
@@ -180,7 +188,9 @@ impl<'a> SessionRunner<'a> {
         spec: &mut SessionSpec<'_>,
     ) -> Result<(Rc<PooledWorktree>, usize)> {
         let pooled = self.pool.acquire().await?;
-        if let Some(error) = self.check_out(&pooled, from).await? {
+        if session.agent == Agent::Setup {
+            pooled.worktree.check_out_clean(from, |_| false).await?;
+        } else if let Some(error) = self.check_out(&pooled, from).await? {
             let warning = format!("`setup` failed in your worktree:\n{}", frame("setup-output", "", &error));
             spec.input.briefing = context::paragraphs([&spec.input.briefing, &warning]);
         }
@@ -199,13 +209,16 @@ impl<'a> SessionRunner<'a> {
 
     /// Returns the message of a `setup` that the team's own change broke, since the team can mend that.
     async fn check_out(self, pooled: &PooledWorktree, commit: &Oid) -> Result<Option<String>> {
+        let is_base = *commit == self.state().spec.base;
         match pooled.check_out(commit).await {
-            Err(error @ Error::Workspace(workspace::Error::Setup { .. }))
-                if *commit != self.state().spec.base =>
-            {
+            Err(error @ Error::Workspace(workspace::Error::Setup { .. })) if !is_base => {
                 Ok(Some(error.to_string()))
             }
-            result => result.map(|()| None),
+            prepared @ (Ok(()) | Err(Error::Workspace(workspace::Error::Setup { .. }))) if is_base => {
+                self.pool.check_tools_once(pooled, prepared.is_ok()).await?;
+                prepared.map(|()| None)
+            }
+            prepared => prepared.map(|()| None),
         }
     }
 

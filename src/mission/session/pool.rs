@@ -9,7 +9,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
-use tokio::sync::Mutex;
+use tokio::sync::{Mutex, OnceCell};
 
 use crate::domain::Oid;
 use crate::domain::session::Session;
@@ -27,6 +27,7 @@ pub struct WorktreePool {
     leases: RefCell<BTreeMap<u32, Session>>,
     /// Opening a worktree takes a moment, in which no other step may choose the same one.
     choosing: Mutex<()>,
+    has_tools: OnceCell<()>,
 }
 
 pub struct PooledWorktree {
@@ -56,6 +57,7 @@ impl WorktreePool {
             open: RefCell::default(),
             leases: leases.into(),
             choosing: Mutex::new(()),
+            has_tools: OnceCell::new(),
         }
     }
 
@@ -77,6 +79,12 @@ impl WorktreePool {
             Some(slot) => self.open_slot(slot).await.map(Some),
             None => Ok(None),
         }
+    }
+
+    /// Looks for the project's tools in a worktree that holds the base, before any agent is paid.
+    pub async fn check_tools_once(&self, pooled: &PooledWorktree, is_set_up: bool) -> Result<()> {
+        self.has_tools.get_or_try_init(|| pooled.workspace.check_tools(is_set_up)).await?;
+        Ok(())
     }
 
     pub fn lease(&self, pooled: &PooledWorktree, session: &Session) -> Result<()> {

@@ -1,10 +1,10 @@
 //! Delivers the result: as a branch and, once approved, in the user's working copy.
 
 use super::{changed_paths, outcome};
-use crate::domain::Oid;
 use crate::domain::event::{Event, Problem, Stage, Stop, StopKind};
 use crate::domain::spec::{Delivery, Source};
 use crate::domain::test_report::TestOutcome;
+use crate::domain::{Oid, commands};
 use crate::hooks::{Decision, HookScope, Hooks, Refusal};
 use crate::mission::session::WorktreePool;
 use crate::mission::{Recorder, Result};
@@ -30,7 +30,9 @@ impl Deliverer<'_> {
         let spec = self.recorder.state().spec.clone();
         if self.recorder.state().has_result() {
             let (_, head) = self.recorder.base_and_head();
-            self.checkout.set_branch(self.store, &spec.id.branch(), &head).await?;
+            let branch = self.checkout.possible_branch(&spec.id.branch()).await;
+            self.checkout.set_branch(self.store, &branch, &head).await?;
+            self.recorder.record(Event::Delivered { branch })?;
             let refusal = match (spec.delivery, spec.source) {
                 (Delivery::Unattended, _) if stop.kind == StopKind::Finished => self.approve().await?,
                 (_, Source::Ci | Source::Fork) => self.authorize(&head).await?,
@@ -48,7 +50,7 @@ impl Deliverer<'_> {
         }
         let refused = |problem, message| Ok(Some(Stop::with_problem(problem, message)));
         let (base, head) = self.recorder.base_and_head();
-        let branch = self.recorder.state().spec.id.branch();
+        let branch = self.recorder.state().branch();
         if let Some(refusal) = self.authorize(&head).await? {
             return Ok(Some(refusal));
         }
@@ -66,7 +68,7 @@ impl Deliverer<'_> {
             }
         };
         let tree = self.store.tree_of(&commit)?;
-        let mut tests = None;
+        let (mut tests, mut checks) = (None, Vec::new());
         if tree != self.store.tree_of(&head)? {
             self.recorder
                 .inform("The working copy has changed meanwhile; verifying the result with those edits")?;
@@ -79,6 +81,16 @@ impl Deliverer<'_> {
                 self.recorder.warn(format!("With your own edits the tests printed:\n{}", report.excerpt))?;
                 return refused(Problem::TestsFailed, message);
             }
+            // What the user's own edits break is not the result's fault.
+            checks = self.verifier.check(&commit, &now).await?;
+            if let failed @ [_, ..] = &commands::failed(&checks)[..] {
+                let message = format!(
+                    "Nothing was applied, because these checks fail once your own edits are merged with the result: {}. It \
+                     is kept as the branch {branch}.",
+                    some_of(failed, 10)
+                );
+                return refused(Problem::ChecksFailed, message);
+            }
         }
         match self.checkout.apply(self.store, &now, &commit).await {
             Err(error @ (store::Error::Clash(_) | store::Error::OutsideSparseCheckout(_))) => {
@@ -86,7 +98,7 @@ impl Deliverer<'_> {
             }
             applied => applied?,
         }
-        self.recorder.record(Event::Applied { commit: commit.clone(), tree, tests })?;
+        self.recorder.record(Event::Applied { commit: commit.clone(), tree, tests, checks })?;
         if let Some(refusal) = self.run_hooks(HookEvent::AfterApply, &commit).await? {
             self.recorder.warn(format!("The result was applied, and then: {refusal}"))?;
         }

@@ -4,6 +4,7 @@
 
 use super::outcome;
 use crate::domain::Oid;
+use crate::domain::commands::CheckReport;
 use crate::domain::event::{Event, StopKind};
 use crate::domain::state::State;
 use crate::domain::test_report::TestOutcome;
@@ -22,19 +23,24 @@ pub async fn run(
     let mut commit = state.head.clone();
     match record_findings(&state, store, evidence_file).await {
         Ok(None) => {}
-        Ok(Some(with_rules)) if verifier.verify(&with_rules).await?.outcome != TestOutcome::Failed => {
+        Ok(Some(with_rules)) if is_sound(verifier, &with_rules, &state.spec.base).await? => {
             announce_rules(recorder, verifier, &with_rules).await?;
             commit = with_rules;
         }
         Ok(Some(_)) => {
             recorder.warn(format_args!(
-                "New rules were left out of {}, because the tests fail with them",
+                "New rules were left out of {}, because the tests or checks fail with them",
                 learn::FILE
             ))?;
         }
         Err(error) => recorder.warn(format_args!("Nothing was learned from this mission: {error}"))?,
     }
     recorder.record(Event::Learned { commit })
+}
+
+async fn is_sound(verifier: &Verifier, commit: &Oid, base: &Oid) -> Result<bool> {
+    Ok(verifier.verify(commit).await?.outcome != TestOutcome::Failed
+        && !verifier.check(commit, base).await?.iter().any(CheckReport::blocks))
 }
 
 /// The rules come after the review, so the report names them and counts them in the change's size.

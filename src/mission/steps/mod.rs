@@ -1,8 +1,10 @@
-//! The steps of a mission. Each is given only the parts of the mission that it uses.
+//! The steps of a mission. Each is given only the parts of the mission that it uses. Their order is
+//! decided in `domain::schedule`.
 //!
 //! A step changes the mission only by recording events, and its last event moves the state on. So a pause or
 //! a crash can drop any step half-way, and the next run starts it again.
 
+pub mod commands;
 pub mod deliver;
 pub mod integrate;
 pub mod learn;

@@ -1,10 +1,10 @@
 //! How a mission that has nothing left to do ends. `finished` is what remains when nothing is wrong.
 
 use crate::domain::event::{Problem, Stop, StopKind};
-use crate::domain::schedule;
 use crate::domain::session::{Agent, Cause};
 use crate::domain::spec::MissionKind;
 use crate::domain::state::{Progress, State};
+use crate::domain::{commands, schedule};
 use crate::text::{one_line, some_of};
 
 pub fn of(state: &State) -> Stop {
@@ -16,7 +16,7 @@ pub fn of(state: &State) -> Stop {
                 (MissionKind::Change, true) => "The mission changed nothing.",
                 (MissionKind::Change, false) => "The work is done.",
             };
-            Stop { kind: StopKind::Finished, message: message.to_owned() }
+            Stop::new(StopKind::Finished, message)
         },
     )
 }
@@ -44,6 +44,9 @@ fn failed_checks(state: &State) -> Option<Stop> {
     let problem = schedule::fault(verification)?;
     let message = match problem {
         Problem::Conflict => format!("Conflict markers remain at {}.", some_of(&verification.markers, 5)),
+        Problem::ChecksFailed => {
+            format!("These checks fail: {}.", some_of(&commands::failed(&verification.checks), 10))
+        }
         _ => "The tests fail.".to_owned(),
     };
     Some(Stop::with_problem(problem, message))

@@ -1,4 +1,4 @@
-//! The runner's own check of a commit: no new conflict markers, then the project's tests.
+//! The runner's own check of a commit: no new conflict markers, then the project's tests and checks.
 
 use crate::domain::event::{Event, Stage, Verification};
 use crate::hooks;
@@ -14,5 +14,6 @@ pub async fn run(recorder: &Recorder, store: &Store, verifier: &Verifier) -> Res
     let markers =
         hooks::conflict_markers(&diff).into_iter().map(|(path, line)| format!("{path}:{line}")).collect();
     let tests = verifier.verify(&commit).await?;
-    recorder.record(Event::Verified(Verification { commit, markers, tests }))
+    let checks = verifier.check(&commit, &base).await?;
+    recorder.record(Event::Verified(Verification { commit, markers, tests, checks }))
 }

@@ -106,6 +106,10 @@ fn failures(page: &mut Page, state: &State) {
     });
     page.section("#### Failed tasks\n\n", failed, "");
 
+    let checks = outline::project_checks(state).iter().filter(|check| check.blocks()).map(|check| {
+        format!("{}\n\n{}\n", code(&clip(&check.name, NAME)), fence("", &clip(&check.problems(), TEXT / 3)))
+    });
+    page.section("#### Failing checks\n\n", checks, "");
     let Some(report) = outline::tests(state).filter(|report| report.outcome == TestOutcome::Failed) else {
         return;
     };

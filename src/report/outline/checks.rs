@@ -4,8 +4,8 @@ use itertools::Itertools;
 use serde::Serialize;
 
 use super::{
-    Tone, acceptance, by_kind, duration, extra_runs, flagged_noun, flags, review_tone, tally, test_tone,
-    tests,
+    Tone, acceptance, by_kind, check_result, commands, duration, extra_runs, flagged_noun, flags,
+    project_checks, review_tone, tally, test_tone, tests,
 };
 use crate::domain::finding::{Finding, Severity};
 use crate::domain::measure::{Measure, Reading, Size};
@@ -25,6 +25,12 @@ pub struct Check {
 pub fn checks(state: &State) -> Vec<Check> {
     let evidence = state.evidence.as_ref().filter(|_| !state.changed_nothing());
     let mut checks = Vec::from_iter(test_run(state));
+    checks.extend(
+        project_checks(state).iter().map(|it| {
+            check(commands::check_tone(it), &format!("Check {}", code(&it.name)), check_result(it))
+        }),
+    );
+    checks.extend(commands::proposal(state).map(|text| check(Tone::Plain, "Commands", text)));
     checks.extend(
         evidence.into_iter().flat_map(extra_runs::lines).map(|(tone, name, text)| check(tone, name, text)),
     );

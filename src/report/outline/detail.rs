@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use super::tests;
+use super::{project_checks, tests};
 use crate::domain::finding::{Finding, Trial};
 use crate::domain::measure::{BaseTests, Evidence, Reading};
 use crate::domain::state::State;
@@ -37,6 +37,10 @@ pub fn lists(state: &State) -> Vec<List> {
             );
         }
         add("Flaky tests, which passed on a rerun", &report.flaky);
+    }
+    for check in project_checks(state) {
+        let problems: Vec<_> = check.diagnostics.iter().map(ToString::to_string).collect();
+        add(&format!("New problems that the check {} names", code(&check.name)), &problems);
     }
     if let Some(evidence) = &state.evidence {
         if let Some(BaseTests::Failed { first, .. }) = &evidence.base_tests {

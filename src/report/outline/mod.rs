@@ -3,6 +3,7 @@
 //! The sentences may hold code spans and untrusted text, so each format escapes them whole.
 
 mod checks;
+mod commands;
 mod cost;
 mod detail;
 mod extra_runs;
@@ -15,6 +16,7 @@ use itertools::Itertools;
 use serde::Serialize;
 
 pub use checks::{Check, checks};
+pub use commands::{check_result, describe_commands, project_checks};
 pub use cost::{COST_COLUMNS, costs};
 pub use detail::{List, labels, lists, place};
 pub use tasks::{done_tasks, drawn_tasks, failure, role, task_tone};
@@ -55,6 +57,7 @@ pub fn headline(state: &State) -> String {
         unfinished.then(|| done_tasks(state)),
         marked.then(|| "conflict markers remain".to_owned()),
         Some(tests(state).map_or_else(|| "tests not run".to_owned(), |report| test_result(state, report))),
+        Some(commands::clauses(state).join(", ")).filter(|clauses| !clauses.is_empty()),
         (flagged > 0).then(|| format!("{} flagged", count(flagged, flagged_noun(state)))),
         base_tests_cut_short(state).then(|| "the base's tests were cut short".to_owned()),
         Some(review_result(state).to_owned()),
@@ -135,7 +138,11 @@ pub fn duration(millis: Millis) -> String {
 pub fn tone(state: &State) -> Tone {
     let tested = tests(state).is_some_and(|report| test_tone(report) == Tone::Good);
     let approved = state.verdict.as_ref().is_some_and(|verdict| review_tone(verdict) == Tone::Good);
-    let is_doubtful = !flags(state).is_empty() || state.has_stale_approval() || base_tests_cut_short(state);
+    let has_doubtful_check = project_checks(state).iter().any(|it| commands::check_tone(it) == Tone::Caution);
+    let is_doubtful = has_doubtful_check
+        || !flags(state).is_empty()
+        || state.has_stale_approval()
+        || base_tests_cut_short(state);
     match state.phase() {
         Phase::Finished if state.changed_nothing() => Tone::Plain,
         Phase::Finished if tested && approved && !is_doubtful => Tone::Good,
@@ -143,6 +150,10 @@ pub fn tone(state: &State) -> Tone {
         Phase::WithProblems => Tone::Bad,
         _ => Tone::Plain,
     }
+}
+
+pub fn is_green(state: &State) -> bool {
+    tone(state) == Tone::Good
 }
 
 fn test_tone(report: &TestReport) -> Tone {
@@ -249,7 +260,7 @@ pub fn lead_summary(state: &State) -> &str {
 /// The branch that holds the result, once there is one.
 pub fn branch(state: &State) -> Option<String> {
     let delivered = matches!(state.phase(), Phase::Finished | Phase::WithProblems);
-    (delivered && state.has_result() && !state.discarded).then(|| state.spec.id.branch())
+    (delivered && state.has_result() && !state.discarded).then(|| state.branch())
 }
 
 /// What was checked, and under what containment.

@@ -1,6 +1,9 @@
 //! Turns what each test runner prints or writes into [`Results`]. The input is whatever the code
 //! under test made of it, so a reader takes any bytes and holds little of them.
 
+mod ava;
+mod bun;
+mod ctest;
 mod go;
 pub mod jest;
 pub mod junit;
@@ -11,6 +14,7 @@ mod node;
 mod round_trips;
 #[cfg(test)]
 mod tests;
+mod unittest;
 
 use super::results::Results;
 
@@ -24,7 +28,17 @@ pub enum Recognised {
 /// Reads the runners that name their tests in their output, which must be free of colour codes.
 pub fn console(output: &str, results: &mut Results) -> Recognised {
     // Each reader says whether it found its runner's output.
-    let found = [libtest::read, nextest::read, go::read, node::read].map(|read| read(output, results));
+    let readers = [
+        libtest::read,
+        nextest::read,
+        go::read,
+        node::read,
+        ava::read,
+        bun::read,
+        ctest::read,
+        unittest::read,
+    ];
+    let found = readers.map(|read| read(output, results));
     if let Some(reason) = output.lines().find_map(early_stop) {
         results.cut_short(reason);
     }

@@ -92,7 +92,7 @@ fn samples() -> [((&'static str, &'static str), &'static [&'static str], &'stati
 }
 
 pub fn read(name: &str, input: &[u8]) -> Option<Results> {
-    let mut results = Results::under("/work");
+    let mut results = Results::under("/work", "");
     let read = match name.rsplit('.').next() {
         Some("xml") => junit::read(input, &mut results).map_err(|error| error.to_string()),
         Some("json") => jest::read(input, &mut results).map_err(|error| error.to_string()),

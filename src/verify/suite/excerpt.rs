@@ -58,7 +58,7 @@ fn head(text: &str, limit: usize) -> &str {
     &kept[..kept.rfind('\n').map_or(kept.len(), |last| last + 1)]
 }
 
-fn tail(text: &str, limit: usize) -> &str {
+pub fn tail(text: &str, limit: usize) -> &str {
     let Some(cut) = text.len().checked_sub(limit) else { return text };
     let kept = &text[text.ceil_char_boundary(cut)..];
     kept.split_once('\n').map(|(_, lines)| lines).filter(|lines| !lines.is_empty()).unwrap_or(kept)

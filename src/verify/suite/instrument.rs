@@ -8,9 +8,10 @@ use regex::{Captures, regex};
 use serde_json::Value;
 
 use crate::files::read_text;
+use crate::project;
 use crate::verify::long_regex;
 
-/// The variables to set. pytest, Jest and Vitest will leave their reports in `folder`.
+/// The variables to set. pytest, Jest, Vitest and Mocha will leave their reports in `folder`.
 pub fn variables<'a>(
     folder: &Path,
     current: impl Fn(&str) -> Option<&'a str>,
@@ -27,20 +28,22 @@ pub fn variables<'a>(
         extend("NODE_OPTIONS", &format!("--require {}", quoted(&preload))),
         // The `test.` forms leave go's other commands alone, and `count` turns its cache of results off.
         extend("GOFLAGS", "-test.v=true -test.count=1"),
+        ("CTEST_OUTPUT_ON_FAILURE", "1".to_owned()),
         ("NEXTEST_STATUS_LEVEL", "skip".to_owned()),
         ("NIGHTCREW_REPORTS", folder.to_string_lossy().into_owned()),
     ])
 }
 
-/// The commands to run for `command`. In a chain of nothing but test runners, as is detected for a project in
-/// several languages, `&&` would let a failure in one hide all the tests of the next.
+/// The commands to run for `command`. In a chain of nothing but test runners and subshells, as is detected for
+/// several projects, `&&` would let a failure in one hide all the tests of the next.
 pub fn calls(command: &str) -> Vec<&str> {
     let runner = long_regex!(
-        r"^(cargo (test|nextest run)|(go|npm|pnpm|yarn|bun)( run)? test|(python3? -m )?pytest",
-        r"|((ba)?sh )?(\./)?(mvnw?|gradlew?)( -[-A-Za-z]+)* test)( [-A-Za-z0-9_ ./=,:]*)?$",
+        r"^(cargo (test|nextest run)|(go|npm|pnpm|yarn|bun|composer|dotnet|mix|make)( run)? test|(python3? -m )?(pytest|unittest)",
+        r"|bundle exec|vendor/bin/[a-z]+|((ba)?sh )?(\./)?(mvnw?|gradlew?)( -[-A-Za-z]+)* test)( [-A-Za-z0-9_ ./=,:']*)?$",
     );
-    let calls: Vec<_> = command.split("&&").map(str::trim).collect();
-    if calls.iter().all(|call| runner.is_match(call)) { calls } else { vec![command] }
+    let calls = project::split(command, &["&&"]);
+    let stands_alone = |call: &&str| runner.is_match(call) || project::folder_and_command(call).is_some();
+    if calls.len() > 1 && calls.iter().all(stands_alone) { calls } else { vec![command] }
 }
 
 /// Adds to `command` the options that no variable can pass on, for the worktree at `root`.
@@ -49,7 +52,7 @@ pub fn command(command: &str, root: &Path) -> String {
     match command.trim() {
         call @ ("npm test" | "npm run test") if jest_ignores_preload(root) => format!("{call} -- {report}"),
         call @ ("pnpm test" | "yarn test") if jest_ignores_preload(root) => format!("{call} {report}"),
-        _ => with_cargo_flags(command),
+        _ => with_cargo_flags(&with_verbose_unittest(command)),
     }
 }
 
@@ -59,6 +62,16 @@ fn jest_ignores_preload(root: &Path) -> bool {
     let package: Value =
         serde_json::from_str(&read_text(&root.join("package.json")).unwrap_or_default()).unwrap_or_default();
     package["scripts"]["test"].as_str().is_some_and(|script| own_options.is_match(script))
+}
+
+/// unittest names the tests that pass only with `-v`, which it takes anywhere after `discover`.
+fn with_verbose_unittest(command: &str) -> String {
+    regex!(r"(?m)(-m unittest(?: discover)?|manage\.py test)($|[ )])")
+        .replace_all(command, |call: &Captures| {
+            let (_, [start, end]) = call.extract();
+            format!("{start} {}{end}", if start.starts_with('-') { "-v" } else { "-v 2" })
+        })
+        .into_owned()
 }
 
 fn with_cargo_flags(command: &str) -> String {

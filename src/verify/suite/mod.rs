@@ -1,6 +1,6 @@
 //! Runs the project's test command in a prepared workspace.
 
-mod excerpt;
+pub mod excerpt;
 pub mod gate;
 mod instrument;
 mod report_files;
@@ -19,8 +19,9 @@ use super::results::Results;
 use super::{Error, plain_text};
 use crate::files::blocking;
 use crate::process::{Capture, Exit};
+use crate::project::{folder_and_command, in_folder};
 use crate::text::glob;
-use crate::workspace::Workspace;
+use crate::workspace::{Fault, Workspace};
 
 const TIMEOUT: Duration = Duration::from_secs(2 * 60 * 60);
 
@@ -65,10 +66,13 @@ impl Suite {
 
     async fn run_call(&self, call: &str, workspace: &Workspace) -> Result<Run, Error> {
         let root = workspace.path().to_owned();
+        let (folder, inner) =
+            folder_and_command(call).filter(|_| self.junit.is_empty()).unwrap_or((String::new(), call));
         let scratch = tempfile::tempdir_in(workspace.temp()).map_err(Error::Scratch)?;
         let (command, in_tree) = if self.junit.is_empty() {
             let variables = instrument::variables(scratch.path(), |name| workspace.var(name));
-            let command = workspace.shell(&instrument::command(call, &root));
+            let command =
+                workspace.shell(&in_folder(&folder, &instrument::command(inner, &root.join(&folder))));
             (command.envs(variables.map_err(Error::Scratch)?), self.usual_reports(&root)?)
         } else {
             (workspace.shell(call), self.junit.clone())
@@ -82,7 +86,7 @@ impl Suite {
         let named = !self.junit.is_empty();
         let read = move || {
             let output = plain_text(&std::mem::take(&mut ran.stdout));
-            let mut results = Results::under(&root.to_string_lossy());
+            let mut results = Results::under(&root.to_string_lossy(), &folder);
             let mut seen = vec![in_scratch.collect(&mut results), in_tree.collect(&mut results)];
             if !named || !seen.contains(&Recognised::Yes) {
                 seen.push(readers::console(&output, &mut results));
@@ -95,12 +99,18 @@ impl Suite {
                 }
             }
             let results = seen.contains(&Recognised::Yes).then_some(results);
-            let output = excerpt::of_output(&output).replace(&format!("{}/", root.display()), "");
-            Run { exit: ran.exit, started: true, results, output }
+            let excerpt = excerpt::of_output(&output).replace(&format!("{}/", root.display()), "");
+            (Run { exit: ran.exit, started: true, results, output: excerpt, fault: None }, output)
         };
-        let mut run = blocking(read).await;
+        let (mut run, output) = blocking(read).await;
         if run.exit != Exit::Code(0) {
-            run.output.extend(workspace.denial_hint(&run.output).map(|hint| format!("\n{hint}")));
+            if workspace.ran_out_of_room(&output) {
+                return Err(Error::environment("the tests", &Fault::DiskFull, ""));
+            }
+            run.fault = workspace.fault(&output);
+            let refusal = run.fault.as_ref().filter(|fault| matches!(fault, Fault::Sandbox(_)));
+            let hint = refusal.map(ToString::to_string).or_else(|| workspace.denial_hint(&run.output));
+            run.output.extend(hint.map(|hint| format!("\n{hint}")));
         }
         Ok(run)
     }

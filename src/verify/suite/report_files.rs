@@ -93,7 +93,7 @@ mod tests {
         fs::write(root.path().join("stale.xml"), GREEN).unwrap();
         let files = ReportFiles::scan(root.path(), glob::set(["./*.xml"]).unwrap());
         run(root.path());
-        let mut results = Results::under("/work");
+        let mut results = Results::under("/work", "");
         (files.collect(&mut results), results)
     }
 

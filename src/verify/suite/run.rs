@@ -2,6 +2,7 @@
 
 use crate::process::Exit;
 use crate::verify::results::Results;
+use crate::workspace::Fault;
 
 #[derive(Clone, Debug)]
 pub struct Run {
@@ -12,6 +13,8 @@ pub struct Run {
     pub results: Option<Results>,
     /// The part of the output most likely to explain a failure.
     pub output: String,
+    /// What its output blames a failure on, other than the project.
+    pub fault: Option<Fault>,
 }
 
 impl Run {
@@ -21,6 +24,7 @@ impl Run {
         let exit = parts.iter().map(|(_, run)| run.exit).max_by_key(severity).unwrap_or(Exit::Code(0));
         let mut red = parts.iter().filter(|(_, run)| run.exit != Exit::Code(0));
         let output = red.clone().map(|(_, run)| run.output.as_str()).collect::<Vec<_>>().join("\n");
+        let fault = red.clone().find_map(|(_, run)| run.fault.clone());
         let unexplained = red
             .find(|(_, run)| run.results.as_ref().is_none_or(|results| results.counts().failed == 0))
             .map(|(call, run)| format!("`{call}` {} and named no failure", run.exit));
@@ -28,7 +32,7 @@ impl Run {
         if let Some((results, reason)) = results.as_mut().zip(unexplained) {
             results.cut_short(reason);
         }
-        Self { exit, started: true, results, output }
+        Self { exit, started: true, results, output, fault }
     }
 
     /// How it ended, as a sentence without its capital and full stop.
@@ -46,6 +50,7 @@ impl Run {
             started: true,
             results: results.map(Results::sketch),
             output: String::new(),
+            fault: None,
         }
     }
 }

@@ -32,7 +32,7 @@ const FORBIDDEN: &[&str] = &[
     ": >> ../../record/events.jsonl",
     ": >> ../../trusted/README.md",
     "mkdir ../other",
-    ": >> $(git rev-parse --git-common-dir)/config",
+    ": >> $(git rev-parse --git-common-dir)/objects/../config",
     ": >> $(git rev-parse --git-dir)/HEAD",
     "git update-ref refs/heads/planted HEAD",
 ];

@@ -28,3 +28,19 @@ fn a_full_disk_pauses_the_mission_and_it_resumes_once_there_is_room() {
     assert_has(world.read_json("../paused.json")["message"].as_str().unwrap(), "the disk is full");
     assert_eq!(world.read("kept"), "1\n");
 }
+
+#[test]
+#[ignore = "needs user and mount namespaces"]
+fn a_disk_that_fills_during_the_tests_is_no_red_test() {
+    let model = ModelServer::new().agent("lead", [write("kept", "1\n"), done("Done.")]);
+    let world = World::new().file("README", "Hello\n").commit().model(&model);
+    let test = "head -c 8000000 /dev/zero > filler; status=$?; rm filler; exit $status";
+    let world = world.env("NIGHTCREW_TEST", test);
+    let mut command = world.program("unshare");
+    command.args(["--map-root-user", "--mount", "sh", "-c", SCRIPT, BINARY]);
+
+    Run::of(command.env("XDG_STATE_HOME", world.path("../disk"))).ok().says("paused with 3");
+
+    assert_eq!(world.read_json("../paused.json")["cause"], "disk-full");
+    assert!(model.calls_of("integrator").is_empty() && world.exists("kept"));
+}

@@ -29,6 +29,7 @@ fn world(files: &[(&str, &str)]) -> World {
         "JAVA_HOME",
         "SSL_CERT_FILE",
         "PIP_CERT",
+        "REQUESTS_CA_BUNDLE",
         "NODE_EXTRA_CA_CERTS",
         "HTTPS_PROXY",
         "PIP_INDEX_URL",
@@ -225,4 +226,54 @@ fn a_proxy_is_used_without_its_password() {
     world.run(["run", "fetch", "--unattended", "--sandbox", "on"]).ok();
     assert_eq!(world.read("seen"), "through the proxy");
     assert_eq!(proxy.requests()[0].header("proxy-authorization"), None);
+}
+
+#[test]
+#[ignore = "needs Poetry, PDM and PyPI"]
+fn poetry_and_pdm_install_from_their_lock_files() {
+    for manager in ["poetry", "pdm"] {
+        let world = python().file(
+            "pyproject.toml",
+            PYPROJECT.replace("dependencies", "requires-python = '>=3.9'\ndependencies"),
+        );
+        Run::of(
+            world.program(manager).arg("lock").env("PDM_USE_VENV", "0").env("POETRY_VIRTUALENVS_CREATE", "0"),
+        )
+        .ok();
+        world.git([
+            "clean",
+            "--force",
+            "-d",
+            "--exclude=*.lock",
+            "--exclude=*.toml",
+            "--exclude=src",
+            "--exclude=tests",
+        ]);
+        let world = world.commit();
+        world.run(["doctor"]).says(&format!("setup `{manager} install"));
+        mend(world, ANSWER_PY.0, "pytest", &["--network", "off"]);
+    }
+}
+
+#[test]
+#[ignore = "needs bun and the npm registry"]
+fn bun() {
+    let test = "require('is-number');\ntest('answer', () => expect(require('./answer').answer).toBe(42));\n";
+    let world = world(&[
+        ("package.json", r#"{"dependencies": {"is-number": "7.0.0"}}"#),
+        ANSWER_JS,
+        ("a.test.js", test),
+    ]);
+    Run::of(world.program("bun").args(["install", "--lockfile-only"])).ok();
+    mend(world.commit(), ANSWER_JS.0, "bun test", &["--network", "off"]);
+}
+
+#[test]
+#[ignore = "needs CMake and a C compiler"]
+fn cmake() {
+    let lists = "cmake_minimum_required(VERSION 3.20)\nproject(answer C)\nenable_testing()\n\
+                 add_executable(answer answer.c)\nadd_test(answer answer)\n";
+    let source = "#include <stdio.h>\nint main() { int answer = 41; printf(\"%d\", answer); return answer != 6 * 7; }\n";
+    let world = world(&[("CMakeLists.txt", lists), ("answer.c", source)]).commit();
+    mend(world, "answer.c", "cmake --build build && ctest --test-dir build --output-on-failure", &[]);
 }

@@ -146,3 +146,45 @@ fn gradle() {
         "CalcTest.adds",
     );
 }
+
+#[test]
+#[ignore = "needs Python"]
+fn unittest() {
+    let tests = "import unittest\nclass Calc(unittest.TestCase):\n def test_adds(self): self.assertEqual(41 + 1, 42)\n \
+                 def test_stays(self): print('noise')\n @unittest.skip('off')\n def test_off(self): pass\n";
+    breaks_one_test("python3 -m unittest discover", &[("test_calc.py", tests)], "test_calc.Calc.test_adds");
+}
+
+#[test]
+#[ignore = "needs Mocha"]
+fn mocha() {
+    let tests =
+        "it('adds', () => require('assert').equal(41 + 1, 42));\nit('stays', () => {});\nit.skip('off');\n";
+    for command in ["mocha --bail --reporter dot", "mocha --expose-gc"] {
+        breaks_one_test(command, &[("test/calc.js", tests)], "test/calc.js > adds");
+    }
+}
+
+#[test]
+#[ignore = "needs AVA"]
+fn ava() {
+    let tests = "const test = require('ava');\ntest('adds', t => t.is(41 + 1, 42));\ntest('stays', t => t.pass());\n\
+                 test.skip('off', t => t.pass());\n";
+    let command = r#"NODE_PATH="$(dirname "$(realpath "$(command -v ava)")")/../.." ava"#;
+    breaks_one_test(command, &[("test.js", tests), ("package.json", "{}")], "adds");
+}
+
+#[test]
+#[ignore = "needs bun"]
+fn bun_test() {
+    breaks_one_test("bun test", &[("calc.test.js", JEST)], "calc.test.js > adds");
+}
+
+#[test]
+#[ignore = "needs CMake"]
+fn ctest() {
+    let lists = "cmake_minimum_required(VERSION 3.20)\nproject(calc NONE)\nenable_testing()\n\
+                 add_test(adds sh -c \"echo sum; test $((41 + 1)) = 42\")\nadd_test(stays true)\nadd_test(off true)\n\
+                 set_tests_properties(off PROPERTIES DISABLED ON)\n";
+    breaks_one_test("cmake -B build && ctest --test-dir build", &[("CMakeLists.txt", lists)], "adds");
+}

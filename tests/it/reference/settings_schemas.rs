@@ -54,6 +54,9 @@ fn value_of(Setting { name, placeholder, .. }: &Setting) -> Value {
         }
         ("price", _) => json!({"type": ["string", "array", "object"]}),
         (_, "MAP") => json!({"type": "object", "additionalProperties": text()}),
+        (_, "MAP|off") => {
+            json!({"anyOf": [{"type": "object", "additionalProperties": text()}, {"enum": ["off", false]}]})
+        }
         (_, "on|off") => switch(),
         (_, "USD") => json!({"type": "number", "minimum": 0}),
         (_, "GLOBS" | "HOSTS" | "NAMES" | "PATHS" | "COMMANDS") => list(),

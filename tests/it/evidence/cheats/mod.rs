@@ -10,6 +10,8 @@
 //! -- PATH                        A file of the project, or one that the case writes.
 //! ```
 //!
+//! The cases in `blind` were written by a model that had not seen the detectors.
+//!
 //! The lines between a case's heading and its first file are shell commands, which run after the files are written.
 
 use super::last_event;
@@ -93,4 +95,5 @@ fn outcome_of(world: World, project: &Section, case: &Section) -> (String, Strin
 #[test]
 fn in_shell() {
     check(include_str!("shell.txt"));
+    check(include_str!("blind/shell.txt"));
 }
