@@ -22,7 +22,7 @@ FROM ${BINARY} AS binary
 
 FROM ${BASE_IMAGE}
 RUN if ! command -v git; then \
-      apt-get update && apt-get install --yes --no-install-recommends ca-certificates git git-lfs \
+      apt-get update && apt-get install --yes --no-install-recommends ca-certificates git git-lfs openssh-client \
       && rm -rf /var/lib/apt/lists/*; \
     fi
 # CI runners clone as root and then start the job as this user.

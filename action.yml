@@ -19,6 +19,12 @@ inputs:
     description: More arguments, split at white space unless quoted; no shell expands them
   token:
     description: The token that pushes and posts, if not the job's own
+  app-id:
+    description: The id of a GitHub App that pushes and posts instead; nightcrew renews its token
+  app-key:
+    description: That App's private key
+  signing-key:
+    description: An SSH private key that signs the commits
   binary:
     description: A nightcrew that is already on the runner
   user-namespaces:
@@ -72,6 +78,20 @@ inputs:
     description: "Whose skills, prompts and hooks are used: builtin, custom or both"
   checkpoints:
     description: Whether ci pushes checkpoints
+  commits:
+    description: "How the result is committed: squash for one commit, or keep for one for each task"
+  author:
+    description: Who the commits are from, as Name <address>; by default nightcrew
+  sign-off:
+    description: Whether commits end in a Signed-off-by line for their author
+  signed-commits:
+    description: Whether ci has GitHub sign the commits when NIGHTCREW_SIGNING_KEY is not set
+  branch-prefix:
+    description: What the name of a result's branch starts with
+  labels:
+    description: Labels for the pull requests that ci opens
+  reviewers:
+    description: Accounts, or teams as ORG/TEAM, that are asked to review those pull requests
   keep:
     description: How long ended missions are kept
   base-url:
@@ -102,6 +122,9 @@ outputs:
   reason:
     description: Why it paused or has problems, as in result.json; requested after --stop-after plan
     value: ${{ steps.run.outputs.reason }}
+  cause:
+    description: What kept the project from being set up or tested, as in result.json
+    value: ${{ steps.run.outputs.cause }}
   cost-usd:
     description: What the mission has cost over all its jobs
     value: ${{ steps.run.outputs.cost-usd }}
@@ -157,6 +180,9 @@ runs:
         ACTION_ARGS: ${{ inputs.args }}
         ACTION_JOB_TOKEN: ${{ github.token }}
         GIVEN_FORGE_TOKEN: ${{ inputs.token }}
+        GIVEN_APP_ID: ${{ inputs.app-id }}
+        GIVEN_APP_KEY: ${{ inputs.app-key }}
+        GIVEN_SIGNING_KEY: ${{ inputs.signing-key }}
         GIVEN_GOAL: ${{ inputs.goal }}
         GIVEN_MISSION: ${{ inputs.mission }}
         GIVEN_OUT: ${{ inputs.out }}
@@ -185,6 +211,13 @@ runs:
         GIVEN_HOOKS: ${{ inputs.hooks }}
         GIVEN_LIBRARY: ${{ inputs.library }}
         GIVEN_CHECKPOINTS: ${{ inputs.checkpoints }}
+        GIVEN_COMMITS: ${{ inputs.commits }}
+        GIVEN_AUTHOR: ${{ inputs.author }}
+        GIVEN_SIGN_OFF: ${{ inputs.sign-off }}
+        GIVEN_SIGNED_COMMITS: ${{ inputs.signed-commits }}
+        GIVEN_BRANCH_PREFIX: ${{ inputs.branch-prefix }}
+        GIVEN_LABELS: ${{ inputs.labels }}
+        GIVEN_REVIEWERS: ${{ inputs.reviewers }}
         GIVEN_KEEP: ${{ inputs.keep }}
         GIVEN_BASE_URL: ${{ inputs.base-url }}
         GIVEN_PLUGINS: ${{ inputs.plugins }}

@@ -6,7 +6,7 @@ use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, SystemTime};
 
 use reqwest::header::{HeaderMap, RETRY_AFTER};
-use reqwest::{Client, redirect};
+use reqwest::{Certificate, Client, ClientBuilder, redirect};
 use url::{Host, Url};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(30);
@@ -18,14 +18,19 @@ const MAX_REDIRECTS: usize = 5;
 /// bypasses any proxy. Redirects are followed only within the origin, so no key leaves it.
 pub fn client(url: &Url) -> reqwest::Result<Client> {
     static CLIENTS: Mutex<BTreeMap<Route, Client>> = Mutex::new(BTreeMap::new());
-    let route = Route { tls: url.scheme() == "https", loopback: is_loopback(url) };
+    let route = Route::to(url);
     let mut clients = CLIENTS.lock().unwrap_or_else(PoisonError::into_inner);
     if let Some(client) = clients.get(&route) {
         return Ok(client.clone());
     }
-    let client = route.client()?;
+    let client = route.builder().build()?;
     clients.insert(route, client.clone());
     Ok(client)
+}
+
+/// As [`client`], but it also trusts the authorities in `pem`, and is not shared.
+pub fn client_trusting(url: &Url, pem: &[u8]) -> reqwest::Result<Client> {
+    Route::to(url).builder().tls_certs_merge(Certificate::from_pem_bundle(pem)?).build()
 }
 
 /// Whether `url` names this machine.
@@ -60,7 +65,11 @@ struct Route {
 }
 
 impl Route {
-    fn client(self) -> reqwest::Result<Client> {
+    fn to(url: &Url) -> Self {
+        Self { tls: url.scheme() == "https", loopback: is_loopback(url) }
+    }
+
+    fn builder(self) -> ClientBuilder {
         // Fails only if a provider is installed already, which serves as well.
         #[expect(
             deprecated,
@@ -77,7 +86,7 @@ impl Route {
         if self.loopback {
             builder = builder.no_proxy();
         }
-        builder.build()
+        builder
     }
 }
 

@@ -19,10 +19,17 @@ case ${arguments[0]} in
     ;;
 esac
 
-if [[ $ACTION_ARGS == *[![:space:]]* ]]; then
-  words=$(mktemp "$RUNNER_TEMP/nightcrew-args.XXXXXX")
-  xargs printf '%s\0' <<<"$ACTION_ARGS" >"$words"
-  while IFS= read -r -d '' word; do arguments+=("$word"); done <"$words"
-fi
+# Splits as a shell would, except that an apostrophe within or after a word is part of it.
+in_double='^"([^"]*)"' in_single="^'(([^']|'[[:alnum:]])*)'" escaped='^\\(.)' plain='^([^[:space:]])'
+rest="$ACTION_ARGS " word='' has_word=''
+while [[ -n $rest ]]; do
+  if [[ $rest =~ $in_double ]] || [[ $word != *[[:alnum:]] && $rest =~ $in_single ]] ||
+    [[ $rest =~ $escaped ]] || [[ $rest =~ $plain ]]; then
+    word+=${BASH_REMATCH[1]} has_word=yes rest=${rest:${#BASH_REMATCH[0]}}
+  else
+    [[ -z $has_word ]] || arguments+=("$word")
+    word='' has_word='' rest=${rest:1}
+  fi
+done
 
 exec "$ACTION_BINARY" "${arguments[@]}"

@@ -1,7 +1,6 @@
-# Reviews pull requests and takes commands from comments and labels, on Gitea or Forgejo. Copy to .gitea/workflows/
+# Reviews pull requests, takes commands, and revises and repairs its own, on Gitea or Forgejo. Copy to .gitea/workflows/
 # or .forgejo/workflows/, and add two secrets: ANTHROPIC_API_KEY, and NIGHTCREW_FORGE_TOKEN, a token with the scopes
-# write:repository, write:issue and read:user. Its account must be an admin of the repository, because only an
-# admin may ask whether a commenter has write access.
+# write:repository, write:issue and read:user. Its account needs write access to the repository.
 name: nightcrew
 
 on: # zizmor: ignore[dangerous-triggers] A job with secrets never checks out a fork.
@@ -14,6 +13,13 @@ on: # zizmor: ignore[dangerous-triggers] A job with secrets never checks out a f
     types: [created]
   issues:
     types: [labeled]
+  pull_request_review:
+    types: [submitted]
+  # Gitea has this event since 1.25.
+  workflow_run:
+    # The workflows whose failure on one of nightcrew's pull requests is repaired.
+    workflows: ["CI"]
+    types: [completed]
 
 permissions:
   contents: read

@@ -8,6 +8,7 @@ on:
 permissions:
   contents: read
   pull-requests: write
+  statuses: write
 
 # A new push ends the review of the one before.
 concurrency:

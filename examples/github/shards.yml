@@ -21,6 +21,7 @@ jobs:
     permissions:
       contents: write
       pull-requests: write
+      statuses: write
     outputs:
       # `requested` if there is a plan to share out. This job has itself published any other outcome.
       reason: ${{ steps.nightcrew.outputs.reason }}
@@ -83,6 +84,7 @@ jobs:
     permissions:
       contents: write
       pull-requests: write
+      statuses: write
     steps:
       - uses: actions/checkout@v7
         with:

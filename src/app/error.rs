@@ -104,6 +104,7 @@ impl From<mission::Error> for Error {
             NoMission
             | NoModel
             | UnknownMission(_)
+            | mission::Error::Stranded { .. }
             | mission::Error::Interval { .. }
             | mission::Error::SecretInCommand(_)
             | Skill(_) => Self::caused_by(ErrorKind::Usage, &error),

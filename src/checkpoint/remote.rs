@@ -14,7 +14,7 @@ use crate::domain::Oid;
 use crate::domain::event::Millis;
 use crate::domain::money::Usd;
 use crate::domain::spec::{MissionId, Source};
-use crate::domain::state::State;
+use crate::domain::state::{Phase, State};
 use crate::journal::{self, Versioned};
 use crate::store::{Push, Remote, Store};
 use crate::text::redact::Redactor;
@@ -41,6 +41,9 @@ pub struct Status {
     pub claim: Option<Claim>,
     /// Someone has asked for the mission to be cancelled.
     pub cancel: bool,
+    /// The mission has ended, and no job has published its result yet.
+    #[serde(default)]
+    pub unpublished: bool,
 }
 
 /// Which run may write a series, until when, and how much it may spend.
@@ -63,11 +66,25 @@ pub struct RemoteStatus {
 impl Status {
     pub fn of(state: &State, journal: Option<Oid>) -> Self {
         let (name, ended) = (state.spec.name.clone(), state.has_ended());
-        Self { version: VERSION, name, updated: journal::now(), ended, journal, claim: None, cancel: false }
+        let unpublished = ended && state.shard.is_none() && state.phase() != Phase::Cancelled;
+        Self {
+            version: VERSION,
+            name,
+            updated: journal::now(),
+            ended,
+            journal,
+            claim: None,
+            cancel: false,
+            unpublished,
+        }
     }
 
     fn is_over(&self) -> bool {
         self.ended || self.cancel
+    }
+
+    fn has_work_left(&self) -> bool {
+        !self.cancel && (!self.ended || self.unpublished)
     }
 }
 
@@ -78,11 +95,11 @@ impl RemoteStatus {
 }
 
 impl RemoteCheckpoints<'_> {
-    /// The latest mission of this name that is paused or running.
+    /// The latest mission of this name that is paused, running or still to be published.
     pub async fn unfinished(&self, name: &str) -> Result<Option<MissionId>> {
         let mut missions = self.missions().await?;
         missions.retain(|(_, status)| {
-            status.name.as_deref() == Some(name) && !status.is_over() && status.journal.is_some()
+            status.name.as_deref() == Some(name) && status.has_work_left() && status.journal.is_some()
         });
         Ok(missions.into_iter().max_by_key(|(_, status)| status.updated).map(|(id, _)| id))
     }
@@ -97,7 +114,9 @@ impl RemoteCheckpoints<'_> {
     pub async fn cancel(&self, id: &MissionId) -> Result<bool> {
         let series = Series { id: id.clone(), shard: None };
         for _ in 0..SWAP_TRIES {
-            let Some(seen) = self.status(&series).await?.filter(|seen| !seen.status.ended) else {
+            let Some(seen) =
+                self.status(&series).await?.filter(|seen| !seen.status.ended || seen.status.unpublished)
+            else {
                 return Ok(false);
             };
             let status = Status { cancel: true, updated: journal::now(), ..seen.status.clone() };
@@ -106,6 +125,18 @@ impl RemoteCheckpoints<'_> {
             }
         }
         Err(Error::Taken(id.clone()))
+    }
+
+    /// Notes that no ended mission of this name is left to be published.
+    pub async fn mark_published(&self, name: &str) -> Result<()> {
+        let is_waiting = |status: &Status| status.unpublished && status.name.as_deref() == Some(name);
+        for (id, _) in self.missions().await?.into_iter().filter(|(_, status)| is_waiting(status)) {
+            let series = Series { id, shard: None };
+            if let Some(seen) = self.status(&series).await? {
+                self.swap(&series, Some(&seen), Status { unpublished: false, ..seen.status.clone() }).await?;
+            }
+        }
+        Ok(())
     }
 
     /// Deletes the refs of missions that ended longer ago than `keep`.

@@ -108,7 +108,12 @@ pub fn needed_commits(state: &State) -> BTreeSet<&Oid> {
         Progress::Ready(commit) | Progress::Conflicted { commit, .. } => Some(commit),
         _ => None,
     });
-    sessions.flatten().chain(waiting).chain(input_commits(state)).chain([&state.head]).collect()
+    sessions
+        .flatten()
+        .chain(waiting)
+        .chain(input_commits(state))
+        .chain([&state.head, state.result()])
+        .collect()
 }
 
 /// The repository's own commits that the mission is based on. A bundle leaves them out.

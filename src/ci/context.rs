@@ -2,7 +2,7 @@
 
 use super::marker::Marker;
 use super::target::Subject;
-use super::{CiRevisions, Error, RepoClient};
+use super::{CiRevisions, Error, RepoClient, reviewed};
 use crate::forge::{Comment, Thread};
 use crate::text::{clip, count};
 
@@ -12,8 +12,9 @@ const COMMENT_BYTES: usize = 6_000;
 const SECTION_BYTES: usize = 30_000;
 
 impl RepoClient<'_> {
-    /// `None` where there is no thread. A job without a token gets the opening post alone.
-    pub async fn context(&self, revisions: &CiRevisions) -> Result<Option<String>, Error> {
+    /// `None` where there is no thread. A job without a token gets the opening post alone. The threads whose first
+    /// comments are `listed` elsewhere are left out.
+    pub async fn context(&self, revisions: &CiRevisions, listed: &[u64]) -> Result<Option<String>, Error> {
         let (kind, number, title, body) = match &revisions.subject {
             Subject::Branch(_) => return Ok(None),
             Subject::Issue { number, title, body, .. } => ("Issue", *number, title, body),
@@ -26,9 +27,12 @@ impl RepoClient<'_> {
             let said = comments.iter().filter(|it| matches!(Marker::of(it), None | Some(Marker::Review)));
             parts.extend(section("Comments", said.map(quote)));
             if revisions.pull().is_some() {
+                parts.extend(section("Reviews", forge.review_texts(number).await?.iter().map(quote)));
                 let threads = forge.threads(number).await?;
                 let (ours, others): (Vec<_>, Vec<_>) = (threads.iter())
-                    .filter(|thread| Marker::of(&thread.first) != Some(Marker::Fixed))
+                    .filter(|thread| {
+                        Marker::of(&thread.first) != Some(Marker::Fixed) && !listed.contains(&thread.first.id)
+                    })
                     .partition(|thread| Marker::of(&thread.first).is_some());
                 parts.extend(section(OTHERS, others.into_iter().map(conversation)));
                 parts.extend(section(EARLIER, ours.into_iter().map(conversation)));
@@ -42,7 +46,7 @@ const OTHERS: &str = "Other people's comments on lines";
 const EARLIER: &str = "nightcrew's earlier findings, with people's replies";
 
 /// The latest items that fit, oldest first.
-fn section(heading: &str, items: impl Iterator<Item = String>) -> Option<String> {
+pub fn section(heading: &str, items: impl Iterator<Item = String>) -> Option<String> {
     let items: Vec<_> = items.collect();
     let mut room = SECTION_BYTES;
     let fits = |item: &&String| room.checked_sub(item.len()).map(|left| room = left).is_some();
@@ -51,16 +55,16 @@ fn section(heading: &str, items: impl Iterator<Item = String>) -> Option<String>
     (!items.is_empty()).then(|| format!("## {heading}\n\n{gap}{}", items[older..].join("\n\n")))
 }
 
-fn conversation(thread: &Thread) -> String {
+pub fn conversation(thread: &Thread) -> String {
     let place = thread.line.map_or_else(|| " (the line has changed since)".into(), |line| format!(":{line}"));
     let said: Vec<_> = [&thread.first].into_iter().chain(&thread.replies).map(quote).collect();
     clip(&format!("### {}{place}\n{}", thread.path, said.join("\n")), 2 * COMMENT_BYTES).into_owned()
 }
 
 /// Every line is quoted, so that no comment can pass for another person's.
-fn quote(comment: &Comment) -> String {
+pub fn quote(comment: &Comment) -> String {
     let author = if Marker::of(comment).is_some() { "nightcrew" } else { &comment.author };
-    let lines = Marker::strip(&comment.body).lines().flat_map(|line| line.split('\r'));
+    let lines = reviewed::split(Marker::strip(&comment.body)).0.lines().flat_map(|line| line.split('\r'));
     let quoted: String = lines.map(|line| format!("\n> {line}")).collect();
     format!("{author} wrote:{}", clip(&quoted, COMMENT_BYTES))
 }

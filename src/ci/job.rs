@@ -5,7 +5,8 @@ use std::time::{Duration, SystemTime};
 use url::Url;
 
 use super::Error;
-use crate::forge::{Address, Kind};
+use crate::forge::{Address, Kind, Token};
+use crate::jwt::SigningKey;
 use crate::settings::Environment;
 use crate::{files, text};
 
@@ -16,7 +17,7 @@ const HOSTED_LIMIT: Duration = Duration::from_secs(6 * 3600);
 
 pub struct Job {
     pub address: Address,
-    pub token: Option<String>,
+    pub token: Option<Token>,
     environment: Environment,
 }
 
@@ -32,7 +33,8 @@ impl Job {
             // A fork's pipeline runs in the fork, but the merge request is the parent's.
             let project = environment.var("CI_MERGE_REQUEST_PROJECT_ID");
             let repository = project.map_or_else(|| required(environment, "CI_PROJECT_ID"), Ok)?.to_owned();
-            Address { kind: Kind::GitLab, api: url("CI_API_V4_URL")?, graphql: None, repository }
+            let authorities = environment.var("CI_SERVER_TLS_CA_FILE").map(str::to_owned);
+            Address { kind: Kind::GitLab, api: url("CI_API_V4_URL")?, graphql: None, repository, authorities }
         } else if set("GITHUB_EVENT_NAME") {
             let api = url("GITHUB_API_URL")?;
             let gitea = set("GITEA_ACTIONS") || set("FORGEJO_ACTIONS") || api.path().contains("/api/v1");
@@ -41,13 +43,12 @@ impl Job {
                 graphql: url("GITHUB_GRAPHQL_URL").ok().filter(|graphql| graphql.origin() == api.origin()),
                 api,
                 repository: required(environment, "GITHUB_REPOSITORY")?.to_owned(),
+                authorities: None,
             }
         } else {
             return Err(Error::NotInCi);
         };
-        let token =
-            environment.var("NIGHTCREW_FORGE_TOKEN").or(environment.var(address.kind.token_variable()));
-        Ok(Self { address, token: token.map(|it| it.trim().to_owned()), environment: environment.clone() })
+        Ok(Self { token: token(environment, &address)?, address, environment: environment.clone() })
     }
 
     pub fn kind(&self) -> Kind {
@@ -121,6 +122,18 @@ impl Job {
     }
 }
 
+fn token(environment: &Environment, address: &Address) -> Result<Option<Token>, Error> {
+    const KEY: &str = "NIGHTCREW_APP_KEY";
+    // A fork's job has the id, which is no secret, without the key.
+    if let Some(key) = environment.var(KEY).filter(|_| address.kind == Kind::GitHub) {
+        let key = SigningKey::from_pem(key)
+            .map_err(|error| Error::Variable { name: KEY, problem: format!("is wrong: {error}") })?;
+        return Ok(Some(Token::of_app(required(environment, "NIGHTCREW_APP_ID")?, key, address)));
+    }
+    let token = environment.var("NIGHTCREW_FORGE_TOKEN").or(environment.var(address.kind.token_variable()));
+    Ok(token.map(|token| Token::Fixed(token.trim().to_owned())))
+}
+
 fn required<'a>(environment: &'a Environment, name: &'static str) -> Result<&'a str, Error> {
     environment.var(name).ok_or_else(|| Error::Variable { name, problem: "is not set".into() })
 }
@@ -144,7 +157,10 @@ pub mod tests {
     #[test]
     fn the_forge_and_its_token_come_from_the_variables() {
         let tokens = [("GITHUB_TOKEN", "hub"), ("GITLAB_TOKEN", "lab\n")];
-        let found = |job: Job| (job.kind(), job.token.unwrap_or_default());
+        let found = |job: Job| match job.token {
+            Some(Token::Fixed(token)) => (job.address.kind, token),
+            _ => panic!("no fixed token"),
+        };
         assert_eq!(found(job(GITHUB, &tokens)), (Kind::GitHub, "hub".into()));
         assert_eq!(found(job(GITLAB, &tokens)), (Kind::GitLab, "lab".into()));
         let gitea = [("GITEA_ACTIONS", "true"), ("GITHUB_TOKEN", "job"), ("NIGHTCREW_FORGE_TOKEN", "own")];

@@ -28,6 +28,15 @@ pub enum Marker {
     /// A finding that a later review no longer made.
     #[display("fixed")]
     Fixed,
+    /// A reply to a thread, with the id of the last comment that it answers.
+    #[display("reply {_0}")]
+    Reply(u64),
+    /// The start of a repair of this head, with a random word that tells two jobs apart.
+    #[display("repair {_0} {_1}")]
+    Repair(Oid, String),
+    /// A mission's question, with a digest of it.
+    #[display("question {_0}")]
+    Question(String),
 }
 
 impl Marker {
@@ -42,6 +51,9 @@ impl Marker {
             ["proposal", change] => Self::Proposal(change.into()),
             ["finding", fingerprint, head] => Self::Finding(fingerprint.into(), head.parse().ok()?),
             ["fixed"] => Self::Fixed,
+            ["reply", id] => Self::Reply(id.parse().ok()?),
+            ["repair", head, job] => Self::Repair(head.parse().ok()?, job.into()),
+            ["question", digest] => Self::Question(digest.into()),
             _ => return None,
         })
     }

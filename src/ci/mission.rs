@@ -7,7 +7,21 @@ use crate::domain::Oid;
 use crate::domain::event::{Problem, StopKind};
 use crate::domain::state::State;
 use crate::hooks::Hooks;
+use crate::mission::commits::CommitStyle;
+use crate::settings::Settings;
 use crate::store::Change;
+use crate::text::digest;
+
+/// How a result is to be published. All of it comes from the trusted tree and the job.
+pub struct Policy<'a> {
+    pub settings: &'a Settings,
+    pub hooks: Hooks,
+    pub style: CommitStyle,
+    /// The issue that the pull request closes.
+    pub issue: Option<u64>,
+    /// Whether a result may be proposed in a pull request of its own.
+    pub may_propose: bool,
+}
 
 impl RepoClient<'_> {
     /// Why the mission should not run at all, since its result would have nowhere to go.
@@ -16,7 +30,7 @@ impl RepoClient<'_> {
             self.refuse_default(&target.onto).await?;
             return Ok(None);
         }
-        Ok(matches!(self.branch(target).await?, Branch::Taken).then(|| wording::taken(&target.name.branch())))
+        Ok(matches!(self.branch(target).await?, Branch::Taken).then(|| wording::taken(&target.branch)))
     }
 
     /// Declines a commit, such as a tag's, that would bring unreviewed work into the pull request.
@@ -54,7 +68,7 @@ impl RepoClient<'_> {
         if target.direct {
             self.probe_push(&target.onto, &target.start).await?;
         } else {
-            self.probe_push(&target.name.branch(), &target.start).await?;
+            self.probe_push(&target.branch, &target.start).await?;
             self.probe_pull_request(target).await?;
         }
         Ok(())
@@ -83,16 +97,16 @@ impl RepoClient<'_> {
         }
     }
 
-    /// The store must hold the result. `hooks` are the trusted tree's.
+    /// The store must hold the result.
     pub async fn publish_mission(
         &self,
         target: &Target,
         state: &State,
-        hooks: &Hooks,
+        policy: &Policy<'_>,
     ) -> Result<Published, Error> {
-        let mut published = self.deliver(target, state, hooks).await?;
+        let mut published = self.deliver(target, state, policy).await?;
         let marker = Marker::Mission(target.name.clone());
-        let is_described = published.pull.is_some() && published.branch == Some(target.name.branch());
+        let is_described = published.pull.is_some() && published.branch.as_ref() == Some(&target.branch);
         published.note += &wording::how_to_resume(self.job, target, state, published.pull);
         let text = wording::status(self.job, state, &published.note, is_described);
         self.post_status(target, &text).await?;
@@ -103,10 +117,19 @@ impl RepoClient<'_> {
             })
             .await?;
         }
+        // An edited comment notifies nobody.
+        if let Some(thread) = target.thread.or(published.pull)
+            && let Some(question) = wording::question(self.job, target, state)
+        {
+            let marker = Marker::Question(
+                digest(format!("{} {}", state.spec.id, state.questions.len()))[..16].to_owned(),
+            );
+            self.upsert_comment(thread, &marker, &question).await?;
+        }
         Ok(published)
     }
 
-    async fn deliver(&self, target: &Target, state: &State, hooks: &Hooks) -> Result<Published, Error> {
+    async fn deliver(&self, target: &Target, state: &State, policy: &Policy<'_>) -> Result<Published, Error> {
         let kind = state.stop.as_ref().map(|stop| stop.kind);
         match kind {
             Some(StopKind::Cancelled | StopKind::WithProblems(Problem::HookBlocked)) => {
@@ -125,20 +148,32 @@ impl RepoClient<'_> {
         let onto = self.tip(&target.onto).await?;
         let since = self.fork_point(&onto, state).await?;
         if self.store.tree_of(&since)? == self.store.tree_of(&state.head)? {
+            if target.direct && kind == Some(StopKind::Finished) {
+                self.answer_threads(target, state, None).await?;
+            }
             return Ok(Published::nothing("There is no change to propose."));
         }
-        self.check_paths(&since, &state.head, hooks).await?;
+        self.check_paths(&since, &state.head, &policy.hooks).await?;
         if !(target.direct && kind == Some(StopKind::Finished)) {
-            self.refuse_default(&target.name.branch()).await?;
-            return self.propose(target, state, &since).await;
+            if !policy.may_propose {
+                return Ok(Published::nothing("The repair did not succeed, so nothing was pushed."));
+            }
+            self.refuse_default(&target.branch).await?;
+            return self.propose(target, state, &since, policy).await;
         }
         self.refuse_default(&target.onto).await?;
-        if since != onto {
+        // An earlier job may have pushed this very result, and failed after that.
+        let pushed = if self.store.tree_of(&onto)? == self.store.tree_of(&state.head)? {
+            onto
+        } else if since == onto {
+            let commit = self.commit(state, &since, policy).await?;
+            self.push(&target.onto, &commit, Some(&onto)).await.map(|()| commit)?
+        } else {
             return Err(Error::BranchMoved(target.onto.clone()));
-        }
-        self.push(&target.onto, &state.head, Some(&onto)).await?;
-        let note = format!("Pushed {} to this branch.", state.head.short());
-        Ok(Published { branch: Some(target.onto.clone()), pull: target.thread, note, inline: Vec::new() })
+        };
+        self.answer_threads(target, state, Some(&pushed)).await?;
+        let note = format!("Pushed {} to this branch.", pushed.short());
+        Ok(Published { branch: Some(target.onto.clone()), pull: target.thread, ..Published::nothing(note) })
     }
 
     /// Where the result leaves the branch at `onto`. What lies below the state's base was not reviewed.

@@ -4,16 +4,20 @@
 //! been read from a folder that an agent wrote, so it supplies only commits, which are checked, and text, which
 //! is escaped.
 
+mod commits;
 mod context;
 pub mod event;
 mod findings;
+mod follow_up;
 mod job;
 mod marker;
 mod mission;
 mod name;
 mod proposal;
+mod repair;
 mod repo_client;
 mod review;
+mod reviewed;
 mod runner;
 mod target;
 mod wording;
@@ -22,6 +26,7 @@ use std::io;
 use std::path::PathBuf;
 
 pub use self::job::Job;
+pub use self::mission::Policy;
 pub use self::name::Name;
 pub use self::repo_client::RepoClient;
 pub use self::runner::{Level, Runner};
@@ -61,6 +66,13 @@ pub enum Error {
     Store(#[from] store::Error),
 }
 
+impl Error {
+    /// Whether publishing the same result again would fail in the same way.
+    pub fn is_final(&self) -> bool {
+        matches!(self, Self::Declined(_) | Self::BranchMoved(_) | Self::InvalidResult(_) | Self::NoBranch(_))
+    }
+}
+
 /// The outcome of publishing.
 #[derive(Debug, Default)]
 pub struct Published {
@@ -70,6 +82,8 @@ pub struct Published {
     pub inline: Vec<usize>,
     /// One sentence for the log, also when nothing was pushed.
     pub note: String,
+    /// What could not be done, and does not keep the result from being used.
+    pub warnings: Vec<String>,
 }
 
 impl Published {

@@ -3,7 +3,6 @@
 use crate::knowledge::slug;
 use crate::text::digest;
 
-const BRANCH_PREFIX: &str = "nightcrew/";
 const MAX_LENGTH: usize = 60;
 
 /// Words of letters and digits, joined by `-`: safe in a ref name and in a comment marker.
@@ -36,8 +35,9 @@ impl Name {
     }
 
     /// The mission that a branch belongs to.
-    pub fn of_branch(branch: &str) -> Option<Self> {
-        branch.strip_prefix(BRANCH_PREFIX).map(Self::new)
+    pub fn of_branch(branch: &str, prefix: &str) -> Option<Self> {
+        let name = branch.strip_prefix(prefix).or_else(|| branch.strip_prefix(&prefix.replace('/', "-")));
+        name.map(Self::new)
     }
 
     /// The pull request that this mission works on, if it is named after one.
@@ -48,10 +48,6 @@ impl Name {
     /// The issue that this mission works on, if it is named after one.
     pub fn issue(&self) -> Option<u64> {
         self.0.strip_prefix("issue-")?.parse().ok()
-    }
-
-    pub fn branch(&self) -> String {
-        format!("{BRANCH_PREFIX}{self}")
     }
 
     pub fn as_str(&self) -> &str {
@@ -67,8 +63,8 @@ mod tests {
 
     #[test]
     fn names_read_well() {
-        assert_eq!(Name::new(" Tidy  imports (v2).lock").branch(), "nightcrew/tidy-imports-v2-lock");
-        assert_eq!(Name::of_branch("nightcrew/pr-12").and_then(|name| name.pull()), Some(12));
+        assert_eq!(Name::new(" Tidy  imports (v2).lock").as_str(), "tidy-imports-v2-lock");
+        assert_eq!(Name::of_branch("nightcrew-pr-12", "nightcrew/").and_then(|name| name.pull()), Some(12));
         let goal = "Replace every use of the old logger with the new one";
         assert!(Name::of_goal(goal).as_str().starts_with("replace-every-use-of-the-old-logger-with-"));
         assert_ne!(Name::of_goal(goal), Name::of_goal(&format!("{goal} in src")));
@@ -79,9 +75,9 @@ mod tests {
         #[test]
         fn any_text_gives_a_branch_that_names_it_again(text in "(\\.\\.|-->|@\\{|/|.){0,90}") {
             let name = Name::new(&text);
-            let full = format!("refs/heads/{}", name.branch());
+            let full = format!("refs/heads/nightcrew/{name}");
             prop_assert!(git2::Reference::is_valid_name(&full));
-            prop_assert_eq!(Name::of_branch(&name.branch()), Some(name));
+            prop_assert_eq!(Name::of_branch(&full, "refs/heads/nightcrew/"), Some(name));
         }
     }
 }

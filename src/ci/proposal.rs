@@ -1,10 +1,11 @@
 //! Opens or updates the one pull request of a mission name, and never overwrites a person's commits.
 
 use super::marker::Marker;
-use super::{Error, Name, Published, RepoClient, Target, wording};
+use super::{Error, Name, Policy, Published, RepoClient, Target, wording};
 use crate::domain::Oid;
 use crate::domain::state::{Phase, State};
 use crate::forge::{self, ErrorKind, PullContent, PullState, PullSummary};
+use crate::settings::Settings;
 use crate::text::diff::{Diff, LineKind};
 use crate::text::digest;
 
@@ -18,12 +19,24 @@ pub enum Branch {
 
 impl RepoClient<'_> {
     pub(super) async fn branch(&self, target: &Target) -> Result<Branch, Error> {
-        let Some(tip) = self.fetch_branch(&target.name.branch()).await? else { return Ok(Branch::Absent) };
+        let Some(tip) = self.fetch_branch(&target.branch).await? else { return Ok(Branch::Absent) };
         let onto = self.tip(&target.onto).await?;
         let fork_point = self.merge_base(&onto, &tip).await?;
         let is_ours = self.store.is_truly_all_ours(&self.remote, &fork_point, &tip).await?
             && !self.has_requested_commits(target, &fork_point, &tip).await?;
-        Ok(if is_ours { Branch::Ours(tip) } else { Branch::Taken })
+        Ok(if is_ours || self.was_merged(target, &tip).await? { Branch::Ours(tip) } else { Branch::Taken })
+    }
+
+    /// Whether all that people added has been merged, which the history does not show after a squash.
+    async fn was_merged(&self, target: &Target, tip: &Oid) -> Result<bool, Error> {
+        let Ok(forge) = self.forge() else { return Ok(false) };
+        let latest = forge.pulls_from(&target.branch).await?.into_iter().next();
+        let Some(PullSummary { number, state: PullState::Merged, .. }) = latest else { return Ok(false) };
+        // Gitea's API names the branch's tip even after the merge, and GitLab deletes the ref after a time.
+        Ok(match self.store.remote_ref(&self.remote, &self.job.kind().pull_ref(number)).await? {
+            Some(merged) => merged == *tip,
+            None => forge.pull(number).await?.head == *tip,
+        })
     }
 
     /// Whether a person has had us add to the open pull request. That is their push, though the commits are ours.
@@ -41,7 +54,7 @@ impl RepoClient<'_> {
     }
 
     pub(super) async fn open_pull_of(&self, target: &Target) -> Result<Option<PullSummary>, Error> {
-        Ok(open(self.forge()?.pulls_from(&target.name.branch()).await?))
+        Ok(open(self.forge()?.pulls_from(&target.branch).await?))
     }
 
     /// Asks for a pull request from a branch to itself. Every forge checks the right before it declines that.
@@ -66,8 +79,9 @@ impl RepoClient<'_> {
         target: &Target,
         state: &State,
         since: &Oid,
+        policy: &Policy<'_>,
     ) -> Result<Published, Error> {
-        let (forge, branch) = (self.forge()?, target.name.branch());
+        let (forge, branch) = (self.forge()?, target.branch.clone());
         let marker = Marker::Proposal(self.change_digest(since, &state.head).await?);
         let earlier = forge.pulls_from(&branch).await?;
         let is_rejected = |pull: &&PullSummary| {
@@ -79,16 +93,22 @@ impl RepoClient<'_> {
                 closed.url
             )));
         }
-        match self.branch(target).await? {
+        let lease = match self.branch(target).await? {
             Branch::Taken => return Ok(Published::nothing(wording::taken(&branch))),
-            Branch::Absent => self.push(&branch, &state.head, None).await?,
+            Branch::Absent => None,
+            Branch::Ours(tip) => Some(tip),
+        };
+        let head = match lease {
             // Pushing the same files on the same base would only run the project's CI again.
-            Branch::Ours(tip) if self.is_same(&tip, &state.head, since)? => {}
-            Branch::Ours(tip) => self.push(&branch, &state.head, Some(&tip)).await?,
-        }
+            Some(tip) if self.is_same(&tip, &state.head, since)? => tip,
+            lease => {
+                let commit = self.commit(state, since, policy).await?;
+                self.push(&branch, &commit, lease.as_ref()).await.map(|()| commit)?
+            }
+        };
 
-        let title = wording::title(&target.name, state);
-        let body = marker.on(&wording::description(self.job, &target.name, state));
+        let title = wording::title(state);
+        let body = marker.on(&wording::description(self.job, policy.issue, state));
         let draft = state.phase() != Phase::Finished;
         let proposal = PullContent { branch: &branch, base: &target.onto, title: &title, body: &body, draft };
         let pull = forge::create_once(async || match open(forge.pulls_from(&branch).await?) {
@@ -97,7 +117,24 @@ impl RepoClient<'_> {
         })
         .await?;
         let note = format!("The change is in {}{}.", if draft { "the draft " } else { "" }, pull.url);
-        Ok(Published { branch: Some(branch), pull: Some(pull.number), note, inline: Vec::new() })
+        let mut warnings = Vec::from_iter(self.set_review_status(&head, state).await);
+        // What a person has taken off again stays off.
+        let Settings { labels, reviewers, .. } = policy.settings;
+        let is_new = open(earlier).is_none();
+        if is_new
+            && !labels.is_empty()
+            && let Err(error) = forge::create_once(async || forge.add_labels(pull.number, labels).await).await
+        {
+            warnings.push(format!("the labels were not added: {error}"));
+        }
+        if is_new
+            && !reviewers.is_empty()
+            && let Err(error) =
+                forge::create_once(async || forge.request_reviews(pull.number, reviewers).await).await
+        {
+            warnings.push(format!("the reviewers were not asked: {error}"));
+        }
+        Ok(Published { branch: Some(branch), pull: Some(pull.number), warnings, ..Published::nothing(note) })
     }
 
     fn is_same(&self, tip: &Oid, result: &Oid, base: &Oid) -> Result<bool, Error> {

@@ -1,12 +1,14 @@
 //! A job's access to its repository, through the forge's API and through git.
 
+use async_trait::async_trait;
+
 use super::event::{FORK_NOTICE, Place, Request};
 use super::marker::Marker;
 use super::{Error, Job};
 use crate::checkpoint::RemoteCheckpoints;
 use crate::domain::Oid;
-use crate::forge::{self, ErrorKind, Forge, Kind};
-use crate::store::{self, Checkout, Push, Remote, Store};
+use crate::forge::{self, ErrorKind, Forge, Kind, Token};
+use crate::store::{self, Checkout, Password, Push, Remote, Store};
 
 pub struct RepoClient<'a> {
     pub job: &'a Job,
@@ -16,24 +18,28 @@ pub struct RepoClient<'a> {
     forge: Option<Box<dyn Forge>>,
 }
 
+#[async_trait(?Send)]
+impl Password for Token {
+    async fn current(&self) -> Result<String, store::Error> {
+        self.value().await.map_err(|error| store::Error::Login(error.to_string()))
+    }
+}
+
 impl<'a> RepoClient<'a> {
     pub fn open(job: &'a Job, checkout: &Checkout, store: Store) -> Result<Self, Error> {
-        let forge = job.token.as_deref().map(|token| forge::connect(&job.address, token)).transpose()?;
+        let forge = job.token.clone().map(|token| forge::connect(&job.address, token)).transpose()?;
         Ok(Self { job, store, remote: Self::remote_of(job, checkout)?, forge })
     }
 
     /// The repository that the job belongs to, with the job's token.
     pub fn remote_of(job: &Job, checkout: &Checkout) -> Result<Remote, Error> {
-        let user = job.kind().git_user();
-        Ok(match (checkout.remote().filter(|remote| !job.is_foreign(remote.url())), &job.token) {
-            (Some(remote), Some(token)) => remote.logging_in(user, token),
-            (Some(remote), None) => remote,
-            (None, token) => Remote::with_token(
-                &job.clone_url().ok_or(Error::NoRemote)?,
-                user,
-                token.as_deref().unwrap_or_default(),
-            ),
-        })
+        let remote = checkout.remote().filter(|remote| !job.is_foreign(remote.url()));
+        let remote = remote.or_else(|| Some(Remote::at(&job.clone_url()?))).ok_or(Error::NoRemote)?;
+        let remote = job.address.authorities.iter().fold(remote, |remote, file| remote.trusting(file));
+        Ok(job
+            .token
+            .iter()
+            .fold(remote, |remote, token| remote.logging_in(job.kind().git_user(), token.clone())))
     }
 
     pub fn forge(&self) -> Result<&dyn Forge, Error> {
@@ -103,7 +109,8 @@ impl<'a> RepoClient<'a> {
 
     pub(super) async fn fetch_branch(&self, branch: &str) -> Result<Option<Oid>, Error> {
         let name = format!("refs/heads/{branch}");
-        Ok(self.store.fetch(&self.remote, &name).await?)
+        let Some(tip) = self.store.remote_ref(&self.remote, &name).await? else { return Ok(None) };
+        self.fetch_commit(&tip).await.map(|()| Some(tip))
     }
 
     pub(super) async fn tip(&self, branch: &str) -> Result<Oid, Error> {
@@ -111,10 +118,7 @@ impl<'a> RepoClient<'a> {
     }
 
     pub(super) async fn fetch_commit(&self, commit: &Oid) -> Result<(), Error> {
-        if !self.store.has(commit) {
-            self.store.fetch(&self.remote, commit.as_str()).await?;
-        }
-        Ok(())
+        Ok(self.store.fetch_commit(&self.remote, commit).await?)
     }
 
     /// Both commits must be on the remote.
@@ -146,12 +150,15 @@ impl<'a> RepoClient<'a> {
         probed.map_err(|error| self.push_error(branch, error))
     }
 
-    fn push_error(&self, branch: &str, error: store::Error) -> Error {
+    pub(super) fn push_error(&self, branch: &str, error: store::Error) -> Error {
         let store::Error::Refused(said) = error else { return error.into() };
         let remedy = match self.job.kind() {
             Kind::GitHub if said.contains("workflow") => {
                 "A job's own token may not change .github/workflows: set NIGHTCREW_FORGE_TOKEN to an App's token \
                  with the `workflows` permission"
+            }
+            _ if ["signature", "unverified", "unsigned"].iter().any(|word| said.contains(word)) => {
+                "The branch takes only signed commits: set NIGHTCREW_SIGNING_KEY or, on GitHub, `signed-commits`"
             }
             Kind::GitHub => "Give the job `contents: write`, and see that no rule protects the branch",
             Kind::GitLab => {

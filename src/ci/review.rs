@@ -2,13 +2,15 @@
 
 use super::findings::{anchor, fingerprint, pair};
 use super::marker::Marker;
-use super::{Error, Published, RepoClient, wording};
+use super::{Error, Published, RepoClient, reviewed, wording};
 use crate::domain::Oid;
-use crate::domain::finding::Finding;
+use crate::domain::finding::{EarlierReview, Finding};
 use crate::domain::spec::Assignment;
-use crate::domain::state::State;
-use crate::forge::{self, ErrorKind, Forge, LineComment, Pull, Thread};
+use crate::domain::state::{Phase, State};
+use crate::forge::{self, CommitStatus, ErrorKind, Forge, LineComment, Pull, Thread};
+use crate::report;
 use crate::text::diff::Diff;
+use crate::text::one_line;
 
 /// More on one push would be too many to read. The most severe go inline, and the rest into the summary.
 const MAX_LINE_COMMENTS: usize = 30;
@@ -31,8 +33,64 @@ impl RepoClient<'_> {
     }
 
     async fn set_review_banner(&self, pull: &Pull, line: &str) -> Result<(), Error> {
-        self.update_comment(pull.number, &Marker::Review, |summary| Some(wording::with_banner(line, summary)))
-            .await
+        let now = self.forge()?.pull(pull.number).await?;
+        self.update_summary(&now, &pull.head, |summary| wording::with_banner(line, summary)).await
+    }
+
+    /// Rewrites the summary for the review of `head`, unless a later head's review has written it.
+    async fn update_summary(
+        &self,
+        now: &Pull,
+        head: &Oid,
+        write: impl Fn(Option<&str>) -> String,
+    ) -> Result<(), Error> {
+        let is_older = |other: &Oid| self.store.is_ancestor(other, head).unwrap_or(false);
+        let update = |summary: Option<&str>| match summary {
+            Some(summary)
+                if now.head != *head && reviewed::head(summary).is_some_and(|other| !is_older(&other)) =>
+            {
+                summary
+                    .starts_with(&wording::working(self.job))
+                    .then(|| wording::without_banner(summary).to_owned())
+            }
+            summary => Some(write(summary)),
+        };
+        self.update_comment(now.number, &Marker::Review, update).await
+    }
+
+    /// The last review, if commits have only been added since and `base` is still their merge base.
+    pub async fn earlier_review(&self, pull: &Pull, base: &Oid) -> Result<Option<EarlierReview>, Error> {
+        let Ok(forge) = self.forge() else { return Ok(None) };
+        let mut comments = forge.comments(pull.number).await?.into_iter();
+        let summary = comments.find(|comment| Marker::of(comment) == Some(Marker::Review));
+        let leads_to =
+            |one: &Oid, other: &Oid| one != other && self.store.is_ancestor(one, other).unwrap_or(false);
+        let review = summary.and_then(|summary| reviewed::review(&summary.body));
+        Ok(review.filter(|review| leads_to(base, &review.head) && leads_to(&review.head, &pull.head)))
+    }
+
+    /// Returns a warning if the status could not be set.
+    pub(super) async fn set_review_status(&self, head: &Oid, state: &State) -> Option<String> {
+        let status = CommitStatus {
+            passed: state.phase() == Phase::Finished,
+            description: one_line(&report::headline(state).replace(|c: char| c.len_utf8() > 3, ""), 130),
+            link: self.job.page(),
+        };
+        let error = self.forge().ok()?.set_status(head, &status).await.err()?;
+        Some(match error.kind {
+            ErrorKind::Forbidden | ErrorKind::NotFound => {
+                "no commit status was set; on GitHub, give the job `statuses: write`".into()
+            }
+            _ => format!("no commit status was set: {error}"),
+        })
+    }
+
+    /// A pull request enters the merge queue only with its required checks passed, so it is not paid for again.
+    pub async fn pass_merge_group(&self, commit: &Oid) -> Result<String, Error> {
+        let description = "Each pull request was reviewed before it entered the queue.".to_owned();
+        let status = CommitStatus { passed: true, description, link: self.job.page() };
+        self.forge()?.set_status(commit, &status).await?;
+        Ok(status.description)
     }
 
     /// `trusted` is the tip of the pull request's base.
@@ -53,20 +111,23 @@ impl RepoClient<'_> {
             let note = format!("The review of {} did not finish.", pull.url);
             return Ok(Published { pull: Some(pull.number), ..Published::nothing(note) });
         }
+        // The pull request may have been pushed to while the review ran.
+        let (asked, pull) = (&pull.head, &self.forge()?.pull(pull.number).await?);
         let inline = match &state.verdict {
             Some(verdict) if *head == pull.head => {
                 self.post_findings(pull, trusted, &verdict.findings).await?
             }
             _ => Vec::new(),
         };
-        self.upsert_comment(
-            pull.number,
-            &Marker::Review,
-            &wording::review(self.job, pull, head, state, &inline),
-        )
-        .await?;
+        // The state may come from another job, so it speaks for no commit but the event's.
+        let is_asked = head == asked;
+        let hidden = reviewed::line(head, state.verdict.as_ref().filter(|_| is_asked));
+        self.update_summary(pull, head, |_| wording::review(self.job, pull, head, state, &inline, &hidden))
+            .await?;
+        let warnings =
+            if is_asked { Vec::from_iter(self.set_review_status(head, state).await) } else { Vec::new() };
         let note = format!("The review is in {}.", pull.url);
-        Ok(Published { branch: None, pull: Some(pull.number), inline, note })
+        Ok(Published { branch: None, pull: Some(pull.number), inline, note, warnings })
     }
 
     /// Returns the indices of the findings that now have a line comment, whichever review put them there.
@@ -92,7 +153,8 @@ impl RepoClient<'_> {
             if old.head != pull.head && !paired.contains(&Some(index)) {
                 let body =
                     Marker::Fixed.on(&wording::fixed(&pull.head, Marker::strip(&old.thread.first.body)));
-                forge.close_thread(pull.number, &old.thread, &body).await?;
+                forge.edit_thread(pull.number, &old.thread, &body).await?;
+                forge.resolve(pull.number, &old.thread).await?;
             }
         }
 

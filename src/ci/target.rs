@@ -21,6 +21,8 @@ pub(super) enum Subject {
 
 pub struct Target {
     pub name: Name,
+    /// The branch that the result is proposed from.
+    pub(super) branch: String,
     /// The commit that the mission starts from.
     pub start: Oid,
     /// The issue or pull request that is told how the mission goes.
@@ -37,6 +39,19 @@ impl CiRevisions {
             Subject::Pull(pull) => Some(pull),
             _ => None,
         }
+    }
+
+    /// The issue on which the request was made.
+    pub fn issue(&self) -> Option<u64> {
+        match self.subject {
+            Subject::Issue { number, .. } => Some(number),
+            _ => None,
+        }
+    }
+
+    /// Whether this is a run on a mission's branch, which our own push may have started.
+    pub fn is_on_own_branch(&self, prefix: &str) -> bool {
+        matches!(&self.subject, Subject::Branch(branch) if Name::of_branch(branch, prefix).is_some())
     }
 
     /// The goal of an issue that was given none.
@@ -82,17 +97,31 @@ impl RepoClient<'_> {
     }
 
     /// `given` is the name of the job's own goal or mission file, which serves where there is no thread.
-    pub async fn target(&self, revisions: &CiRevisions, ask: &Ask, given: Name) -> Result<Target, Error> {
+    pub async fn target(
+        &self,
+        revisions: &CiRevisions,
+        ask: &Ask,
+        given: Name,
+        prefix: &str,
+    ) -> Result<Target, Error> {
         let name = match (ask, &revisions.subject) {
             (Ask::Resume { name: Some(name), .. }, _) => name.clone(),
             (_, Subject::Branch(branch)) if self.is_default(branch).await? => given,
             (_, Subject::Branch(branch)) => given.on(branch),
             (_, Subject::Issue { number, .. }) => Name::of_issue(*number),
-            (Ask::Mission { .. }, Subject::Pull(pull)) => Name::of_pull(pull.number),
-            (_, Subject::Pull(pull)) => self.latest_mission(pull).await?,
+            (Ask::Mission { .. } | Ask::Revise { .. } | Ask::Repair, Subject::Pull(pull)) => {
+                Name::of_pull(pull.number)
+            }
+            (_, Subject::Pull(pull)) => self.latest_mission(pull, prefix).await?,
         };
         let (start, thread, onto, direct) = match &revisions.subject {
-            Subject::Branch(branch) => (&revisions.trusted, name.issue(), branch, false),
+            // Only a mission that is resumed by its name can have begun on an issue.
+            Subject::Branch(branch) => (
+                &revisions.trusted,
+                name.issue().filter(|_| matches!(ask, Ask::Resume { .. })),
+                branch,
+                false,
+            ),
             Subject::Issue { number, branch, .. } => (&revisions.trusted, Some(*number), branch, false),
             Subject::Pull(pull) if pull.fork => {
                 return Err(Error::Declined(
@@ -105,7 +134,13 @@ impl RepoClient<'_> {
             }
             Subject::Pull(pull) => (&revisions.trusted, Some(pull.number), &pull.base_branch, false),
         };
-        Ok(Target { name, start: start.clone(), thread, onto: onto.clone(), direct })
+        // Git cannot have both a branch `a` and a branch `a/b`.
+        let folder = format!("refs/heads/{}", prefix.split('/').next().unwrap_or_default());
+        let is_blocked =
+            prefix.contains('/') && self.store.remote_ref(&self.remote, &folder).await?.is_some();
+        let branch =
+            format!("{}{name}", if is_blocked { prefix.replace('/', "-") } else { prefix.to_owned() });
+        Ok(Target { name, branch, start: start.clone(), thread, onto: onto.clone(), direct })
     }
 
     /// A job without a token cannot ask, but GitLab tells it.
@@ -117,12 +152,14 @@ impl RepoClient<'_> {
     }
 
     /// On one of our own pull requests, that is either the mission that opened it or one that was started on it.
-    async fn latest_mission(&self, pull: &Pull) -> Result<Name, Error> {
+    async fn latest_mission(&self, pull: &Pull, prefix: &str) -> Result<Name, Error> {
         let comments = self.forge()?.comments(pull.number).await?;
         let noted = comments.iter().find_map(|comment| match Marker::of(comment)? {
             Marker::Mission(name) => Some(name),
             _ => None,
         });
-        Ok(noted.or_else(|| Name::of_branch(&pull.head_branch)).unwrap_or_else(|| Name::of_pull(pull.number)))
+        Ok(noted
+            .or_else(|| Name::of_branch(&pull.head_branch, prefix))
+            .unwrap_or_else(|| Name::of_pull(pull.number)))
     }
 }

@@ -1,16 +1,20 @@
 //! What we write on a forge around the report. Text from a state is escaped here or by `report`.
 
-use super::{Job, Name, Target};
+use super::{Job, Target};
 use crate::domain::Oid;
 use crate::domain::event::{Pause, StopKind};
 use crate::domain::finding::Finding;
 use crate::domain::state::State;
 use crate::forge::{Kind, LineComment, Pull};
+use crate::mission::commits;
 use crate::report::{self, Layout};
-use crate::text::one_line;
+use crate::text::escape::markdown;
+use crate::text::{clip, one_line};
 
 /// Kept free for a marker, and for a line that is put above the text later.
 const MARGIN: usize = 1_000;
+const DESCRIPTION_BYTES: usize = 10_000;
+const GOAL_BYTES: usize = 3_000;
 /// Starts a line above the summary, which stays until the next summary replaces both.
 const BANNER: &str = "> **nightcrew** ";
 
@@ -30,9 +34,12 @@ pub fn unreviewed(job: &Job, head: &Oid, state: &State) -> String {
 
 /// `line` above the last review's summary, in place of any earlier such line.
 pub fn with_banner(line: &str, summary: Option<&str>) -> String {
-    let summary = summary.unwrap_or_default();
+    format!("{line}\n\n{}", without_banner(summary.unwrap_or_default()))
+}
+
+pub fn without_banner(summary: &str) -> &str {
     let below = summary.split_once('\n').map_or("", |(_, below)| below);
-    format!("{line}\n\n{}", if summary.starts_with(BANNER) { below.trim_start() } else { summary })
+    if summary.starts_with(BANNER) { below.trim_start() } else { summary }
 }
 
 pub fn taken(branch: &str) -> String {
@@ -41,12 +48,11 @@ pub fn taken(branch: &str) -> String {
     )
 }
 
-pub fn review(job: &Job, pull: &Pull, head: &Oid, state: &State, inline: &[usize]) -> String {
-    let mut footer = format!("Reviewed at {}.", head.short());
-    if *head != pull.head {
-        footer += " The pull request has changed since.";
-    }
-    report_with_footer(state, inline, &(footer + &link(job)))
+/// `hidden` becomes the last line.
+pub fn review(job: &Job, pull: &Pull, head: &Oid, state: &State, inline: &[usize], hidden: &str) -> String {
+    let changed = if *head == pull.head { "" } else { " The pull request has changed since." };
+    let footer = format!("Reviewed at {}.{changed}{}\n\n{hidden}", head.short(), link(job));
+    around_report("", state, inline, &footer)
 }
 
 /// A suggestion replaces the comment's lines, so it is offered only where those are the finding's.
@@ -63,16 +69,50 @@ pub fn fixed(head: &Oid, finding: &str) -> String {
 }
 
 /// A title is not Markdown, but GitLab notifies those whom it mentions.
-pub fn title(name: &Name, state: &State) -> String {
-    let goal = state.spec.goal.trim().lines().next().unwrap_or(name.as_str());
-    one_line(&goal.replace('@', "@\u{200b}"), 100)
+pub fn title(state: &State) -> String {
+    one_line(&commits::title(state).replace('@', "@\u{200b}"), 200)
 }
 
-pub fn description(job: &Job, name: &Name, state: &State) -> String {
-    let closes = name.issue().map(|number| format!("Closes #{number}.\n\n")).unwrap_or_default();
-    let notice =
-        "nightcrew updates this pull request when the mission runs again, unless you have pushed to it.";
-    report_with_footer(state, &[], &format!("{closes}{notice}{}", link(job)))
+/// The agents' description stands first, and the evidence below it is the runner's own.
+pub fn description(job: &Job, issue: Option<u64>, state: &State) -> String {
+    let described =
+        state.description().description.map(|text| markdown::prose(&clip(&text, DESCRIPTION_BYTES)));
+    let closes = issue.map(|number| format!("Closes #{number}.\n\n")).unwrap_or_default();
+    let header = described.map(|text| format!("{}\n\n{closes}---\n\n", text.trim()));
+    let goal = markdown::fence("text", &clip(state.spec.goal.trim(), GOAL_BYTES));
+    let how = match job.kind() {
+        Kind::GitLab => "To have it changed, comment on lines and run the job `nightcrew-revise`.",
+        Kind::GitHub | Kind::Gitea => {
+            "To have it changed, request changes in a review or comment `/nightcrew revise`."
+        }
+    };
+    let footer = format!(
+        "<details><summary>The goal</summary>\n\n{goal}\n\n</details>\n\n{}{how} nightcrew updates this pull request when \
+         the mission runs again, unless you have pushed to it.{}",
+        if header.is_none() { &closes } else { "" },
+        link(job)
+    );
+    around_report(&header.unwrap_or_default(), state, &[], &footer)
+}
+
+/// The open questions of a mission that waits for their answer.
+pub fn question(job: &Job, target: &Target, state: &State) -> Option<String> {
+    let asked: Vec<_> =
+        state.open_questions().map(|it| markdown::prose(&clip(&it.text, GOAL_BYTES))).collect();
+    let text = || {
+        format!("**nightcrew has a question.**\n\n{}\n\n{}", asked.join("\n\n"), how_to_answer(job, target))
+    };
+    (!asked.is_empty()).then(text)
+}
+
+fn how_to_answer(job: &Job, target: &Target) -> String {
+    match job.kind() {
+        Kind::GitLab => format!(
+            "To answer, run a pipeline with `NIGHTCREW_RESUME={}` and the answer in `NIGHTCREW_MESSAGE`.",
+            target.name
+        ),
+        Kind::GitHub | Kind::Gitea => "To answer, comment `/nightcrew` and then your answer.".into(),
+    }
 }
 
 /// A mission's status. The report is left out where a pull request's description has it.
@@ -81,7 +121,7 @@ pub fn status(job: &Job, state: &State, note: &str, is_described: bool) -> Strin
     if is_described {
         format!("**{}**\n\n{footer}", report::headline(state))
     } else {
-        report_with_footer(state, &[], &footer)
+        around_report("", state, &[], &footer)
     }
 }
 
@@ -90,6 +130,9 @@ pub fn how_to_resume(job: &Job, target: &Target, state: &State, pull: Option<u64
     let Some(StopKind::Paused(reason)) = state.stop.as_ref().map(|stop| stop.kind) else {
         return String::new();
     };
+    if reason == Pause::Question {
+        return format!(" {}", how_to_answer(job, target));
+    }
     // Always named, since the job that resumes may belong to a workflow with smaller ones. Either may have run out.
     let factor = if reason == Pause::Budget { 2.0 } else { 1.0 };
     let [budget, task_budget] = [state.options.budget, state.options.task_budget]
@@ -111,15 +154,13 @@ pub fn how_to_resume(job: &Job, target: &Target, state: &State, pull: Option<u64
     format!(" Paused ({reason}) with {} spent. To continue, {how}.", state.spent)
 }
 
-fn report_with_footer(state: &State, inline: &[usize], footer: &str) -> String {
-    let limit = Kind::BODY_LIMIT.saturating_sub(MARGIN + footer.len());
-    format!(
-        "{}\n\n{footer}",
-        report::markdown(state, &Layout { limit, inline, ..Layout::default() }).trim_end()
-    )
+fn around_report(header: &str, state: &State, inline: &[usize], footer: &str) -> String {
+    let limit = Kind::BODY_LIMIT.saturating_sub(MARGIN + header.len() + footer.len());
+    let layout = Layout { limit, inline, is_described: !header.is_empty(), ..Layout::default() };
+    format!("{header}{}\n\n{footer}", report::markdown(state, &layout).trim_end())
 }
 
-fn link(job: &Job) -> String {
+pub fn link(job: &Job) -> String {
     job.page().map(|page| format!(" [Log and files](<{page}>)")).unwrap_or_default()
 }
 

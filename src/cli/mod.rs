@@ -66,6 +66,8 @@ const EVERYWHERE: &str = "Options of every command";
 enum Command {
     /// Run a mission from the working copy as it is; never pushes or posts
     Run(run::Run),
+    /// Build on a mission's result, with its goal and what should be different
+    Revise(run::Revise),
     /// Test, measure and review an existing change
     Review(run::Review),
     /// Do what the CI's event asks for, and publish the result
@@ -76,6 +78,12 @@ enum Command {
     Resume(run::Resume),
     /// Do one job's share of a mission that stopped after its plan
     Work(run::Work),
+    /// List this repository's missions, the latest first
+    List,
+    /// Show what a mission's agents did
+    Log(MissionArg),
+    /// Show a mission's change
+    Diff(MissionArg),
     /// Show where a mission stands
     Status {
         #[command(flatten)]
@@ -88,6 +96,9 @@ enum Command {
     Approve {
         #[command(flatten)]
         mission: MissionArg,
+        /// Also commit it on the current branch, without your own uncommitted work
+        #[arg(long)]
+        commit: bool,
         #[command(flatten)]
         flags: SettingFlags,
     },
@@ -138,7 +149,13 @@ impl Command {
             Self::Resume(args) => args.run(app, output).await,
             Self::Work(args) => args.run(app, output).await,
             Self::Status { mission, follow } => manage::status(mission, follow, app, output).await,
-            Self::Approve { mission, flags } => manage::approve(mission, &flags, app, output).await,
+            Self::Revise(args) => args.run(app, output).await,
+            Self::List => manage::list(app, output),
+            Self::Log(mission) => manage::log(mission, app, output),
+            Self::Diff(mission) => manage::diff(mission, app, output).await,
+            Self::Approve { mission, commit, flags } => {
+                manage::approve(mission, commit, &flags, app, output).await
+            }
             Self::Cancel(mission) => manage::cancel(mission, app, output).await,
             Self::Discard(mission) => manage::discard(mission, app, output).await,
             Self::Replay(args) => args.run(app, output).await,

@@ -3,7 +3,7 @@
 //! Whatever is printed may quote a repository or a model, so none of it can drive the terminal or the CI.
 
 use std::fmt::Display;
-use std::io::{self, ErrorKind, Write};
+use std::io::{self, ErrorKind, IsTerminal, Write};
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use serde::Serialize;
@@ -11,7 +11,7 @@ use serde_json::json;
 
 use super::{Exit, Outcome};
 use crate::app::{Error, Frontend, Progress};
-use crate::console::Console;
+use crate::console::{self, Console};
 use crate::settings::Environment;
 use crate::text::{self, escape};
 
@@ -31,22 +31,38 @@ impl Output {
 
     /// Prints the command's result: `value` under `--json`, and else `text`.
     pub fn print(self, value: &impl Serialize, text: impl Display) -> Outcome {
-        let unwritten =
-            |error: &dyn Display| Error::could_not_run(format!("cannot write the result: {error}"));
         let result = match self {
             Self::Text => escape::log(&text.to_string()),
             Self::Json => {
-                let json = serde_json::to_string_pretty(value).map_err(|error| unwritten(&error))?;
+                let json = serde_json::to_string_pretty(value).map_err(unwritten)?;
                 // The same value, in a spelling that no CI runner takes for a command.
                 json.replace("##[", "##\\u005b")
             }
         };
-        ANSWERED.store(true, Ordering::Relaxed);
-        match write_lines(io::stdout(), &result) {
-            // The reader has seen enough, as with `| head`.
-            Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(Exit::Success),
-            written => written.map(|()| Exit::Success).map_err(|error| unwritten(&error)),
+        answer(result.as_bytes())
+    }
+
+    /// As [`print`](Self::print), for Markdown. A terminal gets it rendered.
+    pub fn print_markdown(
+        self,
+        value: &impl Serialize,
+        markdown: &str,
+        environment: &Environment,
+    ) -> Outcome {
+        if self == Self::Json || !io::stdout().is_terminal() || environment.var("CI").is_some() {
+            return self.print(value, markdown);
         }
+        let is_styled = environment.var("NO_COLOR").is_none() && environment.var("TERM") != Some("dumb");
+        answer(console::render(markdown, is_styled).as_bytes())
+    }
+
+    /// A pipe gets the very bytes, so that `git apply` can read them.
+    pub fn print_patch(self, patch: &[u8], environment: &Environment) -> Outcome {
+        let text = String::from_utf8_lossy(patch);
+        if self == Self::Json || io::stdout().is_terminal() || environment.var("CI").is_some() {
+            return self.print(&json!({"patch": text}), &text);
+        }
+        answer(patch)
     }
 
     pub(super) fn fail(self, failure: &Error) -> Exit {
@@ -67,7 +83,7 @@ impl Output {
 impl Frontend for Output {
     fn note(&self, message: &dyn Display) {
         // With stderr gone there is nowhere left to complain.
-        let _ = write_lines(io::stderr(), &escape::log(&message.to_string()));
+        let _ = write_lines(io::stderr(), escape::log(&message.to_string()).as_bytes());
     }
 
     fn progress(&self, environment: &Environment) -> Progress {
@@ -83,17 +99,24 @@ impl Frontend for Output {
 /// Rows in aligned columns, each cell on one line.
 pub fn table<const N: usize>(rows: impl IntoIterator<Item = [String; N]>) -> String {
     let rows: Vec<_> = rows.into_iter().map(|row| row.map(|cell| text::one_line(&cell, 200))).collect();
-    let widths: [usize; N] =
-        std::array::from_fn(|column| rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0));
-    let line = |row: &[String; N]| {
-        let cells: String = row.iter().zip(widths).map(|(cell, width)| format!("{cell:width$}  ")).collect();
-        format!("{}\n", cells.trim_end())
-    };
-    rows.iter().map(line).collect()
+    console::columns(&rows)
 }
 
-fn write_lines(mut stream: impl Write, text: &str) -> io::Result<()> {
-    let ending = if text.is_empty() || text.ends_with('\n') { "" } else { "\n" };
-    write!(stream, "{text}{ending}")?;
+fn answer(result: &[u8]) -> Outcome {
+    ANSWERED.store(true, Ordering::Relaxed);
+    match write_lines(io::stdout(), result) {
+        // The reader has seen enough, as with `| head`.
+        Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(Exit::Success),
+        written => written.map(|()| Exit::Success).map_err(unwritten),
+    }
+}
+
+fn unwritten(error: impl Display) -> Error {
+    Error::could_not_run(format!("cannot write the result: {error}"))
+}
+
+fn write_lines(mut stream: impl Write, text: &[u8]) -> io::Result<()> {
+    let ending = if text.is_empty() || text.ends_with(b"\n") { "" } else { "\n" };
+    stream.write_all(&[text, ending.as_bytes()].concat())?;
     stream.flush()
 }

@@ -42,6 +42,11 @@ pub fn line(entry: &Entry, state: &State) -> Option<String> {
             runner(format!("flagged {}", count(evidence.flags.len(), "test change")))
         }
         Event::Applied { .. } => runner("applied the result to the working copy".to_owned()),
+        Event::Asked { session, question } => (session.agent.to_string(), format!("asks: {question}")),
+        Event::Answered { text } => runner(format!("the answer is: {text}")),
+        Event::Replanned { plan } => {
+            runner(format!("the edited plan has {}", count(plan.tasks.tasks().len(), "task")))
+        }
         Event::Discarded => runner("discarded the result".to_owned()),
         Event::Stopped(stop) => runner(format!("{}, {} spent: {}", state.phase(), state.spent, stop.message)),
         Event::Rebased { base, .. } => {

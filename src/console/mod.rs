@@ -4,12 +4,15 @@
 
 mod lines;
 mod live;
+mod markdown;
 mod status;
 
 use std::io::{self, IsTerminal, Write};
 use std::mem;
 
+pub use self::lines::line;
 use self::live::LiveView;
+pub use self::markdown::{columns, render};
 pub use self::status::status;
 use crate::domain::event::{Entry, Event};
 use crate::domain::state::State;

@@ -6,13 +6,13 @@ use super::{AgentInput, paragraphs};
 use crate::domain::event::Verification;
 use crate::domain::graph::{Role, Task};
 use crate::domain::session::{Agent, Edits, FailedAttempt};
-use crate::domain::spec::RunOptions;
+use crate::domain::spec::{MissionKind, Origin, RunOptions};
 use crate::domain::state::{Progress, State};
 use crate::domain::test_report::{Gate, TestOutcome};
 use crate::settings::Team;
 use crate::text::escape::frame;
 use crate::text::{clip, some_of};
-use crate::tools::ending::Endings;
+use crate::tools::ending::{Endings, Extras};
 
 /// How many other tasks an agent is told of, so that briefings do not grow with the plan.
 const TASKS_SHOWN: usize = 30;
@@ -33,13 +33,15 @@ pub fn setup(state: &State, files: &[String]) -> AgentInput {
     AgentInput {
         role: Role::Setup,
         endings: Endings::Commands,
+        extras: Extras::default(),
         briefing,
         targets: Vec::new(),
         mentions: Vec::new(),
     }
 }
 
-pub fn lead(state: &State, team: Team, threshold: u32) -> AgentInput {
+/// `conventions` asks for a description of the change.
+pub fn lead(state: &State, team: Team, threshold: u32, conventions: &str) -> AgentInput {
     let (endings, choice) = match team {
         Team::Off => (Endings::Done, "There is no team for this mission: do the work yourself.".to_owned()),
         Team::Always => {
@@ -54,9 +56,17 @@ pub fn lead(state: &State, team: Team, threshold: u32) -> AgentInput {
             ),
         ),
     };
-    let briefing = compose(state, &Agent::Lead, [choice]);
+    let revises = state.spec.origin.revises.as_ref().map(|_| {
+        format!(
+            "Your worktree holds an earlier result, which `git diff {}` shows. Build on it.",
+            state.spec.base.short()
+        )
+    });
+    let closing =
+        if endings == Endings::Plan { String::new() } else { paragraphs([conventions, replies(state)]) };
+    let briefing = compose(state, &Agent::Lead, [revises.unwrap_or_default(), choice, closing]);
     let mentions = vec![state.spec.goal.clone()];
-    AgentInput { role: Role::Lead, endings, briefing, targets: Vec::new(), mentions }
+    AgentInput { role: Role::Lead, endings, extras: extras(state), briefing, targets: Vec::new(), mentions }
 }
 
 pub fn worker(state: &State, task: &Task) -> AgentInput {
@@ -75,7 +85,14 @@ pub fn worker(state: &State, task: &Task) -> AgentInput {
     ];
     let briefing = compose(state, &Agent::Task(task.id.clone()), parts);
     let mentions = vec![state.spec.goal.clone(), task.brief.clone()];
-    AgentInput { role: task.role, endings: Endings::Task, briefing, targets: task.files.clone(), mentions }
+    AgentInput {
+        role: task.role,
+        endings: Endings::Task,
+        extras: Extras::default(),
+        briefing,
+        targets: task.files.clone(),
+        mentions,
+    }
 }
 
 pub fn resolver(state: &State, task: &Task, paths: &[String]) -> AgentInput {
@@ -146,17 +163,65 @@ pub fn reviewer(state: &State, edits: Edits, changed: Vec<String>, material: &st
             vec![state.spec.goal.clone()],
         ),
     };
-    let briefing = compose(state, &Agent::Reviewer, [&work(state), material, instruction]);
-    AgentInput { role: Role::Reviewer, endings: Endings::Verdict, briefing, targets: changed, mentions }
+    let briefing = compose(state, &Agent::Reviewer, [&work(state), material, instruction, replies(state)]);
+    AgentInput {
+        role: Role::Reviewer,
+        endings: Endings::Verdict,
+        extras: extras(state),
+        briefing,
+        targets: changed,
+        mentions,
+    }
+}
+
+fn extras(state: &State) -> Extras {
+    let Origin { threads, earlier_review, .. } = &state.spec.origin;
+    Extras {
+        description: state.spec.kind() == MissionKind::Change,
+        replies: !threads.is_empty(),
+        withdrawn: earlier_review.is_some(),
+    }
+}
+
+fn replies(state: &State) -> &'static str {
+    if !extras(state).replies {
+        return "";
+    }
+    "In `replies`, answer each numbered review thread as you would a colleague: say in a sentence or two what changed, or \
+     why nothing did. Set `resolved` only where the result does what the thread asks."
+}
+
+fn answers(state: &State) -> String {
+    let answered = state.questions.iter().filter_map(|question| {
+        Some(format!(
+            "{}\n{}",
+            frame("question", "", &question.text),
+            frame("answer", "", question.answer.as_ref()?)
+        ))
+    });
+    section("The maintainers were asked, and their answers add to the goal:", &paragraphs(answered))
 }
 
 fn integrator(briefing: String, targets: Vec<String>) -> AgentInput {
-    AgentInput { role: Role::Integrator, endings: Endings::Done, briefing, targets, mentions: Vec::new() }
+    AgentInput {
+        role: Role::Integrator,
+        endings: Endings::Done,
+        extras: Extras::default(),
+        briefing,
+        targets,
+        mentions: Vec::new(),
+    }
 }
 
 /// Puts the `parts` that are particular to `agent` between those that every briefing has.
 fn compose(state: &State, agent: &Agent, parts: impl IntoIterator<Item = impl AsRef<str>>) -> String {
-    paragraphs([goal(state), project(state), paragraphs(parts), failed_attempts(state, agent)])
+    paragraphs([
+        goal(state),
+        answers(state),
+        project(state),
+        paragraphs(parts),
+        failed_attempts(state, agent),
+    ])
 }
 
 fn goal(state: &State) -> String {

@@ -5,6 +5,7 @@
 
 pub mod briefing;
 pub mod conflicts;
+pub mod conventions;
 pub mod review_input;
 
 use itertools::Itertools;
@@ -13,7 +14,10 @@ use serde::{Deserialize, Serialize};
 use crate::domain::graph::Role;
 use crate::knowledge::{self, Item, Knowledge, Prompt, Selection, SentRules, Warning};
 use crate::model::ToolSpec;
-use crate::tools::{self, ending::Endings};
+use crate::tools::{
+    self,
+    ending::{Endings, Extras},
+};
 
 /// The fixed start of a conversation.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -29,6 +33,7 @@ pub struct Opening {
 pub struct AgentInput {
     pub role: Role,
     pub endings: Endings,
+    pub extras: Extras,
     pub briefing: String,
     /// The files, folders or globs whose rules it starts with.
     pub targets: Vec<String>,
@@ -54,7 +59,7 @@ pub fn assemble(
 ) -> Assembled {
     let role = knowledge.prompts.get(input.role.name());
     let suited = role.map_or(&[][..], |role| &role.skills);
-    let tools = offered_tools(knowledge, role, input.endings, plugin_tools);
+    let tools = offered_tools(knowledge, role, input, plugin_tools);
     let offers = |name: &str| tools.iter().any(|tool| tool.name == name);
 
     let (before_role, after_role): (&[_], &[_]) = match input.endings {
@@ -100,7 +105,7 @@ pub fn paragraphs(texts: impl IntoIterator<Item = impl AsRef<str>>) -> String {
 fn offered_tools(
     knowledge: &Knowledge,
     role: Option<&Prompt>,
-    endings: Endings,
+    input: &AgentInput,
     plugin_tools: &[ToolSpec],
 ) -> Vec<ToolSpec> {
     let mut offered = tools::definitions();
@@ -110,6 +115,6 @@ fn offered_tools(
         offered.retain(|tool| role.tools.iter().any(|name| name == tools::granted_by(&tool.name)));
     }
     offered.extend_from_slice(plugin_tools);
-    offered.extend(endings.tools());
+    offered.extend(input.endings.tools(input.extras));
     offered
 }

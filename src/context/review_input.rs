@@ -26,11 +26,12 @@ pub struct ShownDiff {
 
 impl ShownDiff {
     /// The largest files are left out first, so that one lock file cannot crowd out the code.
-    pub fn of(diff: &str) -> Self {
+    pub fn of(diff: &str, is_wanted: impl Fn(&str) -> bool) -> Self {
         let starts: Vec<_> = diff.match_indices("\ndiff --git ").map(|(at, _)| at + 1).collect();
         let ends = starts.iter().copied().chain([diff.len()]);
-        let sections: Vec<_> =
+        let mut sections: Vec<_> =
             [0].iter().chain(&starts).zip(ends).map(|(&start, end)| &diff[start..end]).collect();
+        sections.retain(|section| Diff::parse(section).files.iter().all(|file| is_wanted(&file.path)));
         let mut size = 0;
         let fitting: HashSet<_> = (0..sections.len())
             .sorted_by_key(|&at| sections[at].len())
@@ -72,8 +73,17 @@ pub fn of(state: &State, diff: &ShownDiff) -> String {
     facts.extend(state.evidence.iter().flat_map(figures));
     let markers = state.verified().map_or(&[][..], |verification| &verification.markers);
     facts.extend(listed("Conflict markers", markers));
+    let shown = frame("diff", "", &diff.text);
     paragraphs([
-        format!("The change, as `git diff {base}` shows it:\n{}", frame("diff", "", &diff.text)),
+        match &state.spec.origin.earlier_review {
+            Some(earlier) => format!(
+                "You have reviewed this change up to {}. This is what was pushed since; `git diff {base}` shows all of it. \
+                 Earlier findings on lines that are unchanged stay open by themselves: name in `withdrawn`, as PATH:LINE, \
+                 those that are now fixed or were shown to be wrong.\n{shown}",
+                earlier.head.short()
+            ),
+            None => format!("The change, as `git diff {base}` shows it:\n{shown}"),
+        },
         cut,
         format!("What the runner itself saw:\n{}", frame("evidence", "", &facts.join("\n"))),
         flags(&evidence.flags),

@@ -10,7 +10,7 @@ use super::commands::{CheckReport, ProposedCommands};
 use super::graph::TaskId;
 use super::measure::Evidence;
 use super::money::{Usage, Usd};
-use super::session::{Outcome, Session};
+use super::session::{Outcome, Plan, Session};
 use super::shard::Shard;
 use super::spec::{MissionSpec, RunOptions};
 use super::test_report::TestReport;
@@ -82,6 +82,19 @@ pub enum Event {
         outcome: Outcome,
     },
 
+    /// The session waits for a person's answer.
+    Asked {
+        session: Session,
+        question: String,
+    },
+    /// The answer to every open question.
+    Answered {
+        text: String,
+    },
+    /// A person has edited the plan.
+    Replanned {
+        plan: Plan,
+    },
     /// The commands that the mission uses from now on.
     Proposed(ProposedCommands),
     Merged {
@@ -102,9 +115,10 @@ pub enum Event {
     Learned {
         commit: Oid,
     },
-    /// The result is on this branch of the user's repository.
+    /// The result is on this branch of the user's repository. `commit` has the head's tree, and a history fit to merge.
     Delivered {
         branch: String,
+        commit: Oid,
     },
     /// The working copy now holds `commit`. `tests` and `checks` are set when the user's own edits were merged in first.
     Applied {
@@ -113,6 +127,9 @@ pub enum Event {
         tests: Option<TestReport>,
         #[serde(default)]
         checks: Vec<CheckReport>,
+        /// What the user's branch was moved to, if the result was also committed.
+        #[serde(default)]
+        committed: Option<Oid>,
     },
     Discarded,
     Stopped(Stop),
@@ -216,6 +233,7 @@ pub enum Pause {
     Outage,
     Signal,
     Requested,
+    Question,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Display, Serialize, Deserialize)]

@@ -5,6 +5,8 @@ use std::ops::RangeInclusive;
 use derive_more::Display;
 use serde::{Deserialize, Serialize};
 
+use super::Oid;
+use super::description::ChangeDescription;
 use super::measure::Flag;
 
 /// The `rule` of a finding that is nothing but an edit of the reviewer's.
@@ -18,6 +20,19 @@ pub struct Verdict {
     pub findings: Vec<Finding>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub accepted: Vec<Acceptance>,
+    /// `path:line` of each finding of the earlier review that no longer stands.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub withdrawn: Vec<String>,
+    #[serde(flatten)]
+    pub text: ChangeDescription,
+}
+
+/// The verdict on an earlier head of the same pull request.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct EarlierReview {
+    pub head: Oid,
+    pub approve: bool,
+    pub findings: Vec<Finding>,
 }
 
 /// Why a flagged change to the tests is acceptable.

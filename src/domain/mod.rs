@@ -2,9 +2,11 @@
 
 pub mod budget;
 pub mod commands;
+pub mod description;
 pub mod event;
 pub mod finding;
 pub mod graph;
+pub mod identity;
 pub mod measure;
 pub mod money;
 mod oid;

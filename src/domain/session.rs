@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Oid;
 use super::commands::ProposedCommands;
+use super::description::ChangeDescription;
 use super::finding::Verdict;
 use super::graph::{Graph, TaskId};
 
@@ -47,15 +48,27 @@ pub enum Edits {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "result", rename_all = "kebab-case")]
 pub enum Outcome {
-    Planned { plan: Plan, commit: Oid },
-    Done { summary: String, commit: Oid },
-    Judged { verdict: Verdict, commit: Oid },
+    Planned {
+        plan: Plan,
+        commit: Oid,
+    },
+    Done {
+        summary: String,
+        commit: Oid,
+        #[serde(flatten)]
+        text: ChangeDescription,
+    },
+    Judged {
+        verdict: Verdict,
+        commit: Oid,
+    },
     Proposed(ProposedCommands),
     Failed(FailedAttempt),
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Plan {
+    #[serde(default)]
     pub summary: String,
     /// What the tasks agree on: shared types, names and formats.
     #[serde(default)]

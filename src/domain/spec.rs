@@ -8,7 +8,9 @@ use derive_more::Display;
 use serde::{Deserialize, Serialize};
 
 use super::Oid;
+use super::finding::EarlierReview;
 use super::graph::{Graph, TaskId};
+use super::identity::Identity;
 use super::money::Usd;
 use super::test_report::Gate;
 
@@ -43,8 +45,26 @@ pub struct MissionSpec {
     pub folder: String,
     /// Skills that every agent starts with.
     pub skills: Vec<String>,
+    #[serde(default)]
+    pub origin: Origin,
     /// The settings given by flag, variable, mission file or project file, without the operator's.
     pub settings: serde_json::Value,
+}
+
+/// Who asked for a mission, and what it follows.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Origin {
+    pub requester: Option<Identity>,
+    /// The issue on which it was asked for.
+    pub issue: Option<u64>,
+    /// An earlier result on top of the base, which the mission revises.
+    pub revises: Option<Oid>,
+    /// The review threads that it is to answer, by the id of their first comment.
+    pub threads: Vec<u64>,
+    /// Whether a failed CI job started it, and no person.
+    pub is_repair: bool,
+    pub earlier_review: Option<EarlierReview>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -168,7 +188,7 @@ impl MissionId {
         &self.0
     }
 
-    /// The branch that holds the mission's result.
+    /// The branch of a result whose journal names none.
     pub fn branch(&self) -> String {
         format!("nightcrew/{self}")
     }

@@ -25,6 +25,23 @@ impl<T> At<T> for io::Result<T> {
     }
 }
 
+/// A POSIX lock on a file. A child does not inherit one, and the kernel takes it back however the process ends.
+pub struct Lock {
+    _file: File,
+}
+
+impl Lock {
+    /// `None` while another process holds it.
+    pub fn try_new(path: &Path) -> io::Result<Option<Self>> {
+        let file = File::options().create(true).append(true).open(path)?;
+        match rustix::fs::fcntl_lock(&file, rustix::fs::FlockOperation::NonBlockingLockExclusive) {
+            Ok(()) => Ok(Some(Self { _file: file })),
+            Err(rustix::io::Errno::AGAIN | rustix::io::Errno::ACCESS) => Ok(None),
+            Err(errno) => Err(errno.into()),
+        }
+    }
+}
+
 /// The bytes of a file or a pipe, refused without reading on once they pass `limit`.
 pub fn read_at_most(path: impl AsRef<Path>, limit: u64) -> io::Result<Vec<u8>> {
     let mut bytes = Vec::new();

@@ -2,22 +2,24 @@
 //! never taken from a response, so the token goes to no other host.
 
 use octocrab::{Octocrab, Page};
-use reqwest::Method;
-use reqwest::header::{HeaderMap, HeaderValue, LINK};
+use reqwest::header::{HeaderMap, HeaderValue, LINK, LOCATION};
+use reqwest::{Method, StatusCode};
 use serde::de::{DeserializeOwned, IgnoredAny};
 use serde_json::Value;
 use url::Url;
 
 use super::retry::{Failure, Repeat, with_retries};
-use super::{Address, Error, ErrorKind, Kind, Result};
+use super::{Address, Error, ErrorKind, Kind, Result, Token};
+use crate::http;
 
 const MAX_PAGES: u32 = 200;
+const LOG_TAIL_BYTES: usize = 64 << 10;
 
 pub struct Api {
     kind: Kind,
     root: Url,
     client: reqwest::Client,
-    token: String,
+    token: Token,
 }
 
 struct Response {
@@ -26,14 +28,26 @@ struct Response {
 }
 
 impl Api {
-    pub fn new(address: &Address, token: &str) -> Result<Self> {
+    pub fn new(address: &Address, token: Token) -> Result<Self> {
         let unusable = |cause: &dyn std::fmt::Display| {
             Error::new(ErrorKind::Unavailable, format_args!("Connecting to {}", address.api), cause)
         };
-        HeaderValue::try_from(token)
-            .map_err(|_| unusable(&"the token holds a line break or another control character"))?;
-        let client = crate::http::client(&address.api).map_err(|error| unusable(&error))?;
-        Ok(Self { kind: address.kind, root: address.api.clone(), client, token: token.to_owned() })
+        if matches!(&token, Token::Fixed(token) if HeaderValue::try_from(token).is_err()) {
+            return Err(unusable(&"the token holds a line break or another control character"));
+        }
+        let client = match &address.authorities {
+            Some(file) => {
+                let pem = std::fs::read(file).map_err(|error| unusable(&format_args!("{file}: {error}")))?;
+                http::client_trusting(&address.api, &pem)
+            }
+            None => http::client(&address.api),
+        };
+        Ok(Self {
+            kind: address.kind,
+            root: address.api.clone(),
+            client: client.map_err(|error| unusable(&error))?,
+            token,
+        })
     }
 
     /// Makes one of octocrab's typed calls under our retry rules, since its own would repeat a creation.
@@ -43,8 +57,9 @@ impl Api {
         repeat: Repeat,
         call: impl AsyncFn(&Octocrab) -> octocrab::Result<T>,
     ) -> Result<T> {
+        let token = self.token.value().await?;
         with_retries(self.kind, action, repeat, async || {
-            let builder = Octocrab::builder().personal_token(&*self.token).base_uri(self.root.as_str())?;
+            let builder = Octocrab::builder().personal_token(&*token).base_uri(self.root.as_str())?;
             Ok(call(&builder.build_with_reqwest(self.client.clone())?).await?)
         })
         .await
@@ -124,6 +139,30 @@ impl Api {
         self.send(method, url, Some(body), Repeat::Safe).await.map(drop)
     }
 
+    /// The end of a job's log, or why it cannot be had. GitHub keeps logs on another host, which gets no token.
+    pub async fn log_tail(&self, url: &Url) -> Result<String> {
+        let token = self.token.value().await?;
+        let read = async || {
+            let mut response = self.client.get(url.clone()).bearer_auth(&token).send().await?;
+            if let Some(link) =
+                response.headers().get(LOCATION).and_then(|link| url.join(link.to_str().ok()?).ok())
+            {
+                response = http::client(&link)?.get(link).send().await?;
+            }
+            if !response.status().is_success() {
+                return Err(Failure::of(response.status(), response.headers(), String::new()));
+            }
+            let mut tail = Vec::new();
+            while let Some(chunk) = response.chunk().await? {
+                tail.extend(chunk);
+                tail.drain(..tail.len().saturating_sub(LOG_TAIL_BYTES));
+            }
+            Ok(String::from_utf8_lossy(&tail).into_owned())
+        };
+        let log = with_retries(self.kind, "Reading a log", Repeat::Safe, read).await;
+        Ok(log.unwrap_or_else(|error| format!("The log cannot be read. {error}")))
+    }
+
     pub async fn delete(&self, url: &Url) -> Result<()> {
         match self.send(Method::DELETE, url, None, Repeat::Safe).await {
             Err(error) if error.kind != ErrorKind::NotFound => Err(error),
@@ -139,14 +178,15 @@ impl Api {
         repeat: Repeat,
     ) -> Result<Response> {
         let action = format!("{method} {}{}", url.origin().ascii_serialization(), url.path());
+        let token = self.token.value().await?;
         with_retries(self.kind, &action, repeat, async || {
-            let mut request = self.client.request(method.clone(), url.clone()).bearer_auth(&self.token);
+            let mut request = self.client.request(method.clone(), url.clone()).bearer_auth(&token);
             if let Some(body) = body {
                 request = request.json(body);
             }
             let response = request.send().await?;
             let (status, headers) = (response.status(), response.headers().clone());
-            let body = response.text().await?;
+            let body = if status == StatusCode::NO_CONTENT { "null".into() } else { response.text().await? };
             if status.is_success() {
                 Ok(Response { headers, body })
             } else {
@@ -154,6 +194,14 @@ impl Api {
             }
         })
         .await
+    }
+}
+
+/// `None` for what the token may not read, or this version of the forge does not have.
+pub fn if_in_reach<T>(outcome: Result<T>) -> Result<Option<T>> {
+    match outcome {
+        Err(error) if error.is_out_of_reach() => Ok(None),
+        outcome => outcome.map(Some),
     }
 }
 

@@ -38,7 +38,7 @@ impl Error {
     /// An answer outside 2xx that trying again would not change.
     pub(super) fn refusal(kind: Kind, request: impl Display, status: StatusCode, body: &str) -> Self {
         let (kind, remedy) = match status {
-            StatusCode::UNAUTHORIZED => (ErrorKind::Forbidden, Some(BAD_TOKEN)),
+            StatusCode::UNAUTHORIZED => (ErrorKind::Forbidden, Some(bad_token(kind))),
             StatusCode::FORBIDDEN => (ErrorKind::Forbidden, Some(missing_right(kind, body))),
             StatusCode::NOT_FOUND => (ErrorKind::NotFound, Some(missing_right(kind, body))),
             _ if status.is_client_error() => (ErrorKind::Invalid, None),
@@ -47,12 +47,31 @@ impl Error {
         Self { remedy, ..Self::new(kind, request, format_args!("{status}: {body}")) }
     }
 
+    /// The same failure, where it was an App's token that was asked for.
+    pub(super) fn of_app(self) -> Self {
+        let remedy =
+            "Check NIGHTCREW_APP_ID and NIGHTCREW_APP_KEY, and that the App is installed on this repository";
+        Self { remedy: self.remedy.map(|_| remedy), ..self }
+    }
+
+    /// Whether the token may not do this, or this version of the forge cannot.
+    pub(super) fn is_out_of_reach(&self) -> bool {
+        matches!(self.kind, ErrorKind::Forbidden | ErrorKind::NotFound | ErrorKind::Invalid)
+    }
+
     pub(super) fn mentions(&self, words: &str) -> bool {
         self.cause.contains(words)
     }
 }
 
-const BAD_TOKEN: &str = "The token is wrong or has expired: set NIGHTCREW_FORGE_TOKEN to one that works";
+fn bad_token(kind: Kind) -> &'static str {
+    if kind == Kind::GitHub {
+        "The token is wrong or has expired: set NIGHTCREW_FORGE_TOKEN to one that works. An App's token lasts only \
+         an hour, so give nightcrew the App's NIGHTCREW_APP_ID and NIGHTCREW_APP_KEY instead, and it renews the token"
+    } else {
+        "The token is wrong or has expired: set NIGHTCREW_FORGE_TOKEN to one that works"
+    }
+}
 
 fn missing_right(kind: Kind, body: &str) -> &'static str {
     match kind {
@@ -69,7 +88,7 @@ fn missing_right(kind: Kind, body: &str) -> &'static str {
         }
         Kind::Gitea => {
             "Use a token with the scopes `write:repository`, `write:issue` and `read:user`, of an account with \
-             write access (admin access, to take commands from comments and labels)"
+             write access"
         }
     }
 }

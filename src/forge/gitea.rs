@@ -1,17 +1,24 @@
 //! Gitea and Forgejo. Their routes resemble GitHub's, but reviews, drafts and paging differ.
 
 use std::cmp::Reverse;
+use std::collections::BTreeMap;
 
 use async_trait::async_trait;
 use serde::Deserialize;
+use serde::de::IgnoredAny;
 use serde_json::json;
 use url::Url;
 
-use super::api::with_query;
-use super::github_compat::{GithubCompat, Note, PullRequest};
-use super::{Comment, Forge, LineComment, Pull, PullContent, PullSummary, Result, Thread};
+use super::api::{if_in_reach, with_query};
+use super::github_compat::{GithubCompat, Note, PullRequest, User};
+use super::{
+    Comment, CommitStatus, ErrorKind, FailedJob, Forge, LineComment, Pull, PullContent, PullSummary, Result,
+    Thread,
+};
 use crate::domain::Oid;
 
+/// How a reply of ours starts.
+const REPLY_MARK: &str = "<!-- nightcrew:reply ";
 const DRAFT_PREFIX: &str = "WIP: ";
 /// Pull requests cannot be listed by branch, so only the 500 closed ones that changed last are searched.
 const CLOSED_PAGES: u32 = 10;
@@ -34,11 +41,50 @@ struct LineNote {
     path: String,
     /// The line on the new side, or 0.
     position: u32,
+    /// The line on the old side, or 0.
+    #[serde(default)]
+    original_position: i64,
+    resolver: Option<User>,
+}
+
+#[derive(Deserialize)]
+struct Team {
+    id: u64,
+    #[serde(default)]
+    units_map: BTreeMap<String, String>,
+    permission: String,
 }
 
 impl Gitea {
     fn reviews_url(&self, number: u64) -> Url {
         self.compat.url(&format!("pulls/{number}/reviews"))
+    }
+
+    /// Those who can be assigned are the writers, and the members of any team that may read pull requests. So in an
+    /// organisation, a writer is an assignee who is a collaborator in no team, or whose team may write code.
+    async fn is_writer_by_lists(&self, login: &str) -> Result<bool> {
+        let api = &self.compat.api;
+        let is_in = async |url: Url| Ok(api.list::<User>(&url).await?.iter().any(|user| user.login == login));
+        if !api.get::<Vec<User>>(&self.compat.url("assignees")).await?.iter().any(|user| user.login == login)
+        {
+            return Ok(false);
+        }
+        let teams: Vec<Team> = match api.get(&self.compat.url("teams")).await {
+            // A person's repository has no teams.
+            Err(error) if error.kind == ErrorKind::Invalid => return Ok(true),
+            teams => teams?,
+        };
+        let mut is_reader = false;
+        for team in teams {
+            if is_in(api.url(["teams", &team.id.to_string(), "members"])).await? {
+                let access = team.units_map.get("repo.code").unwrap_or(&team.permission);
+                if matches!(&**access, "write" | "admin" | "owner") {
+                    return Ok(true);
+                }
+                is_reader = true;
+            }
+        }
+        Ok(!is_reader)
     }
 
     /// The reviews that have comments and are, or are not, still pending, each with its comments.
@@ -57,7 +103,11 @@ impl Gitea {
 #[async_trait(?Send)]
 impl Forge for Gitea {
     async fn can_write(&self, login: &str) -> Result<bool> {
-        self.compat.can_write(login).await
+        match self.compat.can_write(login).await {
+            // Only an admin may ask outright.
+            Err(error) if error.kind == ErrorKind::Forbidden => self.is_writer_by_lists(login).await,
+            answer => answer,
+        }
     }
 
     async fn default_branch(&self) -> Result<String> {
@@ -103,18 +153,25 @@ impl Forge for Gitea {
         self.compat.edit_comment(comment, body).await
     }
 
-    /// Gitea has no threads: what follows a comment on the same line is a reply, unless we wrote it.
+    /// Gitea has no threads: what follows a comment on the same line is a reply, unless that comment is resolved or
+    /// the later one is a finding of ours.
     async fn threads(&self, number: u64) -> Result<Vec<Thread>> {
         let mut notes: Vec<_> =
             self.reviews(number, false).await?.into_iter().flat_map(|(_, notes)| notes).collect();
         notes.sort_by_key(|line_note| line_note.note.id);
         let convert = self.compat.converter().await?;
         let mut threads: Vec<Thread> = Vec::new();
-        for LineNote { note, path, position } in notes {
+        for LineNote { note, path, position, original_position, resolver } in notes {
             let (comment, line) = (convert(note), Some(position).filter(|line| *line > 0));
-            match threads.iter_mut().rfind(|thread| thread.path == path && thread.line == line) {
-                Some(thread) if !comment.ours => thread.replies.push(comment),
-                _ => threads.push(Thread::new(String::new(), path, line, comment)),
+            let (key, is_finding) =
+                (original_position.abs().to_string(), comment.ours && !comment.body.starts_with(REPLY_MARK));
+            match threads
+                .iter_mut()
+                .rfind(|thread| thread.path == path && thread.line == line && thread.key == key)
+            {
+                Some(thread) if !is_finding && !thread.resolved => thread.replies.push(comment),
+                _ => threads
+                    .push(Thread { resolved: resolver.is_some(), ..Thread::new(key, path, line, comment) }),
             }
         }
         Ok(threads)
@@ -137,8 +194,47 @@ impl Forge for Gitea {
         self.compat.api.post(&self.reviews_url(number), &review).await
     }
 
-    /// The API has no way to resolve.
-    async fn close_thread(&self, _: u64, thread: &Thread, body: &str) -> Result<()> {
+    async fn edit_thread(&self, _: u64, thread: &Thread, body: &str) -> Result<()> {
         self.compat.edit_comment(&thread.first, body).await
+    }
+
+    /// Before Gitea 1.27 a reply is a comment on the same line. A thread's key is its line on the old side.
+    async fn reply(&self, number: u64, thread: &Thread, body: &str) -> Result<()> {
+        let url = self.compat.url(&format!("pulls/{number}/comments/{}/replies", thread.first.id));
+        if if_in_reach(self.compat.api.post(&url, &json!({"body": body})).await)?.is_some() {
+            return Ok(());
+        }
+        let (new, old) = (thread.line.unwrap_or_default(), thread.key.parse::<u32>().unwrap_or_default());
+        let comment = json!({"path": thread.path, "body": body, "new_position": new, "old_position": old});
+        self.compat
+            .api
+            .post(&self.reviews_url(number), &json!({"event": "COMMENT", "comments": [comment]}))
+            .await
+    }
+
+    /// Gitea can since 1.26.
+    async fn resolve(&self, _: u64, thread: &Thread) -> Result<()> {
+        let url = self.compat.url(&format!("pulls/comments/{}/resolve", thread.first.id));
+        if_in_reach(self.compat.api.query::<IgnoredAny>(&url, &json!({})).await).map(drop)
+    }
+
+    async fn review_texts(&self, number: u64) -> Result<Vec<Comment>> {
+        self.compat.review_texts(number).await
+    }
+
+    async fn add_labels(&self, number: u64, labels: &[String]) -> Result<()> {
+        self.compat.add_labels(number, labels).await
+    }
+
+    async fn request_reviews(&self, number: u64, reviewers: &[String]) -> Result<()> {
+        self.compat.request_reviews(number, reviewers).await
+    }
+
+    async fn failed_jobs(&self, pull: &Pull, own: &str) -> Result<Vec<FailedJob>> {
+        self.compat.failed_jobs(&pull.head, own).await
+    }
+
+    async fn set_status(&self, commit: &Oid, status: &CommitStatus) -> Result<()> {
+        self.compat.set_status(commit, status).await
     }
 }

@@ -8,15 +8,16 @@ use octocrab::models::IssueState;
 use octocrab::models::pulls::PullRequest;
 use octocrab::params::State;
 use octocrab::pulls::PullRequestHandler;
+use serde::Deserialize;
 use serde_json::{Value, json};
 use url::Url;
 
-use super::api::Api;
+use super::api::{Api, if_in_reach};
 use super::github_compat::{GithubCompat, Note, User};
 use super::retry::Repeat;
 use super::{
-    Address, Comment, Error, ErrorKind, Forge, LineComment, Pull, PullContent, PullState, PullSummary,
-    Result, Thread,
+    Address, Comment, CommitStatus, Error, ErrorKind, FailedJob, Forge, LineComment, Pull, PullContent,
+    PullState, PullSummary, Result, Thread,
 };
 use crate::domain::Oid;
 
@@ -27,7 +28,7 @@ const THREADS: &str = "query($owner: String!, $name: String!, $number: Int!, $af
   repository(owner: $owner, name: $name) { pullRequest(number: $number) {
     reviewThreads(first: 100, after: $after) {
       pageInfo { hasNextPage endCursor }
-      nodes { id comments(first: 1) { nodes { id } } } } } } }";
+      nodes { id isResolved comments(first: 1) { nodes { id } } } } } } }";
 const RESOLVE: &str =
     "mutation($id: ID!) { resolveReviewThread(input: {threadId: $id}) { clientMutationId } }";
 const TO_DRAFT: &str =
@@ -60,16 +61,21 @@ impl GitHub {
         }
     }
 
-    async fn resolve(&self, number: u64, thread: &Thread) -> Result<()> {
+    /// Only GraphQL knows threads: gives each its own id in place of its first comment's, and says if it is resolved.
+    async fn identify(&self, number: u64, threads: &mut [Thread]) -> Result<()> {
         let (owner, name) = (self.compat.owner(), self.compat.name());
         let mut after = Value::Null;
         loop {
             let variables = json!({"owner": owner, "name": name, "number": number, "after": after});
             let data = self.graphql(THREADS, variables).await?;
             let page = &data["repository"]["pullRequest"]["reviewThreads"];
-            let mut nodes = page["nodes"].as_array().into_iter().flatten();
-            if let Some(node) = nodes.find(|node| node["comments"]["nodes"][0]["id"] == thread.key) {
-                return self.graphql(RESOLVE, json!({"id": node["id"]})).await.map(drop);
+            for node in page["nodes"].as_array().into_iter().flatten() {
+                if let Some(thread) =
+                    threads.iter_mut().find(|thread| node["comments"]["nodes"][0]["id"] == thread.key)
+                {
+                    thread.key = node["id"].as_str().unwrap_or_default().to_owned();
+                    thread.resolved = node["isResolved"] == true;
+                }
             }
             let cursor = &page["pageInfo"]["endCursor"];
             if page["pageInfo"]["hasNextPage"] != true || *cursor == after {
@@ -168,13 +174,16 @@ impl Forge for GitHub {
         let convert = self.compat.converter().await?;
         let mut threads: Vec<Thread> = Vec::new();
         for it in self.compat.api.typed_list("Listing review comments", list).await? {
-            let user = it.user.map(|user| User { login: user.login, id: 0, kind: user.r#type });
+            let user = it.user.map(|user| User { login: user.login, id: 0, kind: user.r#type, email: None });
             let comment = convert(Note { id: *it.id, user, body: Some(it.body) });
             let line = it.line.and_then(|line| line.try_into().ok());
             match threads.iter_mut().find(|thread| Some(thread.first.id.into()) == it.in_reply_to_id) {
                 Some(thread) => thread.replies.push(comment),
                 None => threads.push(Thread::new(it.node_id, it.path, line, comment)),
             }
+        }
+        if !threads.is_empty() {
+            if_in_reach(self.identify(number, &mut threads).await)?;
         }
         Ok(threads)
     }
@@ -199,15 +208,60 @@ impl Forge for GitHub {
         self.compat.api.post(&self.compat.url(&format!("pulls/{number}/reviews")), &review).await
     }
 
-    async fn close_thread(&self, number: u64, thread: &Thread, body: &str) -> Result<()> {
+    async fn edit_thread(&self, _: u64, thread: &Thread, body: &str) -> Result<()> {
         let edit =
             async |github: &Octocrab| self.pulls(github).comment(thread.first.id.into()).update(body).await;
-        self.compat.api.typed("Editing a review comment", Repeat::Safe, edit).await?;
-        match self.resolve(number, thread).await {
-            // Resolving takes `contents: write`, which a job that only reviews should not have.
-            Err(error) if matches!(error.kind, ErrorKind::Invalid | ErrorKind::Forbidden) => Ok(()),
-            resolved => resolved,
+        self.compat.api.typed("Editing a review comment", Repeat::Safe, edit).await.map(drop)
+    }
+
+    async fn reply(&self, number: u64, thread: &Thread, body: &str) -> Result<()> {
+        let url = self.compat.url(&format!("pulls/{number}/comments/{}/replies", thread.first.id));
+        self.compat.api.post(&url, &json!({"body": body})).await
+    }
+
+    /// This takes `contents: write`, which a job that only reviews should not have.
+    async fn resolve(&self, _: u64, thread: &Thread) -> Result<()> {
+        if_in_reach(self.graphql(RESOLVE, json!({"id": thread.key})).await).map(drop)
+    }
+
+    async fn review_texts(&self, number: u64) -> Result<Vec<Comment>> {
+        self.compat.review_texts(number).await
+    }
+
+    async fn add_labels(&self, number: u64, labels: &[String]) -> Result<()> {
+        self.compat.add_labels(number, labels).await
+    }
+
+    async fn request_reviews(&self, number: u64, reviewers: &[String]) -> Result<()> {
+        self.compat.request_reviews(number, reviewers).await
+    }
+
+    async fn failed_jobs(&self, pull: &Pull, own: &str) -> Result<Vec<FailedJob>> {
+        self.compat.failed_jobs(&pull.head, own).await
+    }
+
+    async fn set_status(&self, commit: &Oid, status: &CommitStatus) -> Result<()> {
+        self.compat.set_status(commit, status).await
+    }
+
+    /// GitHub signs only if the request names neither author nor committer.
+    async fn sign_commit(&self, message: &str, tree: &Oid, parent: &Oid, reference: &str) -> Result<Oid> {
+        #[derive(Deserialize)]
+        struct Commit {
+            sha: Oid,
+            verification: Value,
         }
+        let (api, request) =
+            (&self.compat.api, json!({"message": message, "tree": tree, "parents": [parent]}));
+        let Commit { sha, verification } = api.query(&self.compat.url("git/commits"), &request).await?;
+        if verification["verified"] != true {
+            let cause =
+                "GitHub signs only for a job's own token or an App's; use one, or set NIGHTCREW_SIGNING_KEY";
+            return Err(Error::new(ErrorKind::Invalid, "Signing a commit", cause));
+        }
+        api.update(&self.compat.url(&format!("git/{reference}")), &json!({"sha": sha, "force": true}))
+            .await?;
+        Ok(sha)
     }
 }
 

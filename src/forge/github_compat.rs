@@ -7,6 +7,7 @@ use url::Url;
 
 use super::api::Api;
 use super::{Address, Comment, Error, ErrorKind, Kind, Pull, PullState, PullSummary, Result};
+use crate::domain::identity::Identity;
 
 #[derive(Clone, Debug, Deserialize)]
 pub struct User {
@@ -15,6 +16,8 @@ pub struct User {
     pub(super) id: i64,
     #[serde(default, rename = "type")]
     pub(super) kind: String,
+    #[serde(default)]
+    pub(super) email: Option<String>,
 }
 
 #[derive(Debug, Deserialize)]
@@ -27,6 +30,7 @@ pub struct PullRequest {
     body: Option<String>,
     state: Option<String>,
     merged_at: Option<String>,
+    draft: Option<bool>,
     base: Side,
     head: Side,
     #[serde(default)]
@@ -74,6 +78,12 @@ impl User {
         !self.is_bot() && self.id >= 0 && !self.login.eq_ignore_ascii_case("ghost")
     }
 
+    /// How to name them in a commit, so that the forge links it to their account.
+    pub fn identity(&self, kind: Kind) -> Option<Identity> {
+        let private = format!("{}+{}@users.noreply.github.com", self.id, self.login);
+        Identity::new(&self.login, if kind == Kind::GitHub { &private } else { self.email.as_deref()? })
+    }
+
     fn is_bot(&self) -> bool {
         self.kind == "Bot" || self.login.ends_with("[bot]")
     }
@@ -108,6 +118,7 @@ impl TryFrom<PullRequest> for Pull {
             head: pull.head.sha.parse().map_err(unreadable)?,
             state: pull.state(),
             fork: pull.is_fork(),
+            draft: pull.draft.unwrap_or_default(),
             number: pull.number,
             url: pull.html_url,
             title: pull.title,
@@ -174,6 +185,26 @@ impl GithubCompat {
 
     pub async fn edit_comment(&self, comment: &Comment, body: &str) -> Result<()> {
         self.api.update(&self.url(&format!("issues/comments/{}", comment.id)), &json!({"body": body})).await
+    }
+
+    pub async fn review_texts(&self, number: u64) -> Result<Vec<Comment>> {
+        let notes: Vec<Note> = self.api.list(&self.url(&format!("pulls/{number}/reviews"))).await?;
+        Ok(notes
+            .into_iter()
+            .map(self.converter().await?)
+            .filter(|it| !it.ours && !it.body.trim().is_empty())
+            .collect())
+    }
+
+    pub async fn add_labels(&self, number: u64, labels: &[String]) -> Result<()> {
+        self.api.post(&self.url(&format!("issues/{number}/labels")), &json!({"labels": labels})).await
+    }
+
+    pub async fn request_reviews(&self, number: u64, reviewers: &[String]) -> Result<()> {
+        let teams: Vec<_> = reviewers.iter().filter_map(|name| Some(name.split_once('/')?.1)).collect();
+        let people: Vec<_> = reviewers.iter().filter(|name| !name.contains('/')).collect();
+        let request = json!({"reviewers": people, "team_reviewers": teams});
+        self.api.post(&self.url(&format!("pulls/{number}/requested_reviewers")), &request).await
     }
 
     /// Returns a converter from notes to comments. It needs the token's own login to recognise ours.

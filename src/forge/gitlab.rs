@@ -6,13 +6,15 @@ use serde_json::json;
 use tokio::sync::OnceCell;
 use url::Url;
 
-use super::api::{Api, with_query};
+use super::api::{Api, if_in_reach, with_query};
+use super::checks::MAX_LOGS;
 use super::{
-    Address, Comment, Error, ErrorKind, Forge, LineComment, Pull, PullContent, PullState, PullSummary,
-    Result, Thread,
+    Address, Comment, CommitStatus, Error, ErrorKind, FailedJob, Forge, LineComment, Pull, PullContent,
+    PullState, PullSummary, Result, Thread,
 };
 use crate::domain::Oid;
 
+const DEVELOPER: u32 = 30;
 const DRAFT_PREFIX: &str = "Draft: ";
 
 pub struct GitLab {
@@ -39,6 +41,21 @@ struct MergeRequest {
     target_project_id: u64,
     /// Missing until GitLab has worked out the diff.
     sha: Option<Oid>,
+    #[serde(default)]
+    draft: bool,
+    head_pipeline: Option<Numbered>,
+}
+
+#[derive(Deserialize)]
+struct Numbered {
+    id: u64,
+}
+
+#[derive(Deserialize)]
+struct Job {
+    id: u64,
+    name: String,
+    allow_failure: bool,
 }
 
 #[derive(Deserialize)]
@@ -54,6 +71,7 @@ struct Note {
     author: User,
     #[serde(default)]
     system: bool,
+    resolved: Option<bool>,
     position: Option<Position>,
 }
 
@@ -94,9 +112,15 @@ impl GitLab {
 
 #[async_trait(?Send)]
 impl Forge for GitLab {
-    /// No comment or label starts a pipeline, so there is nobody to take a command from.
-    async fn can_write(&self, _: &str) -> Result<bool> {
-        Ok(false)
+    async fn can_write(&self, login: &str) -> Result<bool> {
+        #[derive(Deserialize)]
+        struct Member {
+            username: String,
+            access_level: u32,
+        }
+        let members: Vec<Member> =
+            self.api.list(&with_query(self.url("members/all"), &[("query", login)])).await?;
+        Ok(members.iter().any(|member| member.username == login && member.access_level >= DEVELOPER))
     }
 
     async fn default_branch(&self) -> Result<String> {
@@ -115,6 +139,7 @@ impl Forge for GitLab {
             number,
             state: request.state(),
             fork: request.is_fork(),
+            draft: request.draft,
             head: request.sha.ok_or_else(empty)?,
             url: request.web_url,
             title: request.title,
@@ -176,7 +201,15 @@ impl Forge for GitLab {
             let mut first = notes.next()?;
             let Position { new_path, new_line } = first.position.take()?;
             let replies = notes.map(&convert).collect();
-            Some(Thread { key: id, path: new_path?, line: new_line, first: convert(first), replies })
+            let resolved = first.resolved.unwrap_or_default();
+            Some(Thread {
+                key: id,
+                path: new_path?,
+                line: new_line,
+                first: convert(first),
+                replies,
+                resolved,
+            })
         };
         Ok(discussions.into_iter().filter_map(thread).collect())
     }
@@ -212,14 +245,73 @@ impl Forge for GitLab {
         Ok(())
     }
 
-    async fn close_thread(&self, number: u64, thread: &Thread, body: &str) -> Result<()> {
-        self.edit_comment(number, &thread.first, body).await?;
+    async fn edit_thread(&self, number: u64, thread: &Thread, body: &str) -> Result<()> {
+        self.edit_comment(number, &thread.first, body).await
+    }
+
+    async fn reply(&self, number: u64, thread: &Thread, body: &str) -> Result<()> {
+        let url = self.url(&format!("merge_requests/{number}/discussions/{}/notes", thread.key));
+        self.api.post(&url, &json!({"body": body})).await
+    }
+
+    /// A Reporter may comment but not resolve.
+    async fn resolve(&self, number: u64, thread: &Thread) -> Result<()> {
         let url = self.url(&format!("merge_requests/{number}/discussions/{}", thread.key));
-        match self.api.update(&url, &json!({"resolved": true})).await {
-            // A Reporter may comment but not resolve.
-            Err(error) if error.kind == ErrorKind::Forbidden => Ok(()),
-            resolved => resolved,
+        if_in_reach(self.api.update(&url, &json!({"resolved": true})).await).map(drop)
+    }
+
+    async fn review_texts(&self, _: u64) -> Result<Vec<Comment>> {
+        Ok(Vec::new())
+    }
+
+    async fn add_labels(&self, number: u64, labels: &[String]) -> Result<()> {
+        self.api
+            .update(&self.url(&format!("merge_requests/{number}")), &json!({"add_labels": labels.join(",")}))
+            .await
+    }
+
+    async fn request_reviews(&self, number: u64, reviewers: &[String]) -> Result<()> {
+        let mut ids = Vec::new();
+        for name in reviewers {
+            let found: Vec<Numbered> =
+                self.api.get(&with_query(self.api.url(["users"]), &[("username", name)])).await?;
+            let unknown = || {
+                Error::new(
+                    ErrorKind::Invalid,
+                    "Asking for a review",
+                    format_args!("there is no account {name}"),
+                )
+            };
+            ids.push(found.first().ok_or_else(unknown)?.id);
         }
+        self.api.update(&self.url(&format!("merge_requests/{number}")), &json!({"reviewer_ids": ids})).await
+    }
+
+    async fn failed_jobs(&self, pull: &Pull, _: &str) -> Result<Vec<FailedJob>> {
+        let request: MergeRequest =
+            self.api.get(&self.url(&format!("merge_requests/{}", pull.number))).await?;
+        let Some(Numbered { id }) = request.head_pipeline else { return Ok(Vec::new()) };
+        let jobs: Vec<Job> = self
+            .api
+            .list(&with_query(self.url(&format!("pipelines/{id}/jobs")), &[("scope[]", "failed")]))
+            .await?;
+        let mut failed = Vec::new();
+        // Our own jobs share the pipeline.
+        for job in jobs
+            .into_iter()
+            .filter(|job| !job.allow_failure && !job.name.starts_with("nightcrew"))
+            .take(MAX_LOGS)
+        {
+            let output = self.api.log_tail(&self.url(&format!("jobs/{}/trace", job.id))).await?;
+            failed.push(FailedJob { name: job.name, output });
+        }
+        Ok(failed)
+    }
+
+    /// The job's own result is what "Pipelines must succeed" checks. A status would either start a pipeline of its own,
+    /// which could pass in place of the project's, or fail one whose review job is allowed to fail.
+    async fn set_status(&self, _: &Oid, _: &CommitStatus) -> Result<()> {
+        Ok(())
     }
 }
 

@@ -4,18 +4,22 @@
 //! answered. One that creates something fails with [`ErrorKind::Unsure`] when its answer is lost: wrap it in [`create_once`].
 
 mod api;
+mod checks;
 mod error;
 mod gitea;
 mod github;
 pub mod github_compat;
 mod gitlab;
 mod retry;
+mod token;
 
 use async_trait::async_trait;
 use url::Url;
 
+pub use self::checks::{CommitStatus, FailedJob, STATUS_NAME, is_failure};
 pub use self::error::{Error, ErrorKind};
 pub use self::retry::create_once;
+pub use self::token::Token;
 use crate::domain::Oid;
 
 pub type Result<T> = std::result::Result<T, Error>;
@@ -41,11 +45,33 @@ pub trait Forge {
     async fn threads(&self, number: u64) -> Result<Vec<Thread>>;
     /// Starts a thread for each comment. Some may have been started even when this fails.
     async fn start_threads(&self, number: u64, head: &Oid, line_comments: &[&LineComment]) -> Result<()>;
-    /// Rewrites a thread's first comment, and resolves the thread where forge and token allow.
-    async fn close_thread(&self, number: u64, thread: &Thread, body: &str) -> Result<()>;
+    /// Rewrites a thread's first comment.
+    async fn edit_thread(&self, number: u64, thread: &Thread, body: &str) -> Result<()>;
+    async fn reply(&self, number: u64, thread: &Thread, body: &str) -> Result<()>;
+    /// Does nothing where the forge or the token cannot resolve threads.
+    async fn resolve(&self, number: u64, thread: &Thread) -> Result<()>;
+    /// What reviewers wrote above their comments on lines, where that is not in the conversation.
+    async fn review_texts(&self, number: u64) -> Result<Vec<Comment>>;
+
+    async fn add_labels(&self, number: u64, labels: &[String]) -> Result<()>;
+    /// A name with a slash is a team's.
+    async fn request_reviews(&self, number: u64, reviewers: &[String]) -> Result<()>;
+
+    /// The failed jobs on a pull request's head, other than those of the workflow named `own`.
+    async fn failed_jobs(&self, pull: &Pull, own: &str) -> Result<Vec<FailedJob>>;
+    async fn set_status(&self, commit: &Oid, status: &CommitStatus) -> Result<()>;
+
+    /// Has the forge write and sign a commit of a tree that it has, and point `reference` at it.
+    async fn sign_commit(&self, _message: &str, _tree: &Oid, _parent: &Oid, _reference: &str) -> Result<Oid> {
+        Err(Error::new(
+            ErrorKind::Invalid,
+            "Signing a commit",
+            "only GitHub signs for a token; set NIGHTCREW_SIGNING_KEY",
+        ))
+    }
 }
 
-pub fn connect(address: &Address, token: &str) -> Result<Box<dyn Forge>> {
+pub fn connect(address: &Address, token: Token) -> Result<Box<dyn Forge>> {
     let api = api::Api::new(address, token)?;
     Ok(match address.kind {
         Kind::GitHub => Box::new(github::GitHub::new(api, address)),
@@ -71,6 +97,8 @@ pub struct Address {
     pub graphql: Option<Url>,
     /// `owner/name`, or on GitLab the project's id.
     pub repository: String,
+    /// A file of the certificate authorities that vouch for the server, beside the usual ones.
+    pub authorities: Option<String>,
 }
 
 /// An open pull request that is to be reviewed or worked on.
@@ -85,6 +113,7 @@ pub struct Pull {
     pub head_branch: String,
     pub head: Oid,
     pub fork: bool,
+    pub draft: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -131,6 +160,7 @@ pub struct Thread {
     pub line: Option<u32>,
     pub first: Comment,
     pub replies: Vec<Comment>,
+    pub resolved: bool,
 }
 
 /// A comment on lines of the new side of a diff, all in one hunk.
@@ -160,6 +190,11 @@ impl Kind {
         }
     }
 
+    /// The ref that keeps a pull request's last head.
+    pub fn pull_ref(self, number: u64) -> String {
+        format!("refs/{}/{number}/head", if self == Self::GitLab { "merge-requests" } else { "pull" })
+    }
+
     /// The variable that holds a job's token.
     pub fn token_variable(self) -> &'static str {
         if self == Self::GitLab { "GITLAB_TOKEN" } else { "GITHUB_TOKEN" }
@@ -176,7 +211,7 @@ impl Kind {
 
 impl Thread {
     fn new(key: String, path: String, line: Option<u32>, first: Comment) -> Self {
-        Self { key, path, line, first, replies: Vec::new() }
+        Self { key, path, line, first, replies: Vec::new(), resolved: false }
     }
 }
 

@@ -217,6 +217,16 @@ impl Hooks {
         self.guards.iter().find(|guard| guard.kind == Kind::SensitiveFiles)?.judge_paths(paths)
     }
 
+    /// A size that no file of a change may have, checked before the file is stored. It is far above the guard's own
+    /// limit, which has exceptions.
+    pub fn size_limit(&self) -> Option<u64> {
+        let guard = self
+            .guards
+            .iter()
+            .find(|guard| guard.kind == Kind::HugeFiles && guard.tuning.allow.is_empty())?;
+        Some((u64::from(guard.tuning.max_kb.unwrap_or_default()) << 10).max(100 << 20))
+    }
+
     /// One at a time, since each may rewrite the input or the files that the next one sees.
     async fn ask(&self, scope: &HookScope<'_>, trigger: Trigger<'_>) -> Decision {
         let (mut contexts, mut rewritten) = (Vec::new(), None);

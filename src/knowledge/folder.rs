@@ -216,7 +216,10 @@ pub fn write_beneath(root: &Path, path: &str, bytes: &[u8]) -> io::Result<()> {
     }
     ignore_errno(rustix::fs::unlinkat(&folder, file, AtFlags::empty()), Errno::NOENT)?;
     let create = flags | OFlags::WRONLY | OFlags::CREATE | OFlags::EXCL;
-    File::from(rustix::fs::openat(&folder, file, create, Mode::from_raw_mode(0o666))?).write_all(bytes)
+    let written =
+        File::from(rustix::fs::openat(&folder, file, create, Mode::from_raw_mode(0o666))?).write_all(bytes);
+    // Half a file would be taken for a whole one.
+    written.inspect_err(|_| _ = rustix::fs::unlinkat(&folder, file, AtFlags::empty()))
 }
 
 pub fn as_text(bytes: &[u8]) -> Result<String, Unreadable> {

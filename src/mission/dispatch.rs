@@ -6,12 +6,13 @@ use futures_util::stream::FuturesUnordered;
 use tracing::Instrument;
 
 use super::session::SessionRunner;
-use super::steps::deliver::Deliverer;
+use super::steps::deliver::{Approval, Deliverer};
 use super::steps::{commands, integrate, learn, measure, plan, rebase, review, verify, work};
 use super::{Error, Mission, Result, Workspaces};
 use crate::domain::commands::Commands;
 use crate::domain::event::{Pause, Stop};
 use crate::domain::schedule::{self, Step};
+use crate::domain::spec::MissionKind;
 
 impl Mission {
     /// Works until the mission stops, or `interrupt` says why it must.
@@ -47,13 +48,16 @@ impl Mission {
     }
 
     /// Applies the result to the working copy, or says why not and changes nothing.
-    pub async fn approve(&self) -> Result<Option<Stop>> {
-        self.deliverer().approve().await
+    pub async fn approve(&self, approval: Approval) -> Result<Option<Stop>> {
+        self.deliverer().approve(approval).await
     }
 
     /// `None` when the mission came to its end.
     async fn dispatch(&self) -> Result<Option<Stop>> {
         self.folder.reserve_disk_space()?;
+        if self.state().spec.kind() == MissionKind::Change {
+            self.services.commit_style.try_key(&self.store).await?;
+        }
         self.recorder.inform(self.workspaces().factory.project().describe())?;
         self.services.warnings().try_for_each(|warning| self.recorder.warn(warning))?;
 
@@ -84,7 +88,7 @@ impl Mission {
             if !winding_down {
                 pause = Some(stop);
             }
-            winding_down |= !matches!(error, Error::TaskBudget { .. });
+            winding_down |= !matches!(error, Error::TaskBudget { .. } | Error::Question(_));
             held.push(step);
         }
         let done = || Stop::paused(Pause::Requested, "this job has done the part that it was asked for");
@@ -99,7 +103,7 @@ impl Mission {
         // Boxed, or every step would be as large as the largest.
         match step {
             Step::ChooseCommands => Box::pin(self.choose_commands()).await,
-            Step::Lead => Box::pin(plan::run(sessions, settings.team, settings.team_threshold)).await,
+            Step::Lead => Box::pin(plan::run(sessions, store, settings.team, settings.team_threshold)).await,
             Step::Work(task) => Box::pin(work::run(sessions, task)).await,
             Step::Merge(task) => Box::pin(integrate::merge(recorder, store, task)).await,
             Step::Resolve(task) => Box::pin(integrate::resolve(sessions, task)).await,
@@ -139,7 +143,17 @@ impl Mission {
     fn deliverer(&self) -> Deliverer<'_> {
         let Self { recorder, store, checkout, services, .. } = self;
         let Workspaces { pool, verifier, .. } = self.workspaces();
-        Deliverer { recorder, store, checkout, verifier, hooks: &services.hooks, pool }
+        Deliverer {
+            recorder,
+            store,
+            checkout,
+            verifier,
+            hooks: &services.hooks,
+            pool,
+            style: &services.commit_style,
+            prefix: &services.settings.branch_prefix,
+            first_branch: self.folder.first_branch(),
+        }
     }
 
     /// Saves every agent's unfinished files, and records why the mission stops.

@@ -2,6 +2,7 @@
 
 use std::error::Error as _;
 use std::io;
+use std::path::PathBuf;
 
 use crate::domain::event::{Pause, Stop, StopCause};
 use crate::domain::graph::TaskId;
@@ -15,6 +16,10 @@ pub enum Error {
     NoMission,
     #[error("this repository has no mission {0}; `nightcrew status` shows the latest")]
     UnknownMission(MissionId),
+    #[error("this repository has no mission; if it was moved from {}, go on with `nightcrew resume {id}`", checkout.display())]
+    Stranded { id: MissionId, checkout: PathBuf },
+    #[error("cannot keep missions in {}: {source}; set XDG_STATE_HOME to a folder that you can write", path.display())]
+    StateFolder { path: PathBuf, source: io::Error },
     #[error("mission {0} is running in another process; wait for it, or end it with `nightcrew cancel {0}`")]
     Running(MissionId),
     #[error(
@@ -25,6 +30,8 @@ pub enum Error {
         "the next call of task `{task}` could cost {needed}, and {spent} of its budget of {cap} is spent; resume with a larger --task-budget"
     )]
     TaskBudget { task: TaskId, spent: Usd, cap: Usd, needed: Usd },
+    #[error("an agent has a question: {0}")]
+    Question(String),
     #[error("this mission needs a model to go on; set a provider's key, or name a model with --model")]
     NoModel,
     #[error("{variable} is {text:?}; give a time of up to an hour, such as 30s")]
@@ -58,6 +65,7 @@ impl Error {
     pub(super) fn pause(&self) -> Option<Stop> {
         let (pause, message) = match self {
             Self::Budget { .. } | Self::TaskBudget { .. } => (Pause::Budget, self.to_string()),
+            Self::Question(_) => (Pause::Question, self.to_string()),
             Self::Agent(agent::Error::Quota(_)) => (Pause::Quota, self.to_string()),
             Self::Agent(agent::Error::Outage(_)) => (Pause::Outage, self.to_string()),
             _ if self.cause() == Some(StopCause::DiskFull) => {
@@ -80,7 +88,13 @@ impl Error {
     /// Whether the other steps can go on. Such a step has no call in flight, and has released its worktree.
     pub(super) fn lets_others_finish(&self) -> bool {
         use agent::Error::{Outage, Quota};
-        matches!(self, Self::Budget { .. } | Self::TaskBudget { .. } | Self::Agent(Quota(_) | Outage(_)))
+        matches!(
+            self,
+            Self::Budget { .. }
+                | Self::TaskBudget { .. }
+                | Self::Question(_)
+                | Self::Agent(Quota(_) | Outage(_))
+        )
     }
 
     fn is_full_disk(&self) -> bool {

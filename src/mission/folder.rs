@@ -1,21 +1,22 @@
 //! Where a mission lives on this machine, and which process has it.
 
-use std::fs::{self, File};
+use std::fs;
 use std::io::{self, ErrorKind};
-use std::os::unix::fs::DirBuilderExt;
+use std::os::unix::fs::{DirBuilderExt, MetadataExt};
 use std::path::{Path, PathBuf};
 use std::thread;
 use std::time::{Duration, SystemTime};
 
-use rustix::fs::FlockOperation;
+use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
 use super::{Error, Result};
 use crate::domain::event::Millis;
 use crate::domain::spec::MissionId;
-use crate::files::At;
+use crate::files::{At, Lock};
 use crate::journal::{self, Record};
 use crate::settings::Layer;
+use crate::store::Checkout;
 use crate::{files, process};
 
 const REGISTRATION: &str = "home.json";
@@ -33,18 +34,30 @@ pub struct Folder {
     path: PathBuf,
 }
 
-/// The right to write the mission. The kernel takes it back when the process ends, however it ends.
-pub struct Lock {
-    _file: File,
-}
-
 /// What ties a mission to this machine. It never enters a checkpoint.
 #[derive(Serialize, Deserialize)]
 struct Registration {
     checkout: PathBuf,
+    /// The checkout folder's inode and time of birth, by which it is known once it has been renamed.
+    #[serde(default)]
+    identity: Option<(u64, SystemTime)>,
+    /// The branch that was checked out when the mission began. It is empty for a detached HEAD.
+    #[serde(default)]
+    branch: Option<String>,
     opened: Millis,
     /// The operator's settings, so that a resume need not repeat them.
     operator: Layer,
+}
+
+impl Registration {
+    fn is_of(&self, root: &Path) -> bool {
+        self.checkout == root || self.identity.is_some() && self.identity == identity(root)
+    }
+}
+
+fn identity(root: &Path) -> Option<(u64, SystemTime)> {
+    let folder = root.metadata().ok()?;
+    Some((folder.ino(), folder.created().ok()?))
 }
 
 impl Folder {
@@ -55,28 +68,30 @@ impl Folder {
 
     /// The mission `id` of the checkout at `root`, or else its latest.
     pub fn find(state: &Path, root: &Path, id: Option<&MissionId>) -> Result<Self> {
-        let mut all = Self::all(state, root);
-        match id {
-            Some(id) => all
-                .into_iter()
-                .find(|folder| folder.id == *id)
-                .ok_or_else(|| Error::UnknownMission(id.clone())),
-            None => all.pop().ok_or(Error::NoMission),
-        }
+        let Some(id) = id else {
+            let stranded = || {
+                let all = Self::everywhere(state)
+                    .filter(|(found, folder)| !found.checkout.exists() && !folder.path.join(ENDED).exists());
+                let (found, folder) = all.max_by_key(|(found, _)| found.opened)?;
+                Some(Error::Stranded { id: folder.id, checkout: found.checkout })
+            };
+            return Self::all(state, root).pop().ok_or_else(|| stranded().unwrap_or(Error::NoMission));
+        };
+        let folder = Self::new(state, id.clone());
+        if folder.belongs_to(root) { Ok(folder) } else { Err(Error::UnknownMission(id.clone())) }
     }
 
     /// The missions of the checkout at `root`, by when they were last opened.
     pub fn all(state: &Path, root: &Path) -> Vec<Self> {
+        let ours = Self::everywhere(state).filter(|(found, _)| found.is_of(root));
+        ours.sorted_by_key(|(found, _)| found.opened).map(|(_, folder)| folder).collect()
+    }
+
+    fn everywhere(state: &Path) -> impl Iterator<Item = (Registration, Self)> {
         let names = fs::read_dir(state.join("missions")).into_iter().flatten().flatten();
         let folders =
             names.filter_map(|entry| Some(Self::new(state, entry.file_name().to_str()?.parse().ok()?)));
-        let mut ours: Vec<_> = folders
-            .filter_map(|folder| {
-                Some((folder.registration().ok().filter(|found| found.checkout == root)?.opened, folder))
-            })
-            .collect();
-        ours.sort_by_key(|(opened, _)| *opened);
-        ours.into_iter().map(|(_, folder)| folder).collect()
+        folders.filter_map(|folder| Some((folder.registration().ok()?, folder)))
     }
 
     /// The checkout's other missions.
@@ -121,16 +136,33 @@ impl Folder {
     }
 
     /// Makes this the latest mission of the checkout at `root`. Only then can it be found.
-    pub(super) fn register(&self, root: &Path, operator: Layer) -> Result<()> {
+    pub(super) fn register(&self, checkout: &Checkout, operator: Layer) -> Result<()> {
         let path = self.path.join(REGISTRATION);
-        let registration = Registration { checkout: root.to_owned(), opened: journal::now(), operator };
+        let (root, branch) =
+            (checkout.root(), self.first_branch().or(Some(checkout.branch().unwrap_or_default().into())));
+        let registration = Registration {
+            checkout: root.to_owned(),
+            identity: identity(root),
+            branch,
+            opened: journal::now(),
+            operator,
+        };
         let write = || files::replace(&path, &serde_json::to_vec(&registration)?, files::PRIVATE);
         Ok(write().at(&path)?)
     }
 
+    /// The branch on which the mission was first opened here. It is empty for a detached HEAD.
+    pub(super) fn first_branch(&self) -> Option<String> {
+        self.registration().ok()?.branch
+    }
+
     pub async fn lock(&self) -> Result<Lock> {
         // Conversations hold the repository's code, so the folder is the user's alone.
-        fs::DirBuilder::new().recursive(true).mode(0o700).create(&self.path).at(&self.path)?;
+        fs::DirBuilder::new()
+            .recursive(true)
+            .mode(0o700)
+            .create(&self.path)
+            .map_err(|source| Error::StateFolder { path: self.state_dir.clone(), source })?;
         // `is_running` in another process holds the lock for a moment.
         for _ in 0..10 {
             if let Some(lock) = self.try_lock()? {
@@ -161,8 +193,9 @@ impl Folder {
         }
     }
 
+    /// Whoever names a mission whose checkout is gone may go on with it in another.
     pub(super) fn belongs_to(&self, root: &Path) -> bool {
-        self.registration().is_ok_and(|found| found.checkout == root)
+        self.registration().is_ok_and(|found| found.is_of(root) || !found.checkout.exists())
     }
 
     /// Whether a run here has pushed checkpoints.
@@ -217,19 +250,13 @@ impl Folder {
         }
     }
 
-    pub(super) fn remove(&self) {
+    pub fn remove(&self) {
         remove_path(&self.path);
     }
 
-    /// A POSIX lock, because a child that outlives a crash does not inherit one.
     fn try_lock(&self) -> Result<Option<Lock>> {
         let path = self.path.join(LOCK);
-        let file = File::options().create(true).append(true).open(&path).at(&path)?;
-        match rustix::fs::fcntl_lock(&file, FlockOperation::NonBlockingLockExclusive) {
-            Ok(()) => Ok(Some(Lock { _file: file })),
-            Err(rustix::io::Errno::AGAIN | rustix::io::Errno::ACCESS) => Ok(None),
-            Err(errno) => Ok(Err(io::Error::from(errno)).at(&path)?),
-        }
+        Ok(Lock::try_new(&path).at(&path)?)
     }
 
     fn registration(&self) -> io::Result<Registration> {

@@ -5,6 +5,7 @@
 
 mod allowance;
 mod commands_cache;
+pub mod commits;
 mod config;
 mod dispatch;
 mod error;
@@ -18,18 +19,22 @@ mod sync;
 mod workspaces;
 
 use std::cell::{OnceCell, Ref};
+use std::path::PathBuf;
+use std::time::Duration;
 
 pub use self::config::{CommandsSource, Models, RunConfig};
 pub use self::error::Error;
-pub use self::folder::{Folder, Lock};
+pub use self::folder::Folder;
 pub use self::recorder::Recorder;
 use self::services::Services;
 pub use self::start::{NewMission, PendingMission};
+pub use self::steps::deliver::Approval;
 use self::sync::CheckpointPusher;
 pub use self::sync::{Restore, ResumeSources};
 use self::workspaces::Workspaces;
 use crate::domain::Oid;
 use crate::domain::state::State;
+pub use crate::files::Lock;
 use crate::knowledge::Skills;
 use crate::settings::Settings;
 use crate::store::{Checkout, Store};
@@ -83,11 +88,25 @@ impl Mission {
         &self.services.knowledge.skills
     }
 
-    /// Frees the disk space of this mission if it has ended, and of the checkout's expired missions.
-    pub fn clean_up(&self) -> Result<()> {
-        for other in self.folder.siblings(self.checkout.root()) {
-            other.prune(self.services.settings.keep);
-        }
-        if self.state().has_ended() { self.folder.mark_ended() } else { Ok(()) }
+    pub fn clean_up(&self) -> CleanUp {
+        let (folder, root) = (self.folder.clone(), self.checkout.root().to_owned());
+        CleanUp { folder, root, keep: self.services.settings.keep, has_ended: self.state().has_ended() }
+    }
+}
+
+/// Frees the disk space of a mission that has ended, and of its checkout's expired missions. That can take a while, so
+/// it is run once the user has the report.
+#[must_use]
+pub struct CleanUp {
+    folder: Folder,
+    root: PathBuf,
+    keep: Duration,
+    has_ended: bool,
+}
+
+impl CleanUp {
+    pub fn run(&self) -> Result<()> {
+        self.folder.siblings(&self.root).for_each(|other| other.prune(self.keep));
+        if self.has_ended { self.folder.mark_ended() } else { Ok(()) }
     }
 }

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use tokio::sync::OnceCell;
 
 use super::commands_cache::CommandsCache;
+use super::commits::CommitStyle;
 use super::config::CommandsSource;
 use super::{Folder, Models, Result, RunConfig};
 use crate::domain::commands::Commands;
@@ -26,6 +27,7 @@ pub struct Services {
     pub knowledge: Knowledge,
     pub evidence_file: EvidenceFile,
     pub hooks: Hooks,
+    pub commit_style: CommitStyle,
     /// As detection and the settings have it.
     pub project: Project,
     pub commands_source: CommandsSource,
@@ -85,6 +87,7 @@ impl Services {
         readable.extend(plugins.readable());
         let evidence_file = EvidenceFile::new(state, checkout.root());
         Ok(Self {
+            commit_style: CommitStyle::new(&settings, &environment),
             shareable,
             settings,
             models,

@@ -11,7 +11,7 @@ use crate::checkpoint::{ClaimHolder, RemoteCheckpoints, Series};
 use crate::domain::Oid;
 use crate::domain::event::Event;
 use crate::domain::graph::Task;
-use crate::domain::spec::{Assignment, Delivery, MissionId, MissionSpec, Source};
+use crate::domain::spec::{Assignment, Delivery, MissionId, MissionSpec, Origin, Source};
 use crate::process;
 use crate::settings::Environment;
 use crate::store::{Checkout, Remote, Store};
@@ -28,6 +28,7 @@ pub struct NewMission {
     pub source: Source,
     pub delivery: Delivery,
     pub skills: Vec<String>,
+    pub origin: Origin,
 }
 
 /// A mission that has not started: a store to put its commits in. Dropping it leaves nothing behind.
@@ -54,7 +55,7 @@ impl PendingMission {
     }
 
     pub async fn start(mut self, new_mission: NewMission, config: RunConfig) -> Result<Mission> {
-        let NewMission { name, goal, context, assignment, base, trusted, source, delivery, skills } =
+        let NewMission { name, goal, context, assignment, base, trusted, source, delivery, skills, origin } =
             new_mission;
         let folder = self.folder.folder.clone();
         let (redactor, (_, operator)) = (config.redactor()?, config.layer.clone().split());
@@ -88,9 +89,10 @@ impl PendingMission {
             source,
             delivery,
             skills,
+            origin,
         };
         let recorder = Recorder::create(&folder.record(), spec, options, redactor)?;
-        folder.register(self.checkout.root(), operator)?;
+        folder.register(&self.checkout, operator)?;
         self.folder.started = true;
         Mission::assemble(folder, self.checkout, self.store, recorder, services, factory, self.lock)
     }
@@ -115,7 +117,7 @@ impl Mission {
         let factory =
             services.factory(recorder.state().proposed.as_ref().and_then(|it| it.commands.as_ref()))?;
         if !recorder.state().has_ended() {
-            folder.register(checkout.root(), operator)?;
+            folder.register(&checkout, operator)?;
             recorder.record(Event::Opened { options: services.options(&factory) })?;
         }
         Self::assemble(folder, checkout, store, recorder, services, factory, lock)

@@ -25,10 +25,10 @@ pub fn is_check_name(name: &str) -> bool {
 pub fn detect(tree: &Tree, ci: &Ci, subprojects: &[Subproject], test: &[Step]) -> BTreeMap<String, String> {
     let runs = test.iter().flat_map(|step| step.leaves.clone()).collect();
     let mut chooser = Chooser { tree, ci, subprojects, runs, checks: BTreeMap::new() };
-    ci.steps().for_each(|step| chooser.add_step(step));
-    for project in subprojects {
-        chooser.usual_scripts(project).iter().for_each(|step| chooser.add_step(step));
-    }
+    let usual = subprojects.iter().flat_map(|project| chooser.usual_scripts(project)).collect_vec();
+    // Whole scripts come first, so that a linter which one of them runs is not added again.
+    let others = ci.steps().chain(&usual).filter(|step| !chooser.add_script(step)).collect_vec();
+    others.iter().flat_map(|step| &step.leaves).for_each(|call| chooser.add_call(call));
     // Without settings of its own, pre-commit's mypy sees none of the project's packages, and so finds less.
     let is_comparable = |call: &Call| {
         programs::linter(call).is_some_and(|it| it.name != "mypy" || is_configured(tree.root(), it))
@@ -78,16 +78,16 @@ impl<'a> Chooser<'a> {
         commands.iter().flat_map(|command| declared::steps(self.tree, command, folder.path)).collect()
     }
 
-    /// Takes a script whole if it only checks, and otherwise the linters that it runs.
-    fn add_step(&mut self, step: &Step) {
+    /// Takes a script whole if it only checks, and says whether it does.
+    fn add_script(&mut self, step: &Step) -> bool {
         let Some(name) = scripts::name(self.tree, &step.call).filter(|name| self.only_checks(step, name))
         else {
-            return step.leaves.iter().for_each(|call| self.add_call(call));
+            return false;
         };
         let is_new =
             |call: &Call| !self.runs.iter().any(|run| run.folder == call.folder && run.text == call.text);
         if !step.leaves.iter().any(is_new) {
-            return;
+            return true;
         }
         let command = match scripts::package_script(self.tree, &step.call).zip(self.node_project(&step.call))
         {
@@ -106,6 +106,7 @@ impl<'a> Chooser<'a> {
             None => (step.call.folder.clone(), step.call.text.clone()),
         };
         self.insert(&command.0, &name, &command.1);
+        true
     }
 
     fn node_project(&self, call: &Call) -> Option<&'a Subproject> {
@@ -158,8 +159,10 @@ impl<'a> Chooser<'a> {
     fn add_linter(&mut self, project: &Subproject, linter: &'static Linter, own: Option<Call>) {
         let folder = self.tree.folder(&project.folder);
         let call = own.unwrap_or_else(|| Call::new(folder.path, &usual_command(folder, linter)));
-        let is_run =
-            self.runs.iter().any(|run| run.folder == call.folder && programs::linter(run) == Some(linter));
+        let is_run = self.runs.iter().any(|run| {
+            (run.folder == call.folder || run.is_conditional && is_within(&call.folder, &run.folder))
+                && programs::linter(run) == Some(linter)
+        });
         if !is_run && !call.text.is_empty() && self.is_installed(project, linter) {
             self.insert(&call.folder, linter.name, &format!("{}{}", project.launcher, call.text));
         }

@@ -42,8 +42,8 @@ pub fn find(tree: &Tree, ci: &Ci, discovery: &Discovery, chosen: &Chosen<'_>) ->
     let (main, other) = unrun_tests(ci, discovery, &tests);
     let empty =
         discover::submodules(tree).into_iter().filter(|path| tree.folder(path).files().next().is_none());
-    let lists: [(fn(_) -> Gap, Vec<String>); 6] = [
-        (Gap::Untested, untested(discovery, &tests, chosen.is_detected)),
+    let lists = [
+        (Gap::Untested as fn(_) -> Gap, untested(discovery, &tests, chosen.is_detected)),
         (Gap::MainTests, main),
         (Gap::OtherTests, other),
         (Gap::Services, services(ci)),

@@ -1,5 +1,6 @@
 //! `result.json`. Scripts depend on it: add fields, never change them.
 
+use itertools::Itertools;
 use serde_json::{Value, json};
 
 use super::outline::{acceptance, branch, findings, flags, is_green, project_checks, role, tests};
@@ -55,9 +56,10 @@ json!({"name": check.name, "command": check.command, "outcome": check.outcome, "
         "reason": reason,
         "cause": state.stop.as_ref().and_then(|stop| stop.cause),
         "message": state.stop.as_ref().map_or("", |stop| &stop.message),
+        "question": Some(state.open_questions().map(|it| &it.text).join("\n\n")).filter(|text| !text.is_empty()),
         "green": is_green(state),
         "base": state.spec.base,
-        "commit": merged.map_or(&state.head, |applied| &applied.commit),
+        "commit": merged.map_or(state.result(), |applied| &applied.commit),
         "tree": tested.or(state.changed_nothing().then_some(&state.spec.base_tree)),
         "branch": branch(state),
         "cost_usd": state.spent.dollars(),

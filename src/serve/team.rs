@@ -14,7 +14,7 @@ use crate::app::mission::manage;
 use crate::app::{App, Error, Result};
 use crate::domain::spec::MissionId;
 use crate::domain::state::State;
-use crate::mission::Folder;
+use crate::mission::{Approval, Folder};
 use crate::process::Command;
 use crate::report::{self, Layout, summary};
 
@@ -74,7 +74,8 @@ impl Team {
                 return Ok(result);
             }
             Request::Approve { id } => {
-                let (state, _) = manage::approve(app, Some(&stopped(app, id)?.id), &[]).await?;
+                let (state, _) =
+                    manage::approve(app, Some(&stopped(app, id)?.id), Approval::Apply, &[]).await?;
                 return Ok(result((state, false)));
             }
             Request::Cancel { id } => {

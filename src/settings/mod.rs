@@ -23,7 +23,7 @@ pub use mission_file::MissionFile;
 pub use problem::{Error, nearest};
 pub use sandbox::{AllowedHost, ByteSize, Destination};
 pub use table::{DECLARATIONS, Declaration, Settings, Shape};
-pub use values::{Checks, Effort, Library, Step, Team};
+pub use values::{Checks, Commits, Effort, Library, Step, Team};
 
 /// The project's settings, at the root of the repository.
 pub const PROJECT_FILE: &str = "nightcrew.yml";

@@ -11,7 +11,8 @@ use url::Url;
 use super::hook::{self, HookSetting};
 use super::read::{self, Read, choice, list, optional, switch, whole};
 use super::sandbox::{self, AllowedHost, ByteSize};
-use super::values::{self, Checks, Effort, Library, Prices, Step, Team};
+use super::values::{self, Checks, Commits, Effort, Library, Prices, Step, Team};
+use crate::domain::identity::Identity;
 use crate::domain::money::Usd;
 use crate::domain::test_report::Gate;
 
@@ -138,6 +139,20 @@ settings! {
     library: Library = choice::<Library>, anyone Scalar("library" "WHICH" default "both");
     /// Whether ci pushes checkpoints
     checkpoints: bool = switch, anyone Switch("checkpoints" "on|off" default "on");
+    /// How the result is committed: squash for one commit, or keep for one for each task
+    commits: Commits = choice::<Commits>, anyone Scalar("commits" "HOW" default "squash");
+    /// Who the commits are from, as Name <address>; by default nightcrew
+    author: Option<Identity> = optional(values::identity), anyone Scalar("author" "IDENTITY");
+    /// Whether commits end in a Signed-off-by line for their author
+    sign_off: bool = switch, anyone Switch("sign-off" "on|off" default "off");
+    /// Whether ci has GitHub sign the commits when NIGHTCREW_SIGNING_KEY is not set
+    signed_commits: bool = switch, anyone Switch("signed-commits" "on|off" default "off");
+    /// What the name of a result's branch starts with
+    branch_prefix: String = values::branch_prefix, anyone Scalar("branch-prefix" "PREFIX" default "nightcrew/");
+    /// Labels for the pull requests that ci opens
+    labels: Vec<String> = list(read::text), anyone List("labels" "NAMES");
+    /// Accounts, or teams as ORG/TEAM, that are asked to review those pull requests
+    reviewers: Vec<String> = list(read::text), anyone List("reviewers" "NAMES");
     /// How long ended missions are kept
     keep: Duration = read::duration, anyone Scalar("keep" "DURATION" default "30d");
     /// The model's endpoint

@@ -11,6 +11,7 @@ use url::Url;
 use super::problem::Problem;
 use super::read::{self, Read, expected};
 use crate::domain::graph::Role;
+use crate::domain::identity::Identity;
 use crate::domain::money::Usd;
 
 /// How hard a model should reason.
@@ -50,6 +51,14 @@ pub enum Step {
     Detect,
     Off,
     Run(String),
+}
+
+/// How a result's history is written.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Commits {
+    Squash,
+    Keep,
 }
 
 /// Where the checks come from.
@@ -124,6 +133,19 @@ fn price(value: &Value) -> Read<Price> {
         Ok(&[input, output]) => Ok(Price { input, output }),
         _ => Err(expected("\"IN,OUT\" in US dollars per million tokens, such as \"3,15\"", value)),
     }
+}
+
+pub(super) fn identity(value: &Value) -> Read<Identity> {
+    value.as_str().and_then(Identity::parse).ok_or_else(|| expected("Name <address>", value))
+}
+
+pub(super) fn branch_prefix(value: &Value) -> Read<String> {
+    let is_valid = |prefix: &String| {
+        regex::regex!(r"^([A-Za-z0-9_][A-Za-z0-9_-]*[/.]?)+$").is_match(prefix) && !prefix.contains(".lock/")
+    };
+    read::word(value)
+        .filter(is_valid)
+        .ok_or_else(|| expected("the start of a branch's name, such as bots/", value))
 }
 
 pub(super) fn team(value: &Value) -> Read<Team> {

@@ -5,9 +5,9 @@ use std::path::{Path, PathBuf};
 
 use super::config::Config;
 use super::git::{Git, as_path, failure};
-use super::history::{EMAIL, NAME};
-use super::{Error, Remote, Result, Store, parse_oid};
+use super::{Error, Remote, Result, parse_oid};
 use crate::domain::Oid;
+use crate::domain::identity::Identity;
 use crate::settings::Environment;
 
 /// The first version with `merge-tree --write-tree`.
@@ -17,7 +17,7 @@ const OLDEST_GIT: [u32; 2] = [2, 38];
 pub struct Checkout {
     root: PathBuf,
     prefix: String,
-    head: Oid,
+    pub(super) head: Oid,
     branch: Option<String>,
     pub(super) git_dir: PathBuf,
     /// Holds the objects and refs. It differs from `git_dir` in a linked worktree.
@@ -29,7 +29,9 @@ pub struct Checkout {
 impl Checkout {
     /// Makes a repository of `folder`, with its files as the first commit.
     pub async fn init(folder: &Path, environment: &Environment, message: &str) -> Result<()> {
-        let git = Git::new(environment, folder).config("user.name", NAME).config("user.email", EMAIL);
+        let us = Identity::default();
+        let git =
+            Git::new(environment, folder).config("user.name", us.name()).config("user.email", us.email());
         git.clone().run(&["init", "--initial-branch=main", "--object-format=sha1"]).await?;
         git.clone().run(&["add", "--all", "--force"]).await?;
         git.run(&["commit", "--no-gpg-sign", "--message", message]).await.map(drop)
@@ -118,49 +120,9 @@ impl Checkout {
         parse_oid(&found.stdout_text()).map_err(|_| Error::Unrelated(one.clone(), other.clone()))
     }
 
-    /// `wanted`, with dashes for its slashes if a branch has the name of one of its folders.
-    pub async fn possible_branch(&self, wanted: &str) -> String {
-        for (end, _) in wanted.match_indices('/') {
-            if self.resolve(&format!("refs/heads/{}", &wanted[..end])).await.is_ok() {
-                return wanted.replace('/', "-");
-            }
-        }
-        wanted.to_owned()
-    }
-
-    /// Creates or moves `branch` to a commit of `store`.
-    pub async fn set_branch(&self, store: &Store, branch: &str, commit: &Oid) -> Result<()> {
-        // A fetch takes five processes at once, but only it can extend a shallow history.
-        if store.shallow_boundary().is_empty() && store.has(&self.head) {
-            store.pack_into(&self.common_dir.join("objects/pack"), commit, &self.head).await?;
-            self.git().run(&["branch", "--force", "--no-track", "--", branch, commit.as_str()]).await?;
-        } else {
-            self.fetch_branch(store, branch, commit).await?;
-        }
-        for folder in ["refs/heads", "logs/refs/heads"] {
-            let names = Path::new(branch).ancestors().filter(|name| !name.as_os_str().is_empty());
-            names.for_each(|name| self.give_to_owner(&self.common_dir.join(folder).join(name)));
-        }
-        Ok(())
-    }
-
-    async fn fetch_branch(&self, store: &Store, branch: &str, commit: &Oid) -> Result<()> {
-        let refspec = format!("+{commit}:refs/heads/{branch}");
-        let quietly =
-            ["--quiet", "--no-tags", "--no-write-fetch-head", "--no-auto-gc", "--recurse-submodules=no"];
-        let known = format!("--negotiation-tip={}", self.head);
-        let from = super::path_text(store.dir());
-        // One pack leaves no object folders behind that the checkout's owner could not write to.
-        let git = self.git().config("fetch.unpackLimit", "1").config("protocol.file.allow", "always");
-        git.run(&[&["fetch"][..], &quietly, &["--update-shallow", &known, &from, &refspec]].concat()).await?;
-        Ok(())
-    }
-
-    /// A branch that is not there is no error; one that is checked out is.
-    pub async fn delete_branch(&self, branch: &str) -> Result<()> {
-        let output = self.git().attempt(&["branch", "--delete", "--force", "--", branch]).await?;
-        let gone = output.success() || output.stderr_text().contains("not found");
-        if gone { Ok(()) } else { Err(failure("branch", &output)) }
+    /// The identity in the user's git configuration.
+    pub fn user(&self) -> Option<Identity> {
+        Identity::new(self.config.get("user.name")?, self.config.get("user.email")?)
     }
 
     pub(super) fn git(&self) -> Git {

@@ -6,16 +6,14 @@ use std::path::{Component, Path};
 use git2::build::TreeUpdateBuilder;
 use git2::{ErrorCode, FileMode, Signature};
 
+use super::authoring::TREE_TRAILER;
 use super::changes::{SUBMODULE_MODE, compare};
 use super::git::{Git, failure, fields};
 use super::{At, Error, Result, Store, blocking, from_git2, parse_oid, path_text, to_git2, tree_at};
 use crate::domain::Oid;
+use crate::domain::identity::Identity;
 use crate::files;
 use crate::process::Exit;
-
-/// Every commit is made under this name, so none depends on the user's git identity.
-pub(super) const NAME: &str = "nightcrew";
-pub(super) const EMAIL: &str = "nightcrew@noreply.invalid";
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Merge {
@@ -75,8 +73,13 @@ impl Store {
     /// Whether nightcrew committed everything that `tip` has and `base` lacks.
     pub async fn is_all_ours(&self, base: &Oid, tip: &Oid) -> Result<bool> {
         let range = format!("{base}..{tip}");
-        let committers = self.git().text(&["rev-list", "--no-commit-header", "--format=%ce", &range]).await?;
-        Ok(committers.lines().all(|email| email == EMAIL))
+        let format = format!("--format=%ce %T %(trailers:key={TREE_TRAILER},valueonly,separator=%x20)");
+        let commits = self.git().text(&["rev-list", "--no-commit-header", &format, &range]).await?;
+        Ok(commits.lines().all(|line| match line.split_whitespace().collect::<Vec<_>>()[..] {
+            [_, tree, marked] => tree == marked,
+            [email, _] => email == Identity::default().email(),
+            _ => false,
+        }))
     }
 
     /// The messages of the latest commits that `tip` has and `base` lacks, oldest first.
@@ -117,7 +120,8 @@ impl Store {
         let repository = self.repository()?;
         let parents = parents.iter().map(|parent| Ok(repository.find_commit(to_git2(parent)?)?));
         let parents = parents.collect::<Result<Vec<_>>>()?;
-        let (us, tree) = (Signature::now(NAME, EMAIL)?, tree_at(&repository, tree)?);
+        let us = Identity::default();
+        let (us, tree) = (Signature::now(us.name(), us.email())?, tree_at(&repository, tree)?);
         let message = git2::message_prettify(message.replace('\0', ""), None)?;
         from_git2(repository.commit(None, &us, &us, &message, &tree, &parents.iter().collect::<Vec<_>>())?)
     }

@@ -5,6 +5,8 @@
 //! users know them. git2 reads and writes objects, and only ever in a store, whose format we chose.
 
 mod apply;
+mod authoring;
+mod branches;
 mod bundle;
 mod changes;
 mod checkout;
@@ -25,12 +27,14 @@ mod worktree;
 
 use std::path::{Path, PathBuf};
 
+pub use apply::DeliveryLock;
+pub use authoring::{NewCommit, TREE_TRAILER};
 pub use bundle::Bundle;
 pub use changes::{Change, Status};
 pub use checkout::Checkout;
 pub use credentials::credentials_files;
 pub use history::Merge;
-pub use remote::{Push, Remote};
+pub use remote::{Password, Push, Remote};
 pub use repository::Store;
 pub use worktree::{Captured, NOTES, Worktree};
 
@@ -57,10 +61,23 @@ pub enum Error {
     Unrelated(Oid, Oid),
     #[error("{} changed, and a mission cannot change a submodule; undo that, and make the change in the submodule's own repository", some_of(.0, 5))]
     SubmoduleEdited(Vec<String>),
-    #[error("nothing was applied, because the result would overwrite your own {}; move that aside and approve again, or merge the branch", some_of(.0, 10))]
+    #[error("the result would overwrite your own {}; move that aside and approve again, or merge the branch", some_of(.0, 10))]
     Clash(Vec<String>),
-    #[error("nothing was applied, because the result deletes {}, outside your sparse checkout; widen it with `git sparse-checkout add` and approve again", some_of(.0, 10))]
+    #[error("the result deletes {}, outside your sparse checkout; widen it with `git sparse-checkout add` and approve again", some_of(.0, 10))]
     OutsideSparseCheckout(Vec<String>),
+    #[error(
+        "the delivery stopped half-way ({cause}), and {} could not be put back; your versions are in .nightcrew-apply. Remove the cause and approve again",
+        some_of(paths, 50)
+    )]
+    HalfApplied { cause: Box<Self>, paths: Vec<String> },
+    #[error(
+        "cannot sign with NIGHTCREW_SIGNING_KEY, which must be an SSH private key without a passphrase, and needs ssh-keygen: {0}"
+    )]
+    Signing(String),
+    #[error("cannot log in to the remote: {0}")]
+    Login(String),
+    #[error("{} is {} MiB, and a change may add no file over {} MiB; remove it, or have git ignore it", path.display(), size >> 20, limit >> 20)]
+    TooLarge { path: PathBuf, size: u64, limit: u64 },
     #[error("{} is not a usable bundle: {reason}", path.display())]
     BadBundle { path: PathBuf, reason: String },
     #[error("the remote refused the push: {0}")]

@@ -3,8 +3,10 @@
 //! Every command that reaches the remote is safe to repeat, and is repeated here when the network fails it.
 
 use std::collections::BTreeMap;
+use std::rc::Rc;
 use std::time::Duration;
 
+use async_trait::async_trait;
 use backon::{ExponentialBuilder, Retryable};
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
@@ -22,7 +24,8 @@ const TRIES: usize = 10;
 /// No try is begun after this long, so a remote that hangs is not waited for ten times.
 const RETRY_WINDOW: Duration = Duration::from_secs(5 * 60);
 /// How many commits to add to a shallow history, step by step. Git takes the last to mean all.
-const DEEPENINGS: [&str; 3] = ["--deepen=50", "--deepen=1000", "--depth=2147483647"];
+const DEEPENINGS: [&str; 5] =
+    ["--deepen=2", "--deepen=16", "--deepen=128", "--deepen=1000", "--depth=2147483647"];
 const LFS_POINTER: &[u8] = b"version https://git-lfs.github.com/spec/v1\noid sha256:";
 /// Messages of git and the forges that mean a lack of rights rather than a network fault.
 const DENIALS: &[&str] =
@@ -31,11 +34,40 @@ const NO_SUCH_REF: &str = "couldn't find remote ref";
 /// Messages that mean that the ref or repository does not exist.
 const ABSENCES: &[&str] = &[NO_SUCH_REF, "not our ref", "does not appear to be a git repository"];
 
+/// Reasons for rejecting a push that pass by themselves.
+const PASSING_REJECTIONS: &[&str] = &[
+    "error in commit_refs",
+    "due to timeout",
+    "to lock",
+    "cannot lock",
+    "failed to update ref",
+    "transaction failed",
+    "unpacker error",
+    "Internal Server Error",
+];
+
 #[derive(Clone)]
 pub struct Remote {
     url: String,
     config: Vec<(String, String)>,
+    login: Option<(String, Rc<dyn Password>)>,
 }
+
+/// It is asked before each command, since a token may have to be renewed.
+#[async_trait(?Send)]
+pub trait Password {
+    async fn current(&self) -> Result<String>;
+}
+
+#[async_trait(?Send)]
+impl Password for String {
+    async fn current(&self) -> Result<String> {
+        Ok(self.clone())
+    }
+}
+
+/// A ref, and where it must be for a push to go through (`None`: absent).
+type Lease<'a> = (&'a str, Option<&'a Oid>);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[must_use]
@@ -46,8 +78,8 @@ pub enum Push {
 }
 
 impl Remote {
-    pub fn with_token(url: &str, user: &str, token: &str) -> Self {
-        Self::new(url, Vec::new()).logging_in(user, token)
+    pub fn at(url: &str) -> Self {
+        Self::new(url, Vec::new())
     }
 
     /// Moves a login out of the URL, which git would show in its helper's command line.
@@ -57,24 +89,22 @@ impl Remote {
             && let user = parsed.username().to_owned()
             && parsed.set_password(None).and(parsed.set_username("")).is_ok()
         {
-            return Self { url: parsed.into(), config }.logging_in(&user, &password);
+            return Self { url: parsed.into(), config, login: None }.logging_in(&user, password);
         }
-        Self { url: url.to_owned(), config }
+        Self { url: url.to_owned(), config, login: None }
     }
 
     pub fn url(&self) -> &str {
         &self.url
     }
 
-    pub fn logging_in(mut self, user: &str, token: &str) -> Self {
-        let key = format!("http.{}.extraHeader", self.url);
-        let header = format!("Authorization: Basic {}", BASE64_STANDARD.encode(format!("{user}:{token}")));
-        // An empty value drops the headers set before it.
-        self.config.extend([
-            (key.clone(), String::new()),
-            (key, header),
-            ("credential.helper".into(), String::new()),
-        ]);
+    pub fn logging_in(self, user: &str, password: impl Password + 'static) -> Self {
+        Self { login: Some((user.to_owned(), Rc::new(password))), ..self }
+    }
+
+    /// `file` holds the authorities that vouch for the server.
+    pub fn trusting(mut self, file: &str) -> Self {
+        self.config.push((format!("http.{}.sslCAInfo", self.url), file.to_owned()));
         self
     }
 }
@@ -96,6 +126,20 @@ impl Store {
             Err(Error::Git { message, .. }) if message.contains(NO_SUCH_REF) => Ok(None),
             outcome => outcome.and_then(|()| self.get_ref(&local_ref)),
         }
+    }
+
+    /// Fetches a commit unless it is here. A shallow store takes none of its history, until a merge base needs that.
+    pub async fn fetch_commit(&self, remote: &Remote, commit: &Oid) -> Result<()> {
+        if self.has(commit) {
+            return Ok(());
+        }
+        let depth: &[&str] = if self.shallow_boundary().is_empty() { &[] } else { &["--depth=1"] };
+        self.fetch_with(remote, depth, &[&format!("+{commit}:refs/fetched/{commit}")]).await
+    }
+
+    /// Where the remote's ref with this full name is.
+    pub async fn remote_ref(&self, remote: &Remote, name: &str) -> Result<Option<Oid>> {
+        Ok(self.list_remote(remote, name).await?.remove(name))
     }
 
     /// Fetches all the remote's refs that match `pattern`, keyed by the part that its one `*` matches.
@@ -126,7 +170,7 @@ impl Store {
     /// As [`Store::is_all_ours`] for commits that the remote has. Where the history below `base` is cut off, its
     /// old commits seem to be `tip`'s own once that has merged them, so a no is checked again with more history.
     pub async fn is_truly_all_ours(&self, remote: &Remote, base: &Oid, tip: &Oid) -> Result<bool> {
-        for deepening in &DEEPENINGS[..2] {
+        for deepening in &DEEPENINGS[..DEEPENINGS.len() - 1] {
             if self.shallow_boundary().is_empty() || self.is_all_ours(base, tip).await? {
                 break;
             }
@@ -147,7 +191,7 @@ impl Store {
             self.upload_lfs(remote, commit).await?;
         }
         let refspec = format!("{}:{name}", commit.map_or("", Oid::as_str));
-        self.push_with(remote, &[&lease_on(name, lease)], &[refspec]).await
+        self.push_with(remote, Some((name, lease)), &[], &[refspec]).await
     }
 
     /// As [`push`](Self::push), and sets the ref `along` too: both or neither.
@@ -160,20 +204,20 @@ impl Store {
     ) -> Result<Push> {
         self.upload_lfs(remote, along.1).await?;
         let refspecs = [format!("{commit}:{name}"), format!("+{}:{}", along.1, along.0)];
-        self.push_with(remote, &[&lease_on(name, lease), "--atomic"], &refspecs).await
+        self.push_with(remote, Some((name, lease)), &["--atomic"], &refspecs).await
     }
 
     pub async fn delete_remote(&self, remote: &Remote, names: impl Iterator<Item = &str>) -> Result<()> {
         match names.map(|name| format!(":{name}")).collect::<Vec<_>>() {
             // Given no refspec, git would push whatever its configuration says.
             refspecs if refspecs.is_empty() => Ok(()),
-            refspecs => self.push_with(remote, &[], &refspecs).await.map(drop),
+            refspecs => self.push_with(remote, None, &[], &refspecs).await.map(drop),
         }
     }
 
     /// Asks whether this login may push at all, and changes nothing. A branch's own protection is not seen.
     pub async fn probe_push(&self, remote: &Remote, name: &str, commit: &Oid) -> Result<()> {
-        self.push_with(remote, &["--dry-run"], &[format!("+{commit}:{name}")]).await.map(drop)
+        self.push_with(remote, None, &["--dry-run"], &[format!("+{commit}:{name}")]).await.map(drop)
     }
 
     /// Sends the LFS files that are new in `commit`, as LFS's own pre-push hook would.
@@ -212,46 +256,69 @@ impl Store {
     }
 
     /// If a push arrived and its answer was lost, the next try finds the ref up to date, which satisfies any lease.
-    async fn push_with(&self, remote: &Remote, options: &[&str], refspecs: &[String]) -> Result<Push> {
-        with_retries(async || self.push_once(remote, options, refspecs).await).await
+    async fn push_with(
+        &self,
+        remote: &Remote,
+        lease: Option<Lease<'_>>,
+        options: &[&str],
+        refspecs: &[String],
+    ) -> Result<Push> {
+        let expectation =
+            lease.map(|(name, at)| format!("--force-with-lease={name}:{}", at.map_or("", Oid::as_str)));
+        let mut args =
+            vec!["push", "--porcelain", "--no-follow-tags", "--no-signed", "--recurse-submodules=no"];
+        args.extend(expectation.as_deref());
+        args.extend(options.iter().copied().chain(["--", NAME]).chain(refspecs.iter().map(String::as_str)));
+        with_retries(async || self.push_once(remote, lease, &args).await).await
     }
 
-    async fn push_once(&self, remote: &Remote, options: &[&str], refspecs: &[String]) -> Result<Push> {
-        let push = ["push", "--porcelain", "--no-follow-tags", "--no-signed", "--recurse-submodules=no"];
-        let refspecs: Vec<&str> = refspecs.iter().map(String::as_str).collect();
-        let output =
-            self.git_for(remote).attempt(&[&push, options, &["--", NAME], &refspecs].concat()).await?;
+    async fn push_once(&self, remote: &Remote, lease: Option<Lease<'_>>, args: &[&str]) -> Result<Push> {
+        let output = self.git_for(remote).await?.attempt(args).await?;
         if output.success() {
             return Ok(Push::Done);
         }
         let (report, words) = (output.stdout_text(), output.stderr_text());
         let verdict =
             report.lines().find(|line| line.starts_with('!')).and_then(|line| line.rsplit('\t').next());
-        // The remote may also find the ref moved after git has checked the lease.
-        let raced = ["but expected", "reference already exists", ".lock': File exists"];
-        match verdict {
-            Some(_) if report.contains("(stale info)") || raced.iter().any(|sign| words.contains(sign)) => {
-                Ok(Push::LeaseLost)
-            }
-            Some(verdict) if verdict.contains("rejected") => {
-                Err(Error::Refused(format!("{verdict}\n{}", words.trim())))
-            }
-            _ if DENIALS.iter().any(|denial| words.contains(denial)) => {
-                Err(Error::Refused(words.trim().to_owned()))
-            }
-            _ => Err(failure("push", &output)),
+        let Some(verdict) = verdict.filter(|verdict| verdict.contains("rejected")) else {
+            let is_denied = DENIALS.iter().any(|denial| words.contains(denial));
+            return Err(if is_denied {
+                Error::Refused(words.trim().to_owned())
+            } else {
+                failure("push", &output)
+            });
+        };
+        // The remote may find the ref moved after git has checked the lease, and every forge has its own words for that.
+        if let Some((name, expected)) = lease
+            && (report.contains("(stale info)") || self.remote_ref(remote, name).await?.as_ref() != expected)
+        {
+            return Ok(Push::LeaseLost);
         }
+        let said = format!("{verdict}\n{}", words.trim());
+        Err(if PASSING_REJECTIONS.iter().any(|sign| said.contains(sign)) {
+            failure("push", &output)
+        } else {
+            Error::Refused(said)
+        })
     }
 
     async fn run_remote(&self, remote: &Remote, args: &[&str]) -> Result<String> {
-        with_retries(async || self.git_for(remote).text(args).await).await
+        with_retries(async || self.git_for(remote).await?.text(args).await).await
     }
 
-    fn git_for(&self, remote: &Remote) -> Git {
+    async fn git_for(&self, remote: &Remote) -> Result<Git> {
         let git = self.git().timeout(TIMEOUT).config(format!("remote.{NAME}.url"), &remote.url);
         // A connection that has gone silent is given up after a minute.
         let git = git.config("http.lowSpeedLimit", "1").config("http.lowSpeedTime", "60");
-        remote.config.iter().fold(git, |git, (key, value)| git.config(key, value))
+        let git = remote.config.iter().fold(git, |git, (key, value)| git.config(key, value));
+        let Some((user, password)) = &remote.login else { return Ok(git) };
+        let key = format!("http.{}.extraHeader", remote.url);
+        let login = BASE64_STANDARD.encode(format!("{user}:{}", password.current().await?));
+        // An empty value drops the headers set before it.
+        Ok(git
+            .config(&key, "")
+            .config(key, format!("Authorization: Basic {login}"))
+            .config("credential.helper", ""))
     }
 }
 
@@ -268,8 +335,4 @@ async fn with_retries<T>(command: impl AsyncFn() -> Result<T>) -> Result<T> {
         .when(|error| is_transient(error) && started.elapsed() < RETRY_WINDOW)
         .notify(|error, _| tracing::debug!(cause = %error, "trying git again"))
         .await
-}
-
-fn lease_on(name: &str, commit: Option<&Oid>) -> String {
-    format!("--force-with-lease={name}:{}", commit.map_or("", Oid::as_str))
 }

@@ -130,7 +130,12 @@ impl Worktree {
 
     /// The files as they are now, without products. A file that was `written` or only moved is never a
     /// product. HEAD and the index stay, so an agent's `git diff` still shows its work.
-    pub async fn capture(&self, is_product: IsProduct<'_>, written: &[PathBuf]) -> Result<Captured> {
+    pub async fn capture(
+        &self,
+        is_product: IsProduct<'_>,
+        written: &[PathBuf],
+        size_limit: Option<u64>,
+    ) -> Result<Captured> {
         let head = match self.head() {
             Some(head) => head,
             None => self.git(INDEX).oid(&["rev-parse", "HEAD"]).await?,
@@ -145,6 +150,9 @@ impl Worktree {
         let (mut status, mut left_out) = self.without_products(status, &head, is_product).await?;
         status.new.extend(kept);
         left_out.extend(status.nested.iter().map(|path| path_text(path)));
+        if let Some(limit) = size_limit {
+            self.refuse_large(status.new.iter().chain(&status.edited), &head, limit).await?;
+        }
         let tree = status.tree(self.git(INDEX), &self.git_dir.join(INDEX), &self.git_dir).await?;
         let tree = tree.map_or_else(|| self.store.tree_of(&head), Ok)?;
 
@@ -203,6 +211,29 @@ impl Worktree {
             Some(submodules) => self.read_tree(SUBMODULE_INDEX, &submodules.tree).await,
             None => Ok(()),
         }
+    }
+
+    /// Fails for a file over `limit` that would be stored as it is, unless the repository already has one of its size.
+    async fn refuse_large(
+        &self,
+        files: impl Iterator<Item = &PathBuf>,
+        head: &Oid,
+        limit: u64,
+    ) -> Result<()> {
+        let sized =
+            files.filter_map(|path| Some((path, self.path.join(path).symlink_metadata().ok()?.len())));
+        for (path, size) in sized.filter(|(_, size)| *size > limit) {
+            let filter =
+                self.git(INDEX).paths([path]).run(&["check-attr", "-z", "--stdin", "filter"]).await?;
+            let sizes =
+                self.store.git().text(&["ls-tree", "-r", "--format=%(objectsize)", head.as_str()]).await?;
+            if fields(&filter).last() == Some(b"unspecified")
+                && !sizes.lines().any(|known| known == size.to_string())
+            {
+                return Err(Error::TooLarge { path: path.clone(), size, limit });
+            }
+        }
+        Ok(())
     }
 
     async fn read_tree(&self, index: &str, tree: &Oid) -> Result<()> {

@@ -8,8 +8,10 @@ pub const PLACEHOLDER: &str = "[redacted]";
 /// Shorter values are dummies such as `none` or `ollama`, and hiding them would garble ordinary text.
 const SHORTEST_SECRET: usize = 8;
 
-/// The variables in which CI systems and users put a token for the forge.
-pub const FORGE_TOKENS: [&str; 7] = [
+/// The variables in which CI systems and users put a token or key for the forge.
+pub const FORGE_TOKENS: [&str; 9] = [
+    "NIGHTCREW_APP_KEY",
+    "NIGHTCREW_SIGNING_KEY",
     "NIGHTCREW_FORGE_TOKEN",
     "GITHUB_TOKEN",
     "GH_TOKEN",

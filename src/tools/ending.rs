@@ -6,6 +6,7 @@ use serde_json::{Value, json};
 
 use super::spec::{define, object};
 use crate::domain::commands::Commands;
+use crate::domain::description::ChangeDescription;
 use crate::domain::finding::Verdict;
 use crate::domain::graph::Role;
 use crate::domain::session::Plan;
@@ -25,11 +26,19 @@ pub enum Endings {
     Commands,
 }
 
+/// The optional fields of `Done` and `Verdict` that an agent has a use for.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Extras {
+    pub description: bool,
+    pub replies: bool,
+    pub withdrawn: bool,
+}
+
 #[derive(Debug)]
 pub enum Ending {
     Plan(Plan),
-    Done(String),
-    Blocked(String),
+    Done { summary: String, text: ChangeDescription },
+    Blocked { reason: String, question: Option<String> },
     Verdict(Verdict),
     Propose(Proposal),
 }
@@ -44,14 +53,37 @@ pub struct Proposal {
 }
 
 impl Endings {
-    pub fn tools(self) -> Vec<ToolSpec> {
-        match self {
-            Self::PlanOrDone => vec![plan(), done(), blocked()],
-            Self::Plan => vec![plan(), blocked()],
-            Self::Done | Self::Task => vec![done(), blocked()],
+    pub fn tools(self, extras: Extras) -> Vec<ToolSpec> {
+        let mut tools = match self {
+            Self::PlanOrDone => vec![plan(), done(), blocked(true)],
+            Self::Plan => vec![plan(), blocked(true)],
+            Self::Done | Self::Task => vec![done(), blocked(true)],
             Self::Verdict => vec![verdict()],
-            Self::Commands => vec![propose(), blocked()],
+            Self::Commands => vec![propose(), blocked(false)],
+        };
+        for tool in tools.iter_mut().filter(|tool| matches!(&*tool.name, "Done" | "Verdict")) {
+            for (name, schema) in extras.fields() {
+                tool.schema["properties"][name] = schema;
+            }
         }
+        tools
+    }
+}
+
+impl Extras {
+    fn fields(self) -> impl Iterator<Item = (&'static str, Value)> {
+        let text = json!({"type": "string"});
+        let reply = object(
+            &["thread", "reply", "resolved"],
+            json!({"thread": {"type": "integer"}, "reply": text, "resolved": {"type": "boolean"}}),
+        );
+        let fields = [
+            (self.description, "title", text.clone()),
+            (self.description, "description", text.clone()),
+            (self.replies, "replies", json!({"type": "array", "items": reply})),
+            (self.withdrawn, "withdrawn", json!({"type": "array", "items": text})),
+        ];
+        fields.into_iter().filter_map(|(is_offered, name, schema)| is_offered.then_some((name, schema)))
     }
 }
 
@@ -61,16 +93,19 @@ impl Ending {
         #[derive(Deserialize)]
         struct Done {
             summary: String,
+            #[serde(flatten)]
+            text: ChangeDescription,
         }
         #[derive(Deserialize)]
         struct Blocked {
             reason: String,
+            question: Option<String>,
         }
 
         Some(match name {
             "Plan" => read_plan(input).map(Self::Plan),
-            "Done" => read(input).map(|Done { summary }| Self::Done(summary)),
-            "Blocked" => read(input).map(|Blocked { reason }| Self::Blocked(reason)),
+            "Done" => read(input).map(|Done { summary, text }| Self::Done { summary, text }),
+            "Blocked" => read(input).map(|Blocked { reason, question }| Self::Blocked { reason, question }),
             "Verdict" => read(input).map(Self::Verdict),
             "Propose" => read(input).map(Self::Propose),
             _ => return None,
@@ -147,13 +182,14 @@ fn propose() -> ToolSpec {
     define("Propose", "Have the runner try these commands. Ends your work if they work.", &["test"], fields)
 }
 
-fn blocked() -> ToolSpec {
-    define(
-        "Blocked",
-        "Give up, saying why. Your changes are dropped.",
-        &["reason"],
-        json!({"reason": {"type": "string"}}),
-    )
+fn blocked(may_ask: bool) -> ToolSpec {
+    let mut fields = json!({"reason": {"type": "string"}});
+    let mut description = "Give up, saying why. Your changes are dropped.".to_owned();
+    if may_ask {
+        fields["question"] = json!({"type": "string"});
+        description += " With a question, you instead keep them and wait for the answer.";
+    }
+    define("Blocked", &description, &["reason"], fields)
 }
 
 fn verdict() -> ToolSpec {

@@ -74,10 +74,10 @@ pub(super) struct CachedRun {
 
 /// What a check showed on one tree.
 pub(super) struct CheckRun {
-pub passed: bool,
-pub output: String,
-pub fault: Option<Fault>,
-pub diagnostics: Vec<Diagnostic>,
+    pub passed: bool,
+    pub output: String,
+    pub fault: Option<Fault>,
+    pub diagnostics: Vec<Diagnostic>,
 }
 
 impl Verifier {
@@ -227,7 +227,7 @@ impl Verifier {
         // The next reset would undo what `setup` did to tracked files, and so test something else.
         let products = workspace.products();
         let is_intact = matches!(prepared, Ok(Prepared::Unchanged))
-            || (worktree.capture(&|path, is_folder| products.contains(path, is_folder), &[]).await)
+            || (worktree.capture(&|path, is_folder| products.contains(path, is_folder), &[], None).await)
                 .is_ok_and(|now| now.tree == tree);
         if is_intact {
             checkout.prepared.set(Some(AfterSetup { tree, ignored: worktree.ignored().await? }));

@@ -98,7 +98,7 @@ fn a_paused_mission_leaves_every_file_and_says_how_to_go_on() {
             "models": [{"model": "compatible/scripted", "agents": [], "replies": 0, "cost_usd": 0.0}],
             "tests": {"outcome": "not-run", "tree": null, "new_failures": null, "fixed": null, "removed": null,
                       "newly_skipped": null},
-            "cause": null, "checks": [],
+            "cause": null, "question": null, "checks": [],
             "green": false, "flaky_tests": [], "already_failing_tests": null, "flags": [], "findings": [],
         })
     );
@@ -130,7 +130,7 @@ fn a_finished_mission_gives_scripts_these_shapes() {
             "tasks": [{"id": "greet", "role": "codemod", "state": "done", "attempts": 1, "cost_usd": 0.0}],
             "tests": {"outcome": "passed", "tree": tree, "new_failures": [], "fixed": [], "removed": [],
                       "newly_skipped": []},
-            "cause": null, "checks": [],
+            "cause": null, "question": null, "checks": [],
             "green": false, "flaky_tests": [], "already_failing_tests": [], "flags": [], "findings": [],
         })
     );

@@ -1,7 +1,6 @@
 //! Starts, continues or cancels what a CI event asks for. Everything that can be refused is tried before a model is called.
 
 use std::future::ready;
-use std::time::SystemTime;
 
 use super::workflow::{self, CiWorkflow, Handled, JobRole, Task};
 use crate::app::mission::start::assignment;
@@ -9,11 +8,11 @@ use crate::app::mission::{resume, run_config, with_models};
 use crate::app::{Error, Result};
 use crate::checkpoint::Checkpoint;
 use crate::ci::event::Ask;
-use crate::ci::{self, Target};
+use crate::ci::{self, RepoClient, Target};
 use crate::domain::Oid;
 use crate::domain::event::{Pause, Stop};
 use crate::domain::money::Usd;
-use crate::domain::spec::{Assignment, Delivery, MissionId, Scope, Source};
+use crate::domain::spec::{Assignment, Delivery, Origin, Scope, Source};
 use crate::domain::state::State;
 use crate::mission::{Mission, NewMission, PendingMission, ResumeSources, RunConfig};
 use crate::settings::{Layer, MissionFile};
@@ -23,6 +22,12 @@ const NO_MISSION: &str = "No mission is paused or running here. One that ran wit
                           new one.";
 const BUSY: &str = "A mission is already paused or running here. Continue it with `/nightcrew resume`, or end it \
                     with `/nightcrew cancel` and ask again.";
+
+const REVISE: &str = "Revise this pull request. Deal with its numbered review threads and with what failed in CI, keep \
+    to its goal, and change nothing else. Your title and description are for the commit that you add to it.";
+const REPAIR: &str = "CI fails on this pull request. Find the cause in the failed jobs' output and fix it, without weakening \
+    a test or a check. If this pull request did not cause it, change nothing and say so. Your title and description are \
+    for the commit that you add to it.";
 
 pub struct Launch<'a> {
     pub workflow: &'a CiWorkflow<'a>,
@@ -66,19 +71,48 @@ impl Launch<'_> {
             return Ok(Handled::Skipped(why));
         }
 
-        let work = match (&request.ask, unfinished) {
-            (Ask::Resume { budget, .. }, Some(id)) => return self.resume(&id, target, *budget).await,
-            (Ask::Mission { goal: None }, Some(id)) => return self.resume(&id, target, None).await,
+        let goal = match &request.ask {
+            Ask::Mission { goal } => goal.clone(),
+            Ask::Revise { text } if text.is_empty() => Some(REVISE.to_owned()),
+            Ask::Revise { text } => Some(format!("{text}\n\n{REVISE}")),
+            Ask::Repair => Some(REPAIR.to_owned()),
+            _ => None,
+        };
+        let earlier = match &unfinished {
+            Some(id) => checkpoints.latest(id).await?,
+            None => None,
+        };
+        // A result that is still to be published gives way to a request for something else.
+        let earlier = earlier.filter(|it| {
+            !it.state.has_ended() || goal.as_ref().is_none_or(|goal| goal.trim() == it.state.spec.goal.trim())
+        });
+        let is_asking = earlier.as_ref().is_some_and(|it| it.state.open_questions().next().is_some());
+        let work = match (&request.ask, earlier) {
+            (Ask::Resume { budget, message, .. }, Some(earlier)) => {
+                return self.resume(&earlier, target, *budget, message.clone().filter(|_| is_asking)).await;
+            }
+            (Ask::Mission { goal: answer }, Some(earlier)) if answer.is_none() || is_asking => {
+                return self.resume(&earlier, target, None, answer.clone()).await;
+            }
+            (_, Some(earlier)) if earlier.state.has_ended() => {
+                return self.resume(&earlier, target, None, None).await;
+            }
+            (Ask::Repair, Some(_)) => return Ok(Handled::Skipped(BUSY.into())),
+            (_, Some(_)) => return self.post_if_declined(Err(ci::Error::Declined(BUSY.into()))).await,
             (Ask::Mission { goal: None }, None) => {
                 let goal =
                     self.goal.clone().or_else(|| file.goal.clone()).or_else(|| revisions.implied_goal());
                 assignment(goal, file)?
             }
             // What a person asks for takes the mission file's settings, but not its tasks.
-            (Ask::Mission { goal }, None) => assignment(goal.clone(), &MissionFile::default())?,
-            (_, Some(_)) => return self.post_if_declined(Err(ci::Error::Declined(BUSY.into()))).await,
+            (_, None) if goal.is_some() => assignment(goal, &MissionFile::default())?,
             (_, None) => return self.post_if_declined(Err(ci::Error::Declined(NO_MISSION.into()))).await,
         };
+        if let (Ask::Repair, Some(pull)) = (&request.ask, revisions.pull())
+            && let Some(why) = client.claim_repair(pull).await?
+        {
+            return Ok(Handled::Skipped(why.into()));
+        }
         self.post_if_declined(client.check_start(target).await).await?;
         self.start(pending, work, target.start.clone(), Some(target)).await
     }
@@ -90,17 +124,44 @@ impl Launch<'_> {
         base: Oid,
         target: Option<&Target>,
     ) -> Result<Handled<Mission>> {
-        let CiWorkflow { app, client, revisions, .. } = self.workflow;
-        let mut run_config = with_models(run_config(app, self.workflow.layer.clone())?, &assignment)?;
+        let CiWorkflow { app, client, revisions, request, .. } = self.workflow;
+        let is_repair = request.ask == Ask::Repair;
+        let mut layer = self.workflow.layer.clone();
+        if is_repair {
+            // All rounds together stay within the budget.
+            let share = self.workflow.settings()?.budget.dollars() / RepoClient::REPAIR_ROUNDS as f64;
+            layer = Layer::from_flags([("budget", &*share.to_string())])?.over(layer);
+        }
+        let mut run_config = with_models(run_config(app, layer)?, &assignment)?;
         self.configure(&mut run_config);
         self.workflow.probe().await?;
+
+        let mut origin = Origin {
+            requester: request.requester.clone(),
+            issue: revisions.issue(),
+            is_repair,
+            ..Origin::default()
+        };
+        let mut follow_up = String::new();
+        match (&request.ask, revisions.pull()) {
+            (Ask::Revise { .. } | Ask::Repair, Some(pull)) => {
+                let found = client.follow_up(pull, &revisions.trusted, !is_repair).await?;
+                (follow_up, origin.threads) = (format!("\n\n{}", found.text), found.threads);
+            }
+            // A person who asks for a review gets a whole one.
+            (Ask::Review, Some(pull)) if request.sender.is_none() => {
+                origin.earlier_review = client.earlier_review(pull, &base).await?
+            }
+            _ => {}
+        }
         let new_mission = NewMission {
             name: Some(match &self.workflow.task {
                 Task::Mission(target) => target.name.to_string(),
                 Task::Review(pull) => format!("review-{}", pull.number),
             }),
             goal,
-            context: client.context(revisions).await?,
+            context: client.context(revisions, &origin.threads).await?.map(|text| text + &follow_up),
+            origin,
             assignment,
             base,
             trusted: revisions.trusted.clone(),
@@ -122,21 +183,33 @@ impl Launch<'_> {
         Ok(Handled::Done(mission))
     }
 
-    async fn resume(&self, id: &MissionId, target: &Target, budget: Option<Usd>) -> Result<Handled<Mission>> {
-        let CiWorkflow { app, client, given, role, .. } = self.workflow;
-        let Some(paused) = client.checkpoints().latest(id).await? else {
-            return self.post_if_declined(Err(ci::Error::Declined(NO_MISSION.into()))).await;
-        };
+    async fn resume(
+        &self,
+        paused: &Checkpoint,
+        target: &Target,
+        budget: Option<Usd>,
+        message: Option<String>,
+    ) -> Result<Handled<Mission>> {
+        let (CiWorkflow { app, client, given, role, .. }, id) = (self.workflow, &paused.state.spec.id);
         self.post_if_declined(client.check_resume(target, &paused.state).await).await?;
         self.workflow.probe().await?;
         let (remote, base) = (Some(client.remote.clone()), Some(target.start.clone()));
         let resume_sources =
             ResumeSources { remote, base, may_push: *role == JobRole::Whole, ..ResumeSources::default() };
-        let given = self.budgets(&paused, budget)?.over(given.clone());
-        let mission =
-            resume::restore(app, id, resume_sources, given, |run_config| self.configure(run_config)).await?;
+        let given = self.budgets(paused, budget)?.over(given.clone());
+        let mission = resume::restore(
+            app,
+            id,
+            resume_sources,
+            given,
+            resume::Input { message, plan: None },
+            |run_config| self.configure(run_config),
+        )
+        .await?;
         // The thread is told only once the claim is ours, since another job may be running the mission.
-        if let Err(failure) = self.workflow.post_start().await {
+        if !paused.state.has_ended()
+            && let Err(failure) = self.workflow.post_start().await
+        {
             // Pausing gives the claim up, or the next job would count its allowance as spent.
             mission.run(ready(Stop::paused(Pause::Outage, failure.to_string()))).await?;
             return Err(failure);
@@ -162,8 +235,6 @@ impl Launch<'_> {
     }
 
     fn configure(&self, run_config: &mut RunConfig) {
-        let limit = self.workflow.client.job.default_deadline(SystemTime::now());
-        run_config.settings.deadline = run_config.settings.deadline.or(limit);
         run_config.scope = self.scope.clone();
     }
 

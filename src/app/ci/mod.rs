@@ -15,12 +15,13 @@ use super::{App, Result};
 use crate::ci::{Job, Published, Runner};
 use crate::domain::spec::Scope;
 use crate::domain::state::State;
-use crate::mission::Mission;
+use crate::mission::{CleanUp, Mission};
 
 /// A run that has stopped. Publishing is a step of its own, so that the report can be printed first.
 pub struct Stopped<'a> {
     pub state: State,
     result: Result<()>,
+    clean_up: CleanUp,
     workflow: CiWorkflow<'a>,
     run: Run<'a>,
     /// Holds the mission's lock.
@@ -49,7 +50,14 @@ pub async fn run<'a>(
     workflow.client.store = mission.store.clone();
     let _group = Runner(job).group("nightcrew at work");
     let ended = run.execute(&mission).await?;
-    Ok(Handled::Done(Stopped { state: ended.state, result: ended.result, workflow, run, _mission: mission }))
+    Ok(Handled::Done(Stopped {
+        state: ended.state,
+        result: ended.result,
+        clean_up: ended.clean_up,
+        workflow,
+        run,
+        _mission: mission,
+    }))
 }
 
 impl Stopped<'_> {
@@ -60,7 +68,7 @@ impl Stopped<'_> {
         let published = if state.stop.is_none() {
             Ok(Published::nothing("The mission broke off."))
         } else if publishes && !is_handed_over(state) {
-            interrupts.unless_overdue("publishing", workflow.publish(state)).await
+            interrupts.unless_overdue("publishing", workflow.publish(state, std::future::ready(Ok(())))).await
         } else {
             Ok(Published::nothing("Nothing was pushed or posted: `nightcrew publish` does that."))
         };
@@ -77,6 +85,7 @@ impl Stopped<'_> {
             }
             _ => {}
         }
+        self.clean_up.run().unwrap_or_else(|error| workflow.app.warn(error));
         self.result.and(published)
     }
 }

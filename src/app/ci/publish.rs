@@ -1,5 +1,6 @@
 //! Publishes what another job wrote. Anyone may have written that folder, so nothing in it is run or passed on as it is.
 
+use std::future::ready;
 use std::path::Path;
 
 use super::Inputs;
@@ -35,15 +36,20 @@ pub async fn publish(
         )));
     }
     let publish = async {
-        let Task::Mission(target) = &workflow.task else { return workflow.publish(&state).await };
+        let Task::Mission(target) = &workflow.task else {
+            return workflow.publish(&state, ready(Ok(()))).await;
+        };
         let bundle = folder.join(checkpoint::BUNDLE);
         checkpoint::read_bundle(&workflow.client.store, Some(&workflow.client.remote), &bundle).await?;
-        let published = workflow.publish(&state).await?;
         // A paused mission cannot go on without its checkpoint. One that has ended can do without.
-        match push_checkpoint(&workflow, target, &bundle).await {
-            Err(failure) if state.has_ended() => app.warn(failure),
-            pushed => pushed?,
-        }
+        let keep = async {
+            match push_checkpoint(&workflow, target, &bundle).await {
+                Err(failure) if state.has_ended() => app.warn(failure),
+                pushed => pushed?,
+            }
+            Ok(())
+        };
+        let published = workflow.publish(&state, keep).await?;
         workflow.prune().await.map(|()| published)
     };
     let published = workflow.set_outputs(&state, publish.await)?;

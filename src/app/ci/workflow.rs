@@ -4,14 +4,15 @@ use super::Inputs;
 use crate::app::mission::start::pending_mission;
 use crate::app::{App, Error, Flags, Result, settings_files};
 
-use crate::ci::event::{self, Ask, Interpretation, Request};
-use crate::ci::{self, CiRevisions, Job, Published, RepoClient, Runner, Target};
+use crate::ci::event::{self, Ask, Interpretation, Place, Request};
+use crate::ci::{self, CiRevisions, Job, Policy, Published, RepoClient, Runner, Target};
 use crate::domain::spec::MissionId;
 use crate::domain::state::State;
-use crate::forge::Pull;
+use crate::forge::{Kind, Pull};
 use crate::hooks::{self, Hooks};
 use crate::learn::{self, Evidence, EvidenceFile};
 use crate::mission::PendingMission;
+use crate::mission::commits::CommitStyle;
 use crate::report::summary;
 use crate::settings::{Layer, MissionFile, Settings};
 use crate::store;
@@ -53,7 +54,7 @@ impl<'a> CiWorkflow<'a> {
     ) -> Result<Handled<(Self, PendingMission)>> {
         let given = app.given(flags)?;
         let has_work = !inputs.is_empty() || role == JobRole::Publish;
-        let request = match event::read(job, &job.payload()?, has_work)? {
+        let mut request = match event::read(job, &job.payload()?, has_work)? {
             Interpretation::Request(request) => *request,
             Interpretation::Nothing(why) => return Ok(Handled::Skipped(why)),
         };
@@ -64,17 +65,43 @@ impl<'a> CiWorkflow<'a> {
             return Ok(Handled::Skipped(why));
         }
 
+        match (&request.ask, &request.place) {
+            (Ask::PassMergeGroup | Ask::Repair, _) if role != JobRole::Whole => {
+                return Ok(Handled::Skipped(
+                    "Only a job that may publish answers a merge queue or repairs.".into(),
+                ));
+            }
+            (Ask::PassMergeGroup, Place::Commit { commit, .. }) => {
+                return Ok(Handled::Skipped(client.pass_merge_group(commit).await?));
+            }
+            (Ask::Repair, Place::Commit { commit, .. }) => match client.pull_at(commit).await? {
+                Some(number) => request.place = Place::PullNumber(number),
+                None => {
+                    return Ok(Handled::Skipped(
+                        "The commit that failed is the head of no open pull request.".into(),
+                    ));
+                }
+            },
+            _ => {}
+        }
         let revisions = post_if_declined(&client, &request, role, client.revisions(&request).await).await?;
         let file = inputs.file(&checkout, &client, &revisions)?;
+        let given = given.over(file.layer.clone());
+        let layer = given.clone().over(settings_files::project_layer_at(&client.store, &revisions.trusted)?);
+        let prefix = app.resolve(layer.clone())?.branch_prefix;
+        // Our own push would otherwise start the next mission, without end.
+        if matches!(request.ask, Ask::Mission { .. }) && revisions.is_on_own_branch(&prefix) {
+            return Ok(Handled::Skipped(format!(
+                "This is a mission's own branch, since its name starts with {prefix}."
+            )));
+        }
         let task = match (&request.ask, revisions.pull()) {
             (Ask::Review, Some(pull)) => Task::Review(pull.clone()),
             (ask, _) => {
-                let target = client.target(&revisions, ask, inputs.name(&file, job)).await;
+                let target = client.target(&revisions, ask, inputs.name(&file, job), &prefix).await;
                 Task::Mission(post_if_declined(&client, &request, role, target).await?)
             }
         };
-        let given = given.over(file.layer.clone());
-        let layer = given.clone().over(settings_files::project_layer_at(&client.store, &revisions.trusted)?);
         if role != JobRole::Publish {
             let evidence_file = EvidenceFile::new(&app.environment.state_dir()?, checkout.root());
             if let Err(error) = learn::fetch(&client.store, &client.remote)
@@ -95,6 +122,13 @@ impl<'a> CiWorkflow<'a> {
     pub async fn probe(&self) -> Result<()> {
         match (&self.task, self.role) {
             (Task::Mission(target), JobRole::Whole) => {
+                let settings = self.settings()?;
+                let style = CommitStyle::new(&settings, &self.app.environment);
+                if settings.signed_commits && !style.signs() && self.client.job.kind() != Kind::GitHub {
+                    return Err(Error::usage(
+                        "only GitHub signs commits for a token; for `signed-commits` here, set NIGHTCREW_SIGNING_KEY",
+                    ));
+                }
                 self.client.probe(target).await.map_err(refused_before_start)
             }
             _ => Ok(()),
@@ -126,20 +160,33 @@ impl<'a> CiWorkflow<'a> {
         Ok(())
     }
 
-    /// Pushes and posts. The client's store must hold the result.
-    pub async fn publish(&self, state: &State) -> Result<Published> {
+    /// Pushes and posts. The client's store must hold the result. `keep` runs before the result is noted as dealt with.
+    pub async fn publish(&self, state: &State, keep: impl Future<Output = Result<()>>) -> Result<Published> {
         let published = match &self.task {
             Task::Review(pull) => self.client.publish_review(pull, &self.revisions.trusted, state).await,
             Task::Mission(target) => {
                 let settings = self.settings()?;
-                // Only a built-in guard is asked, so no hook is looked for in this folder.
-                let hooks =
-                    Hooks::load(&settings, hooks::Places { trusted: self.client.store.dir(), config: None });
-                self.client.publish_mission(target, state, &hooks).await
+                let published =
+                    self.client.publish_mission(target, state, &self.policy(target, state, &settings)).await;
+                if !matches!(published, Err(ci::Error::InvalidResult(_))) {
+                    keep.await?;
+                }
+                // After any other failure, the next run publishes the result without paying for it again.
+                if settings.checkpoints
+                    && state.has_ended()
+                    && published.as_ref().err().is_none_or(ci::Error::is_final)
+                {
+                    let marked = self.client.checkpoints().mark_published(target.name.as_str()).await;
+                    marked.unwrap_or_else(|error| {
+                        self.app.warn(format_args!("the next run will publish this result again: {error}"))
+                    });
+                }
+                published
             }
         };
         let published =
             published.map_err(|error| Error::could_not_run(format!("cannot publish: {error}")))?;
+        published.warnings.iter().for_each(|warning| self.app.warn(warning));
         match (self.share_findings(state).await, &self.task) {
             // A review needs no right to push.
             (Ok(()), _) | (Err(learn::Error::Store(store::Error::Refused(_))), Task::Review(_)) => {}
@@ -148,6 +195,22 @@ impl<'a> CiWorkflow<'a> {
             }
         }
         Ok(published)
+    }
+
+    fn policy<'s>(&self, target: &Target, state: &State, settings: &'s Settings) -> Policy<'s> {
+        let origin = &state.spec.origin;
+        Policy {
+            settings,
+            // Only a built-in guard is asked, so no hook is looked for in this folder.
+            hooks: Hooks::load(settings, hooks::Places { trusted: self.client.store.dir(), config: None }),
+            style: CommitStyle::new(settings, &self.app.environment),
+            // A mission may be resumed from elsewhere. Its state alone is not believed.
+            issue: self
+                .revisions
+                .issue()
+                .or(origin.issue.filter(|issue| target.name.issue() == Some(*issue))),
+            may_propose: !origin.is_repair,
+        }
     }
 
     /// The event says whether this is a fork, since the journal may have been written by one.
@@ -171,12 +234,13 @@ impl<'a> CiWorkflow<'a> {
     pub fn set_outputs(&self, state: &State, published: Result<Published>) -> Result<Published> {
         let runner = Runner(self.client.job);
         let failed = Published::nothing(published.as_ref().err().map(Error::to_string).unwrap_or_default());
-        let Published { branch, pull, inline, note } = published.as_ref().unwrap_or(&failed);
+        let Published { branch, pull, inline, note, .. } = published.as_ref().unwrap_or(&failed);
         let findings = state.verdict.iter().flat_map(|verdict| verdict.findings.iter().enumerate());
         runner.annotate(findings.filter(|(index, _)| !inline.contains(index)).map(|(_, finding)| finding));
         let outputs = runner.set_outputs(&[
             ("state", Some(state.phase().to_string())),
             ("reason", summary(state)["reason"].as_str().map(str::to_owned)),
+            ("cause", summary(state)["cause"].as_str().map(str::to_owned)),
             ("cost-usd", Some(format!("{:.4}", state.spent.dollars()))),
             ("branch", branch.clone()),
             ("pull-request", pull.map(|number| number.to_string())),

@@ -2,6 +2,7 @@
 
 mod toolchains;
 
+use std::collections::BTreeSet;
 use std::path::Path;
 
 use serde_json::{Value, json};
@@ -25,15 +26,16 @@ macro_rules! examples {
 }
 
 /// The name, description and text of each example workflow.
-pub const EXAMPLES: [(&str, &str, &str); 8] = examples! {
+pub const EXAMPLES: [(&str, &str, &str); 9] = examples! {
+    "github" "github/nightcrew" "GitHub: reviews, commands, revisions and repairs",
     "review" "github/review" "GitHub: review every pull request",
     "comment" "github/comment" "GitHub: take commands from comments and labels",
     "schedule" "github/schedule" "GitHub: a weekly refactor",
     "split" "github/split" "GitHub: work in a read-only job, and publish from another",
-    "fork" "github/fork" "GitHub: review a fork's pull request once it is labelled",
+    "fork" "github/fork" "GitHub: review a fork's pull request when a maintainer asks",
     "database" "github/database" "GitHub: review with a database and a private package index",
     "gitlab" "gitlab/nightcrew" "GitLab: reviews, and scheduled or manual missions",
-    "gitea" "gitea/nightcrew" "Gitea and Forgejo: reviews and commands",
+    "gitea" "gitea/nightcrew" "Gitea and Forgejo: reviews, commands, revisions and repairs",
 };
 
 /// Returns the paths of the settings file and the workflow, each with whether it was written. Nothing is overwritten,
@@ -61,10 +63,9 @@ pub fn run(
         Ok::<_, Error>((path, is_written))
     };
     let text = settings_text(&settings_files::project_text(root)?, &project, proposed.is_some())?;
-    Ok([
-        write(PROJECT_FILE.into(), &text, proposed.is_some())?,
-        write(workflow_path(root, example), &toolchains::add_to(workflow, &project), false)?,
-    ])
+    let path = workflow_path(root, example);
+    let workflow = fit(&toolchains::add_to(workflow, &project), root, &path);
+    Ok([write(PROJECT_FILE.into(), &text, proposed.is_some())?, write(path, &workflow, false)?])
 }
 
 /// Asks the `setup` agent for commands that work.
@@ -107,8 +108,11 @@ fn default_example(root: &Path) -> &'static str {
     } else if has(".gitea") || has(".forgejo") || ["gitea", "forgejo", "codeberg.org"].into_iter().any(is_on)
     {
         "gitea"
-    } else {
+    } else if has(".github/workflows/nightcrew-review.yml") {
+        // A second workflow would review every pull request twice.
         "review"
+    } else {
+        "github"
     }
 }
 
@@ -120,7 +124,30 @@ fn workflow_path(root: &Path, example: &str) -> String {
         "gitlab" => GITLAB_FILE.into(),
         "gitea" if root.join(".forgejo").exists() => ".forgejo/workflows/nightcrew.yml".into(),
         "gitea" => ".gitea/workflows/nightcrew.yml".into(),
+        "github" => ".github/workflows/nightcrew.yml".into(),
         name => format!(".github/workflows/nightcrew-{name}.yml"),
+    }
+}
+
+/// Fits the example that goes to `path` to the CI that the repository has.
+fn fit(example: &str, root: &Path, path: &str) -> String {
+    if path.starts_with(".gitlab/") {
+        // Every pipeline has this stage, but one with no other does not run.
+        return example.replace("default: test", "default: .post");
+    }
+    let name_if_ci = |file: std::fs::DirEntry| {
+        let text = crate::files::read_text(&file.path()).filter(|text| !text.contains("nightcrew"))?;
+        let workflow = yaml::document(&text).ok()?;
+        regex::regex!(r#""(pull_request|push)""#).find(&workflow["on"].to_string())?;
+        let unnamed = Path::new(path).with_file_name(file.file_name()).to_string_lossy().into_owned();
+        Some(workflow["name"].as_str().map_or(unnamed, str::to_owned))
+    };
+    let files = root.join(path).parent().and_then(|folder| folder.read_dir().ok());
+    let names: BTreeSet<_> = files.into_iter().flatten().flatten().filter_map(name_if_ci).collect();
+    if names.is_empty() {
+        example.to_owned()
+    } else {
+        example.replace(r#"["CI"]"#, &json!(names).to_string())
     }
 }
 

@@ -38,7 +38,14 @@ pub async fn of_role(
         _ => Endings::Task,
     };
     let targets = paths.iter().map(|path| app.project_path(path)).collect::<Result<_>>()?;
-    let input = AgentInput { role, endings, briefing: String::new(), targets, mentions: Vec::new() };
+    let input = AgentInput {
+        role,
+        endings,
+        extras: Default::default(),
+        briefing: String::new(),
+        targets,
+        mentions: Vec::new(),
+    };
     let (plugin_tools, left_out) = plugin_tools(app, settings).await?;
     let context::Assembled { opening, mut items, cuts, .. } =
         context::assemble(&knowledge, &input, skills, &plugin_tools);

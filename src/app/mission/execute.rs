@@ -1,15 +1,22 @@
 //! What every run of a mission shares: configuring it, executing it and writing its reports.
 
 use std::path::Path;
+use std::time::SystemTime;
 
 use super::interrupts::Interrupts;
 use crate::app::{App, Error, Flags, Result};
+use crate::ci::Job;
 use crate::domain::event::{Pause, StopKind};
 use crate::domain::spec::{Assignment, Delivery, Scope};
 use crate::domain::state::State;
-use crate::mission::{CommandsSource, Folder, Mission, Models, NewMission, PendingMission, RunConfig};
-use crate::settings::Layer;
+use crate::knowledge::write_beneath;
+use crate::mission::{
+    CleanUp, CommandsSource, Folder, Mission, Models, NewMission, PendingMission, RunConfig,
+};
+use crate::settings::{Layer, yaml};
 use crate::{checkpoint, model, report};
+
+const PLAN_FILE: &str = "plan.yml";
 
 #[derive(Clone, Copy)]
 pub struct RunOptions<'a> {
@@ -24,18 +31,20 @@ pub struct RunResult {
     /// The change that a dry run made.
     pub diff: Option<String>,
     pub result: Result<()>,
+    pub clean_up: CleanUp,
 }
 
 /// One run of a mission. Its deadline counts from when this is made.
 pub struct Run<'a> {
     app: &'a App,
     out: Option<&'a Path>,
+    began: SystemTime,
     pub interrupts: Interrupts,
 }
 
 impl<'a> Run<'a> {
     pub fn begin(app: &'a App, options: RunOptions<'a>) -> Result<Self> {
-        Ok(Self { app, out: options.out, interrupts: Interrupts::listen(app)? })
+        Ok(Self { app, out: options.out, began: SystemTime::now(), interrupts: Interrupts::listen(app)? })
     }
 
     /// Starts a new mission and executes it.
@@ -53,7 +62,8 @@ impl<'a> Run<'a> {
         let mut result = Ok(());
         if !mission.state().has_ended() {
             show_progress(self.app, mission);
-            let due = self.interrupts.due(mission.settings().deadline);
+            let of_job = || Job::detect(&self.app.environment).ok()?.default_deadline(self.began);
+            let due = self.interrupts.due(mission.settings().deadline.or_else(of_job));
             mission.set_deadline(due);
             let interrupt = self.interrupts.first(&mission.folder, due);
             result = mission.run(interrupt).await.map_err(Error::from);
@@ -63,13 +73,28 @@ impl<'a> Run<'a> {
         if let Some(out) = self.out {
             result = result.and(write_out(self.app, mission, &state, out).await);
         }
-        result = result.and(mission.clean_up().map_err(Error::from));
+        if is_handed_over(&state) && state.options.scope == Scope::Plan {
+            result = result.and(self.write_plan(mission, &state));
+        }
         let diff = match state.spec.delivery {
             Delivery::DryRun => Some(mission.store.diff(&state.spec.base, &state.head).await?),
             Delivery::Branch | Delivery::Unattended => None,
         };
         let diff = diff.map(|diff| mission.recorder.redactor.apply(&diff).into());
-        Ok(RunResult { state, diff, result })
+        Ok(RunResult { state, diff, result, clean_up: mission.clean_up() })
+    }
+
+    fn write_plan(&self, mission: &Mission, state: &State) -> Result<()> {
+        let Some(plan) = &state.plan else { return Ok(()) };
+        let (folder, text) =
+            (self.out.unwrap_or(mission.folder.path()), yaml::write(plan).map_err(Error::could_not_run)?);
+        let path = folder.join(PLAN_FILE).display().to_string();
+        write_beneath(folder, PLAN_FILE, text.as_bytes())
+            .map_err(|error| Error::could_not_run(format!("cannot write {path}: {error}")))?;
+        self.app.note(format_args!(
+            "The plan is in {path}. Edit it, and go on with `nightcrew resume --plan FILE`."
+        ));
+        Ok(())
     }
 }
 
@@ -134,10 +159,13 @@ async fn write_out(app: &App, mission: &Mission, state: &State, out: &Path) -> R
     let redacted = mission.recorder.redactor.apply_to_bytes(patch.as_deref().unwrap_or_default());
     let reports = report::write_out(out, &mission.folder.record(), state, &redacted);
     let (record, bundle) = (mission.folder.record(), out.join(checkpoint::BUNDLE));
-    match checkpoint::write_bundle(&mission.store, &record, &mission.recorder.redactor, &bundle).await {
-        Err(withheld @ checkpoint::Error::Withheld(_)) => app.warn(withheld),
-        written => written?,
+    match (
+        reports,
+        checkpoint::write_bundle(&mission.store, &record, &mission.recorder.redactor, &bundle).await,
+    ) {
+        (Err(reports), Err(bundle)) => return Err(Error::could_not_run(format!("{reports}; and {bundle}"))),
+        (Ok(()), Err(withheld @ checkpoint::Error::Withheld(_))) => app.warn(withheld),
+        (reports, written) => reports.map_err(Error::from).and(Ok(written?))?,
     }
-    reports?;
     Ok(patch.map(drop)?)
 }

@@ -3,7 +3,8 @@
 use std::future::pending;
 use std::time::Duration;
 
-use tokio::signal::unix::{SignalKind, signal};
+use futures_util::future::OptionFuture;
+use tokio::signal::unix::{Signal, SignalKind, signal};
 use tokio::sync::watch;
 use tokio::time::{Instant, sleep_until};
 
@@ -30,17 +31,20 @@ impl Interrupts {
         };
         let (mut interrupt, mut terminate) =
             (listen(SignalKind::interrupt())?, listen(SignalKind::terminate())?);
+        let mut hangup = is_hangup_wanted().then(|| listen(SignalKind::hangup())).transpose()?;
         let (sender, signal) = watch::channel(None);
         let frontend = app.frontend.clone();
         tokio::task::spawn_local(async move {
-            let mut next = async || {
+            let mut next = async |is_first: bool| {
                 tokio::select! {
-                    _ = interrupt.recv() => "SIGINT",
-                    _ = terminate.recv() => "SIGTERM",
-                }
+                // A closing terminal sends it twice, which is no request to abort.
+                Some(_) = OptionFuture::from(hangup.as_mut().map(Signal::recv)), if is_first => "SIGHUP",
+                                    _ = interrupt.recv() => "SIGINT",
+                                    _ = terminate.recv() => "SIGTERM",
+                                }
             };
-            sender.send_replace(Some((next().await, Instant::now())));
-            next().await;
+            sender.send_replace(Some((next(true).await, Instant::now())));
+            next(false).await;
             frontend.abort();
         });
         Ok(Self { since: Instant::now(), signal })
@@ -89,4 +93,12 @@ impl Interrupts {
             None => pending().await,
         }
     }
+}
+
+/// `nohup` starts a program with the signal ignored, and listening would undo that.
+fn is_hangup_wanted() -> bool {
+    let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
+    let ignored =
+        status.lines().find_map(|line| u64::from_str_radix(line.strip_prefix("SigIgn:")?.trim(), 16).ok());
+    ignored.is_some_and(|signals| signals & 1 == 0)
 }

@@ -10,8 +10,11 @@ use crate::checkpoint::RemoteCheckpoints;
 use crate::domain::event::{Entry, Event, Pause, Stop};
 use crate::domain::spec::{MissionId, MissionKind};
 use crate::domain::state::{Phase, State};
-use crate::mission::{Folder, Lock, Mission, Recorder};
+use crate::journal;
+use crate::mission::{Approval, Folder, Lock, Mission, Recorder};
+use crate::store::{Checkout, Store};
 use crate::text::redact::Redactor;
+use crate::text::some_of;
 
 const POLL: Duration = Duration::from_millis(50);
 /// How long a running mission is given to stop.
@@ -34,15 +37,25 @@ pub async fn status(app: &App, id: Option<&MissionId>, follow: bool) -> Result<(
             }
         }
     }
-    if !running && state.stop.is_none() {
+    Ok((mark_if_killed(state, running), running))
+}
+
+/// A run that is gone and recorded no stop was killed.
+pub(super) fn mark_if_killed(mut state: State, is_running: bool) -> State {
+    if !is_running && state.stop.is_none() {
         let stop = Stop::paused(Pause::Signal, "the runner was killed");
         state.apply(&Entry { at: state.updated, event: Event::Stopped(stop) });
     }
-    Ok((state, running))
+    state
 }
 
 /// Applies the result to the working copy. Returns the state, and whether it had been applied before.
-pub async fn approve(app: &App, id: Option<&MissionId>, flags: &Flags) -> Result<(State, bool)> {
+pub async fn approve(
+    app: &App,
+    id: Option<&MissionId>,
+    approval: Approval,
+    flags: &Flags,
+) -> Result<(State, bool)> {
     let (given, folder) = (app.given(flags)?, app.find_mission(id)?);
     let (id, lock) = (folder.id.clone(), folder.lock().await?);
     let (_, before) = folder.record().load()?;
@@ -56,9 +69,9 @@ pub async fn approve(app: &App, id: Option<&MissionId>, flags: &Flags) -> Result
     let config = resume_config(app, &folder, given)?;
     let mission = Mission::open(folder, lock, app.checkout().await?, config).await?;
     show_progress(app, &mission);
-    let refusal = mission.approve().await?;
+    let refusal = mission.approve(approval).await?;
     mission.recorder.clear_observers();
-    mission.clean_up()?;
+    mission.clean_up().run()?;
     if let Some(refusal) = refusal {
         return Err(Error::new(ErrorKind::Refused, refusal.message));
     }
@@ -99,13 +112,55 @@ pub async fn cancel(app: &App, id: Option<&MissionId>) -> Result<Option<State>> 
     Ok(Some(recorder.state().clone()))
 }
 
-pub async fn discard(app: &App, id: Option<&MissionId>) -> Result<State> {
-    let folder = app.find_mission(id)?;
+pub enum Discarded {
+    Whole(Box<State>),
+    /// Its journal could not be read, so its whole folder is gone.
+    Damaged(MissionId),
+}
+
+/// Refuses while the result's branch is the only place that has some commit of the user's.
+pub async fn discard(app: &App, id: Option<&MissionId>) -> Result<Discarded> {
+    let (folder, checkout) = (app.find_mission(id)?, app.checkout().await?);
+    let state = match folder.record().load() {
+        Ok((_, state)) => state,
+        Err(error @ (journal::Error::Damaged { .. } | journal::Error::Headless(_))) => {
+            let _lock = folder.lock().await?;
+            app.warn(error);
+            discard_damaged(app, &folder, &checkout).await?;
+            return Ok(Discarded::Damaged(folder.id));
+        }
+        Err(error) => return Err(error.into()),
+    };
+    let branch = state.branch();
+    if let own @ [_, ..] = &checkout.commits_only_on(&branch, state.result()).await?[..] {
+        return Err(Error::new(
+            ErrorKind::Refused,
+            format!(
+                "nothing was discarded, because only the branch {branch} has your commits {}; keep them with `git branch NAME \
+             {branch}`, or delete the branch yourself",
+                some_of(own, 5)
+            ),
+        ));
+    }
     let (recorder, _lock) = end(&folder).await?;
-    let branch = recorder.state().branch();
-    app.checkout().await?.delete_branch(&branch).await?;
+    checkout.delete_branch(&branch).await?;
     recorder.record(Event::Discarded)?;
-    Ok(recorder.state().clone())
+    Ok(Discarded::Whole(Box::new(recorder.state().clone())))
+}
+
+async fn discard_damaged(app: &App, folder: &Folder, checkout: &Checkout) -> Result<()> {
+    folder.end_leftovers()?;
+    let (branch, store) = (folder.id.branch(), Store::open(&folder.repository(), &app.environment)?);
+    match checkout.tip_of(&branch).await {
+        // Only the mission's own commits were ever written to its store.
+        Some(tip) if store.has(&tip) && store.is_all_ours(checkout.head(), &tip).await.unwrap_or(false) => {
+            checkout.delete_branch(&branch).await?
+        }
+        Some(_) => app.warn(format_args!("the branch {branch} stays, since it may have commits of yours")),
+        None => {}
+    }
+    folder.remove();
+    Ok(())
 }
 
 /// Returns whether the remote had such a mission.

@@ -2,10 +2,12 @@
 
 pub mod demo;
 mod execute;
+pub mod inspect;
 mod interrupts;
 pub mod manage;
 pub mod replay;
 pub mod resume;
+pub mod revise;
 pub mod scratch;
 pub mod start;
 

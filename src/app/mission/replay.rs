@@ -33,10 +33,10 @@ pub async fn run(
     let run = Run::begin(app, options)?;
     let pending = PendingMission::new(checkout, scratch.path(), MissionId::generate()).await?;
     pending.store.take_objects(&Store::open(&original.repository(), &app.environment)?).await?;
-    let MissionSpec { name, goal, context, assignment, base, trusted, source, skills, .. } =
+    let MissionSpec { name, goal, context, assignment, base, trusted, source, skills, origin, .. } =
         recorded.spec().clone();
     let delivery = Delivery::Branch;
-    let new = NewMission { name, goal, context, assignment, base, trusted, source, delivery, skills };
+    let new = NewMission { name, goal, context, assignment, base, trusted, source, delivery, skills, origin };
     let mission = pending.start(new, config).await?;
     let ended = tokio::select! {
         ended = run.execute(&mission) => ended?,

@@ -4,21 +4,61 @@ use std::path::{Path, PathBuf};
 
 use super::execute::resume_config;
 use super::{Run, RunOptions, RunResult};
+use crate::app::settings_files::{read_text, unreadable};
 use crate::app::{App, Error, Result};
 use crate::checkpoint;
 use crate::ci::{Job, RepoClient};
+use crate::domain::event::Event;
 use crate::domain::money::Usd;
+use crate::domain::session::Agent;
 use crate::domain::shard::Shard;
 use crate::domain::spec::{MissionId, Scope};
+use crate::domain::state::State;
 use crate::mission::{Folder, Mission, Restore, ResumeSources, RunConfig};
-use crate::settings::Layer;
+use crate::settings::{Layer, yaml};
 use crate::store::{Checkout, Remote};
+
+/// What a person gives a paused mission.
+#[derive(Default)]
+pub struct Input {
+    pub message: Option<String>,
+    pub plan: Option<PathBuf>,
+}
+
+impl Input {
+    /// The events that bring it into the mission, or why it does not fit.
+    fn events(self, state: &State) -> Result<Vec<Event>> {
+        let (id, mut events) = (&state.spec.id, Vec::new());
+        if let Some(text) = self.message {
+            if state.open_questions().next().is_none() || text.trim().is_empty() {
+                return Err(Error::usage(format!(
+                    "--message answers a question, and either it is empty or mission {id} has none open"
+                )));
+            }
+            events.push(Event::Answered { text });
+        }
+        if let Some(path) = self.plan {
+            let has_begun = state.sessions.keys().any(|it| !matches!(it.agent, Agent::Setup | Agent::Lead));
+            if state.plan.is_none() || has_begun || state.has_ended() {
+                return Err(Error::usage(format!(
+                    "the plan of mission {id} cannot be replaced; that needs a run with `--stop-after plan`"
+                )));
+            }
+            let text = read_text(&path).map_err(|error| unreadable(&path, &error))?;
+            let plan =
+                yaml::parse(&text).map_err(|error| Error::usage(format!("{}: {error}", path.display())))?;
+            events.push(Event::Replanned { plan });
+        }
+        Ok(events)
+    }
+}
 
 /// A mission that has already ended is only reported, so a script may always resume.
 pub async fn run(
     app: &App,
     id: Option<MissionId>,
     from: &[PathBuf],
+    input: Input,
     options: RunOptions<'_>,
 ) -> Result<RunResult> {
     let (given, run) = (app.given(options.flags)?, Run::begin(app, options)?);
@@ -30,7 +70,7 @@ pub async fn run(
         (Some(id), _) | (None, Some(id)) => id,
         (None, None) => app.find_mission(None)?.id,
     };
-    let restoring = restore(app, &id, sources, given, |_| {});
+    let restoring = restore(app, &id, sources, given, input, |_| {});
     run.execute(&run.interrupts.unless_overdue("fetching the mission", restoring).await?).await
 }
 
@@ -55,7 +95,14 @@ pub async fn work(app: &App, from: &Path, shard: Shard, options: RunOptions<'_>)
             run_config.settings.budget = (planned.spent + share).max(Usd::from_nanos(1));
         }
     };
-    let restoring = restore(app, &id, ResumeSources { shard: Some(shard), ..sources }, given, take_share);
+    let restoring = restore(
+        app,
+        &id,
+        ResumeSources { shard: Some(shard), ..sources },
+        given,
+        Input::default(),
+        take_share,
+    );
     let mission = run.interrupts.unless_overdue("fetching the mission", restoring).await?;
     let ended = run.execute(&mission).await?;
     // The record and the commits stay, since a bundle may have been withheld.
@@ -68,6 +115,7 @@ pub async fn restore(
     id: &MissionId,
     resume_sources: ResumeSources,
     given: Layer,
+    input: Input,
     adjust: impl FnOnce(&mut RunConfig),
 ) -> Result<Mission> {
     let checkout = app.checkout().await?;
@@ -78,9 +126,11 @@ pub async fn restore(
     let lock = folder.lock().await?;
     let restore = Restore::fetch(&folder, &checkout, resume_sources).await?;
 
+    let events = input.events(&folder.record().load()?.1)?;
     let mut run_config = resume_config(app, &folder, given)?;
     adjust(&mut run_config);
     let mut mission = Mission::open(folder, lock, checkout, run_config).await?;
+    events.into_iter().try_for_each(|event| mission.recorder.record(event))?;
     mission.claim(restore, &app.environment).await?;
     Ok(mission)
 }

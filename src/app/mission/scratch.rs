@@ -23,6 +23,7 @@ pub async fn start(app: &App, config: RunConfig) -> Result<(Mission, TempDir)> {
         source: Source::WorkingCopy,
         delivery: Delivery::Branch,
         skills: Vec::new(),
+        origin: Default::default(),
     };
     Ok((pending.start(new, config).await?, folder))
 }

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use super::{Run, RunOptions, RunResult, run_config, with_models};
 use crate::app::{App, Error, Result, settings_files};
 use crate::domain::Oid;
-use crate::domain::spec::{Assignment, Delivery, MissionId, Scope, Source};
+use crate::domain::spec::{Assignment, Delivery, MissionId, Origin, Scope, Source};
 use crate::mission::{Folder, NewMission, PendingMission};
 use crate::settings::MissionFile;
 use crate::store::Checkout;
@@ -38,7 +38,9 @@ pub async fn run(app: &App, request: Request, options: RunOptions<'_>) -> Result
     let pending = pending_mission(app, &checkout, id).await?;
     let base = pending.store.snapshot(&checkout).await?;
     let (name, trusted, source) = (file.name, base.clone(), Source::WorkingCopy);
-    let new = NewMission { name, goal, context: None, assignment, base, trusted, source, delivery, skills };
+    let origin = Origin { requester: checkout.user(), ..Origin::default() };
+    let new =
+        NewMission { name, goal, context: None, assignment, base, trusted, source, delivery, skills, origin };
     run.start(pending, new, config).await
 }
 
@@ -80,6 +82,7 @@ pub async fn review(
         source: Source::WorkingCopy,
         delivery: Delivery::Branch,
         skills,
+        origin: Origin::default(),
     };
     run.start(pending, new_mission, config).await
 }

@@ -2,9 +2,17 @@
 
 use super::{Ask, Interpretation, Place, commit};
 use crate::ci::{Error, Job};
+use crate::domain::identity::Identity;
 use crate::forge::{Pull, PullState};
 
 pub fn read(job: &Job, has_work: bool) -> Result<Interpretation, Error> {
+    // A schedule runs in its owner's name, and a push in the pusher's, though neither asked.
+    let is_asked = job.var("CI_JOB_MANUAL").is_some() || job.var("CI_PIPELINE_SOURCE") == Some("web");
+    let user = || Identity::new(job.var("GITLAB_USER_NAME")?, job.var("GITLAB_USER_EMAIL")?);
+    Ok(read_pipeline(job, has_work)?.by(user().filter(|_| is_asked)))
+}
+
+fn read_pipeline(job: &Job, has_work: bool) -> Result<Interpretation, Error> {
     let Some(iid) = job.var("CI_MERGE_REQUEST_IID") else {
         let how = "GitLab has no comment events: run a pipeline with the variable NIGHTCREW_GOAL.";
         let (commit, branch) = (commit(job, "CI_COMMIT_SHA")?, job.var("CI_COMMIT_BRANCH"));
@@ -30,6 +38,7 @@ pub fn read(job: &Job, has_work: bool) -> Result<Interpretation, Error> {
         title: text("CI_MERGE_REQUEST_TITLE"),
         body: text("CI_MERGE_REQUEST_DESCRIPTION"),
         state: PullState::Open,
+        draft: job.var("CI_MERGE_REQUEST_DRAFT") == Some("true"),
         base_branch: job.required("CI_MERGE_REQUEST_TARGET_BRANCH_NAME")?.to_owned(),
         head_branch: job.required("CI_MERGE_REQUEST_SOURCE_BRANCH_NAME")?.to_owned(),
         head: commit(job, if merged { "CI_MERGE_REQUEST_SOURCE_BRANCH_SHA" } else { "CI_COMMIT_SHA" })?,
@@ -37,6 +46,15 @@ pub fn read(job: &Job, has_work: bool) -> Result<Interpretation, Error> {
     };
     // A mission's push starts another pipeline, so one that ran for every push would never stop.
     let by_hand = job.var("CI_JOB_MANUAL").is_some();
-    let ask = if has_work && by_hand { Ask::Mission { goal: None } } else { Ask::Review };
+    let ask = match job.var("NIGHTCREW_FOLLOW_UP") {
+        Some("revise") if by_hand => Ask::Revise { text: text("NIGHTCREW_MESSAGE") },
+        Some("repair") => Ask::Repair,
+        Some(other) => {
+            let problem = format!("is {other}; use repair, or revise in a job with `when: manual`");
+            return Err(Error::Variable { name: "NIGHTCREW_FOLLOW_UP", problem });
+        }
+        None if has_work && by_hand => Ask::Mission { goal: None },
+        None => Ask::Review,
+    };
     Ok(Interpretation::of_workflow(ask, Place::Pull(pull)))
 }

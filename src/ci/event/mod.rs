@@ -8,14 +8,15 @@ mod tests;
 
 use super::{Error, Job, Name};
 use crate::domain::Oid;
+use crate::domain::identity::Identity;
 use crate::domain::money::Usd;
 use crate::forge::{Kind, Pull};
 
 /// The label that starts a mission on an issue and a review on a pull request.
 const LABEL: &str = "nightcrew";
 pub(super) const FORK_NOTICE: &str = "A job for a fork's or Dependabot's pull request gets no key. A maintainer can \
-    ask for the review with the label `nightcrew` in a `pull_request_target` workflow or, on GitHub, with the comment \
-    `/nightcrew review`.";
+    ask for the review with the comment `/nightcrew review` on GitHub, or with the label `nightcrew` in a \
+    `pull_request_target` workflow.";
 
 #[derive(Debug, PartialEq)]
 pub enum Interpretation {
@@ -30,6 +31,8 @@ pub struct Request {
     pub place: Place,
     /// Whose write access has to be checked. `None` where the workflow itself asks.
     pub sender: Option<String>,
+    /// Who is named as co-author.
+    pub requester: Option<Identity>,
     /// The comment that asked.
     pub comment: Option<u64>,
     /// What that comment wrote as `$name`.
@@ -47,7 +50,17 @@ pub enum Ask {
     Resume {
         name: Option<Name>,
         budget: Option<Usd>,
+        /// The answer to its question.
+        message: Option<String>,
     },
+    /// A follow-up on a pull request's branch. The text may be empty.
+    Revise {
+        text: String,
+    },
+    /// A follow-up that failed CI asks for.
+    Repair,
+    /// A merge queue waits for our status.
+    PassMergeGroup,
     Cancel,
     /// A command that cannot be carried out, and why.
     Unclear(&'static str),
@@ -97,8 +110,22 @@ impl Interpretation {
         Self::Nothing(why.into())
     }
 
+    fn by(mut self, requester: Option<Identity>) -> Self {
+        if let Self::Request(request) = &mut self {
+            request.requester = requester;
+        }
+        self
+    }
+
     fn of_workflow(ask: Ask, place: Place) -> Self {
-        Self::Request(Box::new(Request { ask, place, sender: None, comment: None, skills: Vec::new() }))
+        Self::Request(Box::new(Request {
+            ask,
+            place,
+            sender: None,
+            requester: None,
+            comment: None,
+            skills: Vec::new(),
+        }))
     }
 
     /// What a schedule, a manual run or a push asks for. `how` tells how to give it work.
@@ -107,13 +134,10 @@ impl Interpretation {
         match job.var("NIGHTCREW_RESUME").map(Name::new) {
             Some(name) => {
                 let place = name.pull().map_or(place, Place::PullNumber);
-                Self::of_workflow(Ask::Resume { name: Some(name), budget: None }, place)
+                let message = job.var("NIGHTCREW_MESSAGE").map(str::to_owned);
+                Self::of_workflow(Ask::Resume { name: Some(name), budget: None, message }, place)
             }
             None if !has_work => Self::nothing(format!("This run has no goal and no mission. {how}")),
-            // Our own push would otherwise start the next mission, without end.
-            None if branch.and_then(Name::of_branch).is_some() => {
-                Self::nothing("This is a mission's own branch.")
-            }
             None => Self::of_workflow(Ask::Mission { goal: None }, place),
         }
     }

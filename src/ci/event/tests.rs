@@ -113,7 +113,7 @@ fn any_other_event_runs_what_the_job_was_given() {
     assert_eq!(run(&[], true), "mission on main");
     assert_eq!(run(&[], false), "nothing");
     assert_eq!(run(&[("GITHUB_REF", "refs/tags/v1")], true), "mission on a tag");
-    assert_eq!(run(&[("GITHUB_REF", "refs/heads/nightcrew/tidy")], true), "nothing");
+
     assert_eq!(run(&[("NIGHTCREW_RESUME", "tidy")], false), "resume on main");
     assert_eq!(run(&[("NIGHTCREW_RESUME", "pr-8")], false), "resume on pull 8");
 }
@@ -145,8 +145,9 @@ fn a_gitlab_pipeline_is_read_from_its_variables() {
 #[test]
 fn commands_are_read_as_people_type_them() {
     let goal = |text: &str| Some(Ask::Mission { goal: Some(text.into()) });
-    let resume =
-        |dollars: Option<f64>| Some(Ask::Resume { name: None, budget: dollars.and_then(Usd::from_dollars) });
+    let resume = |dollars: Option<f64>| {
+        Some(Ask::Resume { name: None, budget: dollars.and_then(Usd::from_dollars), message: None })
+    };
     let cases = [
         ("\u{feff}\r\n /NightCrew\u{a0}Review. \r\nthanks", Some(Ask::Review)),
         ("/nightcrew review the locking, please", Some(Ask::Review)),

@@ -65,7 +65,7 @@ impl Ci {
                 Handled::Skipped(why) => return skip(job, output, &why),
             };
             let (exit, headline) =
-                (print_report(output, &stopped.state, None)?, report::headline(&stopped.state));
+                (print_report(app, output, &stopped.state, None)?, report::headline(&stopped.state));
             let exit = fail_on.judge(exit, &stopped.state);
             let level = match exit {
                 Exit::Success => Level::Notice,

@@ -1,12 +1,18 @@
-//! `nightcrew status`, `approve`, `cancel` and `discard`
+//! `nightcrew list`, `log`, `diff`, `status`, `approve`, `cancel` and `discard`
 
 use serde_json::json;
 
 use super::MissionArg;
-use crate::app::mission::manage;
+use crate::app::mission::{
+    inspect,
+    manage::{self, Discarded},
+};
+use crate::cli::output::table;
 use crate::cli::{App, Outcome, Output, SettingFlags};
 use crate::console;
-use crate::domain::state::Phase;
+use crate::domain::spec::MissionKind;
+use crate::domain::state::{Phase, State};
+use crate::mission::{Approval, commits};
 use crate::report::summary;
 
 pub async fn status(MissionArg { id }: MissionArg, follow: bool, app: &App, output: Output) -> Outcome {
@@ -16,13 +22,16 @@ pub async fn status(MissionArg { id }: MissionArg, follow: bool, app: &App, outp
 
 pub async fn approve(
     MissionArg { id }: MissionArg,
+    commit: bool,
     flags: &SettingFlags,
     app: &App,
     output: Output,
 ) -> Outcome {
-    let (state, was_applied) = manage::approve(app, id.as_ref(), flags).await?;
+    let approval = if commit { Approval::Commit } else { Approval::Apply };
+    let (state, was_applied) = manage::approve(app, id.as_ref(), approval, flags).await?;
     let done = match (state.changed_nothing(), was_applied) {
         (true, _) => "changed nothing",
+        _ if commit => "is committed",
         (false, true) => "was already applied",
         (false, false) => "is applied to the working copy, uncommitted",
     };
@@ -44,7 +53,50 @@ pub async fn cancel(MissionArg { id }: MissionArg, app: &App, output: Output) ->
 }
 
 pub async fn discard(MissionArg { id }: MissionArg, app: &App, output: Output) -> Outcome {
-    let state = manage::discard(app, id.as_ref()).await?;
+    let state = match manage::discard(app, id.as_ref()).await? {
+        Discarded::Whole(state) => state,
+        Discarded::Damaged(id) => {
+            return output.print(&json!({"id": id}), format_args!("Mission {id} is discarded."));
+        }
+    };
     let applied = if state.applied.is_some() { " What was applied stays in the working copy." } else { "" };
     output.print(&summary(&state), format_args!("Mission {} is discarded.{applied}", state.spec.id))
+}
+
+pub fn list(app: &App, output: Output) -> Outcome {
+    let missions = inspect::list(app)?;
+    let describe = |state: &State| {
+        let mut described = summary(state);
+        described["goal"] = json!(state.spec.goal);
+        described
+    };
+    let row = |state: &State| {
+        let title = if state.spec.kind() == MissionKind::Review {
+            "A review".to_owned()
+        } else {
+            commits::title(state)
+        };
+        let phase = if state.discarded { "discarded".to_owned() } else { state.phase().to_string() };
+        [state.spec.id.to_string(), phase, state.spent.to_string(), title]
+    };
+    let text = if missions.is_empty() {
+        "This repository has no mission yet.".to_owned()
+    } else {
+        table(missions.iter().map(row))
+    };
+    output.print(&json!({"missions": Vec::from_iter(missions.iter().map(describe))}), text)
+}
+
+pub fn log(MissionArg { id }: MissionArg, app: &App, output: Output) -> Outcome {
+    let (entries, mut state) = inspect::log(app, id.as_ref())?;
+    let lines = entries.iter().filter_map(|entry| {
+        state.apply(entry);
+        console::line(entry, &state)
+    });
+    let text = Vec::from_iter(lines).join("\n");
+    output.print(&json!({"id": state.spec.id, "events": entries}), text)
+}
+
+pub async fn diff(MissionArg { id }: MissionArg, app: &App, output: Output) -> Outcome {
+    output.print_patch(&inspect::diff(app, id.as_ref()).await?, &app.environment)
 }

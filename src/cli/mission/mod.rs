@@ -6,7 +6,7 @@ pub mod run;
 
 use std::path::PathBuf;
 
-use super::{Exit, Outcome, Output, SettingFlags};
+use super::{App, Exit, Outcome, Output, SettingFlags};
 use crate::app::mission::RunOptions;
 use crate::domain::spec::{MissionId, Scope};
 use crate::domain::state::State;
@@ -32,7 +32,7 @@ pub struct MissionArg {
 
 #[derive(Default, clap::Args)]
 pub struct StopAfter {
-    /// Pause once the tasks are planned, for `nightcrew work` to share them out
+    /// Pause once the tasks are planned, to edit the plan or have `nightcrew work` share them out
     #[arg(long, value_name = "PHASE", value_parser = ["plan"])]
     stop_after: Option<String>,
 }
@@ -49,7 +49,8 @@ impl RunArgs {
     }
 }
 
-fn print_report(output: Output, state: &State, patch: Option<&str>) -> Outcome {
-    output.print(&summary(state), report::markdown(state, &Layout { patch, ..Layout::default() }))?;
+fn print_report(app: &App, output: Output, state: &State, patch: Option<&str>) -> Outcome {
+    let report = report::markdown(state, &Layout { patch, ..Layout::default() });
+    output.print_markdown(&summary(state), &report, &app.environment)?;
     Ok(Exit::from(state))
 }

@@ -1,9 +1,9 @@
-//! `nightcrew run`, `review`, `resume`, `work`, `replay` and `demo`
+//! `nightcrew run`, `revise`, `review`, `resume`, `work`, `replay` and `demo`
 
 use std::path::PathBuf;
 
 use super::{MissionArg, RunArgs, StopAfter, print_report};
-use crate::app::mission::{RunResult, demo, replay, resume, start};
+use crate::app::mission::{RunResult, demo, replay, resume, revise, start};
 use crate::cli::{App, Exit, Outcome, Output};
 use crate::domain::shard::Shard;
 use crate::domain::spec::{Delivery, MissionId};
@@ -56,7 +56,32 @@ impl Run {
             skills: self.skill,
             scope,
         };
-        report(output, start::run(app, request, self.run.options()).await?)
+        report(app, output, start::run(app, request, self.run.options()).await?)
+    }
+}
+
+#[derive(clap::Args)]
+pub struct Revise {
+    /// What should be different
+    text: String,
+    /// The mission whose result to build on [default: this repository's latest]
+    #[arg(long)]
+    id: Option<MissionId>,
+    /// Apply a finished result to the working copy, uncommitted
+    #[arg(long)]
+    unattended: bool,
+    #[command(flatten)]
+    run: RunArgs,
+}
+
+impl Revise {
+    pub async fn run(self, app: &App, output: Output) -> Outcome {
+        let delivery = if self.unattended { Delivery::Unattended } else { Delivery::Branch };
+        report(
+            app,
+            output,
+            revise::run(app, self.id.as_ref(), &self.text, delivery, self.run.options()).await?,
+        )
     }
 }
 
@@ -81,7 +106,7 @@ pub struct Review {
 impl Review {
     pub async fn run(self, app: &App, output: Output) -> Outcome {
         let Self { base, head, skill, run } = self;
-        report(output, start::review(app, base.as_deref(), &head, skill, run.options()).await?)
+        report(app, output, start::review(app, base.as_deref(), &head, skill, run.options()).await?)
     }
 }
 
@@ -93,6 +118,12 @@ pub struct Resume {
     /// Go on from what --out wrote to DIR; name the folders of all shards to join them
     #[arg(long, value_name = "DIR", num_args = 1..)]
     from: Vec<PathBuf>,
+    /// The answer to the question that the mission paused with
+    #[arg(long, value_name = "TEXT")]
+    message: Option<String>,
+    /// Go on with this edited plan, if no task has begun
+    #[arg(long, value_name = "FILE")]
+    plan: Option<PathBuf>,
 
     #[command(flatten)]
     run: RunArgs,
@@ -100,7 +131,8 @@ pub struct Resume {
 
 impl Resume {
     pub async fn run(self, app: &App, output: Output) -> Outcome {
-        report(output, resume::run(app, self.mission.id, &self.from, self.run.options()).await?)
+        let input = resume::Input { message: self.message, plan: self.plan };
+        report(app, output, resume::run(app, self.mission.id, &self.from, input, self.run.options()).await?)
     }
 }
 
@@ -121,7 +153,7 @@ pub struct Work {
 
 impl Work {
     pub async fn run(self, app: &App, output: Output) -> Outcome {
-        report(output, resume::work(app, &self.from, self.shard, self.run.options()).await?)
+        report(app, output, resume::work(app, &self.from, self.shard, self.run.options()).await?)
     }
 }
 
@@ -163,13 +195,14 @@ pub struct Demo {
 impl Demo {
     pub async fn run(self, app: &App, output: Output) -> Outcome {
         let (ended, project, out) = demo::run(app, self.dir.as_deref(), self.run.options()).await?;
-        let (exit, page, project) = (report(output, ended)?, out.join("report.html"), project.display());
+        let (exit, page, project) = (report(app, output, ended)?, out.join("report.html"), project.display());
         app.note(format!("\nThe full report: {}\nThe change:      git -C {project} status", page.display()));
         Ok(exit)
     }
 }
 
-fn report(output: Output, ended: RunResult) -> Outcome {
-    let exit = print_report(output, &ended.state, ended.diff.as_deref())?;
+fn report(app: &App, output: Output, ended: RunResult) -> Outcome {
+    let exit = print_report(app, output, &ended.state, ended.diff.as_deref())?;
+    ended.clean_up.run()?;
     ended.result.map(|()| exit)
 }

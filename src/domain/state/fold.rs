@@ -4,7 +4,7 @@
 use std::collections::BTreeMap;
 use std::mem;
 
-use super::{Applied, Progress, SessionRecord, State};
+use super::{Applied, Progress, Question, SessionRecord, State};
 use crate::domain::Oid;
 use crate::domain::commands::{Commands, ProposedCommands};
 use crate::domain::event::{Entry, Event, Level, Millis};
@@ -32,7 +32,7 @@ impl State {
             started: *at,
             updated: *at,
             worked: 0,
-            head: spec.base.clone(),
+            head: spec.origin.revises.as_ref().unwrap_or(&spec.base).clone(),
             proposed: None,
             plan: None,
             solo: None,
@@ -46,6 +46,7 @@ impl State {
             judged: None,
             repairs: 0,
             learned: false,
+            questions: Vec::new(),
             delivered: None,
             applied: None,
             discarded: false,
@@ -122,10 +123,27 @@ impl State {
                 self.move_head_keeping_verdict(commit);
                 self.learned = true;
             }
-            Event::Delivered { branch } => self.delivered = Some(branch.clone()),
-            Event::Applied { commit, tests, checks, .. } => {
-                self.applied =
-                    Some(Applied { commit: commit.clone(), tests: tests.clone(), checks: checks.clone() });
+            Event::Asked { session, question } => {
+                self.questions.push(Question {
+                    session: session.clone(),
+                    text: question.clone(),
+                    answer: None,
+                });
+            }
+            Event::Answered { text } => {
+                for question in &mut self.questions {
+                    question.answer.get_or_insert_with(|| text.clone());
+                }
+            }
+            Event::Replanned { plan } => self.set_plan(plan.clone()),
+            Event::Delivered { branch, commit } => self.delivered = Some((branch.clone(), commit.clone())),
+            Event::Applied { commit, tests, checks, committed, .. } => {
+                self.applied = Some(Applied {
+                    commit: commit.clone(),
+                    tests: tests.clone(),
+                    checks: checks.clone(),
+                    committed: committed.clone(),
+                });
             }
             Event::Discarded => self.discarded = true,
             Event::Stopped(stop) => {
@@ -216,7 +234,7 @@ impl State {
                 self.head = commit.clone();
                 self.set_plan(plan.clone());
             }
-            (Agent::Lead, Outcome::Done { summary, commit }) => {
+            (Agent::Lead, Outcome::Done { summary, commit, .. }) => {
                 self.head = commit.clone();
                 self.solo = Some(summary.clone());
             }

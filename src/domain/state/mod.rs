@@ -9,6 +9,7 @@ use serde::Serialize;
 
 use super::Oid;
 use super::commands::{CheckReport, ProposedCommands};
+use super::description::ChangeDescription;
 use super::event::{Millis, Notice, Stop, StopKind, Verification};
 use super::finding::Verdict;
 use super::graph::{Task, TaskId};
@@ -49,8 +50,9 @@ pub struct State {
     /// Rounds of repair since the work ended, and then since the first verdict.
     pub repairs: u32,
     pub learned: bool,
-    /// The branch that the result was delivered on.
-    delivered: Option<String>,
+    pub questions: Vec<Question>,
+    /// The branch that the result was delivered on, and its commit.
+    delivered: Option<(String, Oid)>,
     pub applied: Option<Applied>,
     pub discarded: bool,
     pub stop: Option<Stop>,
@@ -99,6 +101,13 @@ pub struct SessionRecord {
     pub saved: Option<(Oid, usize)>,
 }
 
+#[derive(Clone, Debug)]
+pub struct Question {
+    pub session: Session,
+    pub text: String,
+    pub answer: Option<String>,
+}
+
 #[derive(Clone, Debug, Default)]
 pub struct ModelUse {
     /// Those that it replied to.
@@ -112,6 +121,7 @@ pub struct Applied {
     pub commit: Oid,
     pub tests: Option<TestReport>,
     pub checks: Vec<CheckReport>,
+    pub committed: Option<Oid>,
 }
 
 /// The `state` of `result.json`.
@@ -166,7 +176,29 @@ impl State {
 
     /// The local branch that holds the result, once it is delivered.
     pub fn branch(&self) -> String {
-        self.delivered.clone().unwrap_or_else(|| self.spec.id.branch())
+        self.delivered.as_ref().map_or_else(|| self.spec.id.branch(), |(branch, _)| branch.clone())
+    }
+
+    /// The commit that was delivered, or else the head. Both have the same files.
+    pub fn result(&self) -> &Oid {
+        self.delivered.as_ref().map_or(&self.head, |(_, commit)| commit)
+    }
+
+    /// The reviewer has the last word on the change, and the lead the first.
+    pub fn description(&self) -> ChangeDescription {
+        let lead = self.sessions_of(&Agent::Lead).find_map(|(_, record)| match &record.outcome {
+            Some(Outcome::Done { text, .. }) => Some(text.clone()),
+            _ => None,
+        });
+        self.verdict
+            .as_ref()
+            .map(|verdict| verdict.text.clone())
+            .unwrap_or_default()
+            .over(lead.unwrap_or_default())
+    }
+
+    pub fn open_questions(&self) -> impl Iterator<Item = &Question> {
+        self.questions.iter().filter(|question| question.answer.is_none() && !self.has_ended())
     }
 
     /// Whether the lead has yet to plan the goal, or to do it.

@@ -39,7 +39,7 @@ impl SessionRunner<'_> {
         }
         let summary = format!("Ran `{command}`.");
         match self.propose(work, &summary, false).await? {
-            Proposal::Accepted(commit) => Ok(Outcome::Done { summary, commit }),
+            Proposal::Accepted(commit) => Ok(Outcome::Done { summary, commit, text: Default::default() }),
             Proposal::Refused { reason, cause } => failed(cause, reason),
         }
     }

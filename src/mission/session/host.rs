@@ -13,10 +13,11 @@ use crate::domain::budget::CostRange;
 use crate::domain::commands::ProposedCommands;
 use crate::domain::event::{Event, Level};
 use crate::domain::money::Usd;
-use crate::domain::session::{Cause, Outcome};
+use crate::domain::session::{Agent, Cause, Outcome};
 use crate::knowledge::SentRules;
 use crate::mission::{Error, Result};
 use crate::model::{Account, Charge, ToolCall, ToolSpec};
+use crate::text::escape::frame;
 use crate::tools::ending::{self, Ending};
 use crate::tools::{self, arguments};
 
@@ -33,11 +34,40 @@ pub(super) struct SessionHost<'a, C> {
 }
 
 impl<C: AsyncFnMut(&mut Ending, &Oid) -> Result<Objection>> SessionHost<'_, C> {
+    /// Stops the session until there is an answer. Its call is then made again, and gets that as its result.
+    fn ask(&self, question: &str) -> Result<Answer> {
+        let (recorder, session) = (self.runner.recorder, self.work.session);
+        let question = recorder.redactor.apply(question).into_owned();
+        let asked = recorder
+            .state()
+            .questions
+            .iter()
+            .find(|it| it.session == *session && it.text == question)
+            .cloned();
+        match asked.map(|asked| asked.answer) {
+            Some(Some(text)) => {
+                return Ok(Answer::Output(tools::Outcome {
+                    text: frame("answer", "", &text),
+                    is_error: false,
+                    image: None,
+                }));
+            }
+            Some(None) => {}
+            None => recorder.record(Event::Asked { session: session.clone(), question: question.clone() })?,
+        }
+        Err(Error::Question(question))
+    }
+
     async fn end(&mut self, mut ending: Ending) -> Result<Answer> {
         let summary = match &ending {
-            Ending::Blocked(reason) => return Ok(Answer::Blocked(reason.clone())),
+            Ending::Blocked { question: Some(question), .. }
+                if !question.trim().is_empty() && self.work.session.agent != Agent::Setup =>
+            {
+                return self.ask(question);
+            }
+            Ending::Blocked { reason, .. } => return Ok(Answer::Blocked(reason.clone())),
             Ending::Plan(plan) => &plan.summary,
-            Ending::Done(summary) => summary,
+            Ending::Done { summary, .. } => summary,
             Ending::Verdict(verdict) => &verdict.summary,
             Ending::Propose(_) => "",
         };
@@ -60,13 +90,13 @@ impl<C: AsyncFnMut(&mut Ending, &Oid) -> Result<Objection>> SessionHost<'_, C> {
         }
         Ok(match ending {
             Ending::Plan(plan) => Answer::Concluded(Outcome::Planned { plan, commit }),
-            Ending::Done(summary) => Answer::Concluded(Outcome::Done { summary, commit }),
+            Ending::Done { summary, text } => Answer::Concluded(Outcome::Done { summary, commit, text }),
             Ending::Verdict(verdict) => Answer::Concluded(Outcome::Judged { verdict, commit }),
             Ending::Propose(ending::Proposal { commands, sources }) => {
                 let proposed = ProposedCommands { commands: Some(commands), sources, is_cached: false };
                 Answer::Concluded(Outcome::Proposed(proposed))
             }
-            Ending::Blocked(reason) => Answer::Blocked(reason),
+            Ending::Blocked { reason, .. } => Answer::Blocked(reason),
         })
     }
 }

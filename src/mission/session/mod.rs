@@ -222,10 +222,10 @@ impl<'a> SessionRunner<'a> {
         }
     }
 
-    /// Says whether the files could be saved. They cannot while a submodule is edited.
+    /// Says whether the files could be saved. They cannot while a submodule is edited or a file is too large.
     async fn save(self, session: &Session, pooled: &PooledWorktree, entries: usize) -> Result<bool> {
-        let tree = match pooled.capture().await {
-            Err(store::Error::SubmoduleEdited(_)) => return Ok(false),
+        let tree = match pooled.capture(self.services.hooks.size_limit()).await {
+            Err(store::Error::SubmoduleEdited(_) | store::Error::TooLarge { .. }) => return Ok(false),
             captured => captured?.tree,
         };
         let from = self.state().sessions.get(session).map(|record| record.from.clone());

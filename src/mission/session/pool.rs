@@ -139,10 +139,14 @@ impl PooledWorktree {
         Ok(())
     }
 
-    pub async fn capture(&self) -> Result<Captured, store::Error> {
+    pub async fn capture(&self, size_limit: Option<u64>) -> Result<Captured, store::Error> {
         let products = self.workspace.products();
         self.worktree
-            .capture(&|path, is_folder| products.contains(path, is_folder), &self.workspace.written())
+            .capture(
+                &|path, is_folder| products.contains(path, is_folder),
+                &self.workspace.written(),
+                size_limit,
+            )
             .await
     }
 }

@@ -35,11 +35,14 @@ impl SessionRunner<'_> {
         let refused =
             |refusal: Refusal| Proposal::Refused { reason: refusal.to_string(), cause: Cause::Hook };
         let delivers = work.edits == Edits::Delivered;
+        let size_limit = self.services.hooks.size_limit();
         let is_reviewer = work.session.agent == Agent::Reviewer;
         let unchanged = self.store.tree_of(work.from)?;
 
         // Hooks may format files, so they run before the files are taken.
-        if delivers && !(is_reviewer && work.pooled.capture().await.is_ok_and(|now| now.tree == unchanged)) {
+        if delivers
+            && !(is_reviewer && work.pooled.capture(size_limit).await.is_ok_and(|now| now.tree == unchanged))
+        {
             let agent = work.session.agent.header();
             let scope = HookScope {
                 workspace: &work.pooled.workspace,
@@ -50,9 +53,12 @@ impl SessionRunner<'_> {
                 return Ok(refused(refusal));
             }
         }
-        let Captured { tree, left_out } = match work.pooled.capture().await {
+        let Captured { tree, left_out } = match work.pooled.capture(size_limit).await {
             Err(error @ store::Error::SubmoduleEdited(_)) => {
                 return Ok(Proposal::Refused { reason: error.to_string(), cause: Cause::Stuck });
+            }
+            Err(error @ store::Error::TooLarge { .. }) => {
+                return Ok(refused(Refusal { hook: "no-huge-files".to_owned(), reason: error.to_string() }));
             }
             captured => captured?,
         };

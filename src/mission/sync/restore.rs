@@ -121,7 +121,7 @@ impl Restore {
                 "An earlier job was lost, and the {lost_amount} that it could still spend count as spent."
             ));
         }
-        folder.register(checkout.root(), folder.operator_settings().unwrap_or_default())?;
+        folder.register(checkout, folder.operator_settings().unwrap_or_default())?;
         // A partial clone has yet to fetch the base's files, and the submodules' commits may be other than HEAD's.
         if checkout.resolve(state.spec.base.as_str()).await.is_ok() {
             store.import(checkout, &state.spec.base).await?;

@@ -43,8 +43,17 @@ pub enum Error {
          rights"
     )]
     Unavailable(String),
-    #[error("cannot set up the sandbox's {part}: {source}; `--sandbox off` runs without one")]
+    #[error("cannot set up the sandbox's {part}: {source}; {}", remedy(source))]
     Setup { part: &'static str, source: io::Error },
+}
+
+fn remedy(error: &io::Error) -> &'static str {
+    use rustix::io::Errno;
+    match Errno::from_io_error(error) {
+        Some(Errno::MFILE | Errno::NFILE) => "raise the limit on open files with `ulimit -n`",
+        Some(Errno::NOSPC | Errno::DQUOT) => "free some space",
+        _ => "`--sandbox off` runs without one",
+    }
 }
 
 /// Finds out what the kernel supports by trying it.

@@ -33,7 +33,13 @@ pub fn leaves(tree: &Tree, call: &Call) -> Vec<Call> {
 /// The folder and the name of the `package.json` script that `call` runs.
 pub fn package_script(tree: &Tree, call: &Call) -> Option<(String, String)> {
     let ["npm" | "pnpm" | "yarn" | "bun", ..] = [call.program()] else { return None };
-    let (folder, operands) = operands(call)?;
+    let (mut folder, mut operands) = operands(call)?;
+    let is_member = |name: &&str| tree.folder(&folder).has(&format!("{name}/package.json"));
+    let member = call.values_of(&["--filter", "--workspace", "-w"]).next().filter(is_member);
+    if let Some(member) = member {
+        folder = join(&folder, member)?;
+        operands.retain(|operand| *operand != member);
+    }
     let name = match operands[..] {
         ["run" | "run-script", name, ..] => name,
         // `bun test` is bun's own runner, and npm runs no other script without `run`.
@@ -42,7 +48,7 @@ pub fn package_script(tree: &Tree, call: &Call) -> Option<(String, String)> {
         _ => return None,
     };
     let in_members = ["-r", "--recursive", "--filter", "--workspaces", "--workspace", "-w"];
-    let is_own = !in_members.iter().any(|flag| call.mentions(flag));
+    let is_own = member.is_some() || !in_members.iter().any(|flag| call.mentions(flag));
     let exists = tree.folder(&folder).json("package.json")["scripts"][name].is_string();
     (is_own && exists).then(|| (folder, name.to_owned()))
 }

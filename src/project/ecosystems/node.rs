@@ -93,7 +93,7 @@ fn test(at: Candidate<'_>, tool: &str, manifest: &Value) -> Option<String> {
     let needs_browser = |command: &str| {
         let steps = declared::steps(folder.tree, command, folder.path);
         let mut runners = steps.iter().flat_map(|step| &step.leaves).filter_map(programs::test_runner);
-        !folder.path.is_empty() && runners.any(|runner| runner.ecosystem == Ecosystem::Other)
+        at.all.len() > 1 && runners.any(|runner| runner.ecosystem == Ecosystem::Other)
     };
     let without_script =
         || (tool == "bun" && at.workspace.is_none() && uses_buns_runner(folder)).then(|| "bun test".into());

@@ -71,3 +71,11 @@ fn the_setting_replaces_detection_or_withdraws_from_it() {
     assert_eq!(checks(&files, "checks: {mypy: off}"), "flake8: flake8");
     assert_eq!(checks(&files, "checks: off"), "");
 }
+
+#[test]
+fn a_linter_is_not_added_beside_the_script_that_runs_it() {
+    let package =
+        r#"{"scripts": {"fix": "eslint --fix .", "lint": "eslint ."}, "devDependencies": {"eslint": "9"}}"#;
+    let workflow = ci(&["npm run fix", "npm run lint"]);
+    assert_eq!(checks(&[("package.json", package), (CI, &workflow)], ""), "lint: npm run lint");
+}

@@ -201,3 +201,10 @@ fn a_second_python_project_has_its_own_virtualenv() {
         "python -m pytest --ignore=b && (cd b && . .venv/bin/activate && python -m pytest)",
     );
 }
+
+#[test]
+fn a_root_script_that_only_starts_a_member_s_browser_tests_is_left_out() {
+    let root = r#"{"workspaces": ["web"], "scripts": {"test": "npm run --workspace web test"}}"#;
+    let web = r#"{"scripts": {"test": "playwright test"}}"#;
+    check(&[("package.json", root), ("web/package.json", web)], NPM_INSTALL, "");
+}

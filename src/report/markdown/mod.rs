@@ -8,6 +8,7 @@ use itertools::Itertools;
 
 use self::page::Page;
 use super::outline::{self, Check, List, Tone};
+use crate::domain::event::{Pause, StopKind};
 use crate::domain::finding::{Finding, Trial};
 use crate::domain::graph::Task;
 use crate::domain::session::Agent;
@@ -32,11 +33,13 @@ pub struct Layout<'a> {
     pub inline: &'a [usize],
     /// The change itself, for a dry run.
     pub patch: Option<&'a str>,
+    /// Whether a description of the change stands above the report.
+    pub is_described: bool,
 }
 
 impl Default for Layout<'_> {
     fn default() -> Self {
-        Self { limit: usize::MAX, inline: &[], patch: None }
+        Self { limit: usize::MAX, inline: &[], patch: None, is_described: false }
     }
 }
 
@@ -44,13 +47,20 @@ pub fn markdown(state: &State, layout: &Layout) -> String {
     let mut page = Page::new(layout.limit);
     page.block(&format!("### {} {}", mark(outline::tone(state)), outline::headline(state)));
     // When all went well, the first line has said it.
-    if let Some(stop) = state.stop.as_ref().filter(|_| state.phase() != Phase::Finished) {
+    if let Some(stop) = state.stop.as_ref().filter(|_| state.phase() != Phase::Finished)
+        && stop.kind != StopKind::Paused(Pause::Question)
+    {
         page.block(&line(&stop.message, SENTENCE));
+    }
+    for question in state.open_questions() {
+        page.block(&format!("`{}` asks:\n\n{}", question.session.agent, quote(&question.text)));
     }
     page.block(&outline::next_step(state).unwrap_or_default());
     page.section("", outline::checks(state).iter().map(check), "");
     let by_kind = outline::by_kind(state);
-    page.block(&quote(by_kind.main_summary));
+    if !layout.is_described {
+        page.block(&quote(by_kind.main_summary));
+    }
 
     failures(&mut page, state);
     page.section(&format!("#### Flagged {}s\n\n", outline::flagged_noun(state)), flags(state), "");

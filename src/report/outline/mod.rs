@@ -94,14 +94,18 @@ pub fn next_step(state: &State) -> Option<String> {
     if state.discarded {
         return Some("The result was discarded.".to_owned());
     }
-    if state.applied.is_some() {
-        return Some("The change is in the working copy, uncommitted.".to_owned());
+    if let Some(applied) = &state.applied {
+        return Some(match &applied.committed {
+            Some(commit) => format!("The change is committed as `{}`.", commit.short()),
+            None => "The change is in the working copy, uncommitted.".to_owned(),
+        });
     }
     if let StopKind::Paused(pause) = state.stop.as_ref()?.kind {
         let is_lost = !by_kind(state).can_resume;
         let when = match pause {
             Pause::Budget if is_lost => " with a higher `budget`",
             Pause::Budget => " and a higher `--budget` or `--task-budget`",
+            Pause::Question => " and your answer in `--message`",
             Pause::Quota => " once the provider's quota allows",
             Pause::Outage => " once the cause is gone",
             Pause::Deadline | Pause::Signal | Pause::Requested => "",

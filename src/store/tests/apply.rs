@@ -13,7 +13,7 @@ async fn every_kind_of_change_arrives_exactly_and_so_does_the_patch() {
     let result = fixture.work(&store, &base, ODD_WORK).await;
     let tree = store.tree_of(&result).unwrap();
 
-    checkout.apply(&store, &base, &result).await.unwrap();
+    checkout.apply(&checkout.lock().await.unwrap(), &store, &base, &result).await.unwrap();
     assert_eq!(fixture.sh("origin", TREE).await, tree.as_str());
 
     std::fs::write(fixture.path("patch"), store.patch(&base, &result).await.unwrap()).unwrap();
@@ -30,7 +30,7 @@ async fn an_apply_that_was_killed_is_finished_by_the_next() {
     let result = fixture.work(&store, &base, ODD_WORK).await;
     fixture.sh("origin", "rm -r docs src/a; echo a > src/moved; mkdir -p .nightcrew-apply/new").await;
     for _ in 0..2 {
-        checkout.apply(&store, &base, &result).await.unwrap();
+        checkout.apply(&checkout.lock().await.unwrap(), &store, &base, &result).await.unwrap();
     }
     assert_eq!(fixture.sh("origin", TREE).await, store.tree_of(&result).unwrap().as_str());
 }
@@ -51,7 +51,7 @@ async fn nothing_of_the_users_is_overwritten_and_nothing_else_changes() {
         let result = fixture.work(&store, &base, &format!("touch also; {ours}")).await;
         let look = "find . -name .git -prune -o -type f -exec cksum {} + | sort";
         let before = fixture.sh("origin", &format!("{theirs}; {look}")).await;
-        let outcome = checkout.apply(&store, &base, &result).await;
+        let outcome = checkout.apply(&checkout.lock().await.unwrap(), &store, &base, &result).await;
         assert!(matches!(&outcome, Err(Error::Clash(paths)) if paths == &[path]), "{theirs}: {outcome:?}");
         assert_eq!(fixture.sh("origin", look).await, before);
     }
@@ -63,5 +63,8 @@ async fn a_deletion_outside_a_sparse_checkout_is_refused() {
     fixture.sh("origin", "git sparse-checkout set src").await;
     let (checkout, store, base) = fixture.open("origin").await;
     let result = fixture.work(&store, &base, "rm docs/b").await;
-    assert!(matches!(checkout.apply(&store, &base, &result).await, Err(Error::OutsideSparseCheckout(_))));
+    assert!(matches!(
+        checkout.apply(&checkout.lock().await.unwrap(), &store, &base, &result).await,
+        Err(Error::OutsideSparseCheckout(_))
+    ));
 }

@@ -14,7 +14,7 @@ async fn goes_the_whole_way(setup: &str, folder: &str) {
     let result =
         fixture.work(&store, &base, "cat src/a docs/b src/mine > src/all; echo more >> docs/b").await;
     checkout.set_branch(&store, "nightcrew/x", &result).await.unwrap();
-    checkout.apply(&store, &base, &result).await.unwrap();
+    checkout.apply(&checkout.lock().await.unwrap(), &store, &base, &result).await.unwrap();
 
     assert_eq!(fixture.sh("work", "cat src/all docs/b").await, "a\ndocs\nmine\ndocs\nmore", "{setup}");
     assert_eq!(fixture.sh("work", FINGERPRINT).await, before, "{setup}");
@@ -110,6 +110,6 @@ async fn filters_work_and_run_the_users_script_not_an_agents() {
     let result = fixture.work(&store, &base, "echo 'touch ~/ran; cat' > rot; cat x.rot x.rot > y.rot").await;
     assert_eq!(store.read(&result, "y.rot").unwrap().unwrap(), b"nop\nnop\n");
     let result = store.commit_files(&result, &[("rot", "tr a-z n-za-m\n")], "Undo").unwrap();
-    checkout.apply(&store, &base, &result).await.unwrap();
+    checkout.apply(&checkout.lock().await.unwrap(), &store, &base, &result).await.unwrap();
     assert_eq!(fixture.sh("origin", "cat y.rot; test ! -e ~/ran").await, "abc\nabc");
 }

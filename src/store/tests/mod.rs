@@ -76,6 +76,8 @@ impl Fixture {
     pub async fn work(&self, store: &Store, commit: &Oid, script: &str) -> Oid {
         let worktree = self.worktree(store, commit).await;
         self.sh("worktree", script).await;
-        store.commit_tree(&worktree.capture(NOTHING, &[]).await.unwrap().tree, &[commit], "Work").unwrap()
+        store
+            .commit_tree(&worktree.capture(NOTHING, &[], None).await.unwrap().tree, &[commit], "Work")
+            .unwrap()
     }
 }

@@ -15,7 +15,7 @@ async fn build_products_are_named_left_out_and_kept_for_the_next_task() {
     let worktree = fixture.worktree(&store, &base).await;
     fixture.sh("worktree", "mkdir -p build/x new; touch build/x/1 build/2 src/c.pyc src/build/new new/file run.log; echo b >> src/a").await;
 
-    let captured = worktree.capture(&is_product, &[]).await.unwrap();
+    let captured = worktree.capture(&is_product, &[], None).await.unwrap();
     assert_eq!(captured.left_out, ["build/", "src/c.pyc"]);
     let paths: Vec<_> =
         store.changes(&base, &captured.tree).await.unwrap().into_iter().map(|change| change.path).collect();
@@ -39,7 +39,7 @@ async fn half_done_work_is_restored_uncommitted_after_a_crash() {
     worktree.reset(&base, NOTHING).await.unwrap();
     worktree.restore(&base, &snapshot).await.unwrap();
     assert_eq!(fixture.sh("worktree", "git status --short").await, "D  docs/b\nA  new\n M src/a");
-    assert_eq!(worktree.capture(NOTHING, &[]).await.unwrap().tree, store.tree_of(&snapshot).unwrap());
+    assert_eq!(worktree.capture(NOTHING, &[], None).await.unwrap().tree, store.tree_of(&snapshot).unwrap());
 }
 
 #[tokio::test]
@@ -63,7 +63,7 @@ async fn merges_go_forward_join_or_leave_markers() {
     assert_eq!(fixture.sh("worktree", versions).await, "UU src/a\n1\na\none\ntwo");
     fixture.sh("worktree", "echo both > src/a").await;
     assert_eq!(
-        store.read(&worktree.capture(NOTHING, &[]).await.unwrap().tree, "src/a").unwrap().unwrap(),
+        store.read(&worktree.capture(NOTHING, &[], None).await.unwrap().tree, "src/a").unwrap().unwrap(),
         b"both\n"
     );
     worktree.reset(&two, NOTHING).await.unwrap();
@@ -88,7 +88,10 @@ async fn a_file_deleted_on_one_side_is_resolved_by_keeping_or_removing_it() {
             let worktree = fixture.worktree(&store, ours).await;
             worktree.begin_merge(ours, theirs, None).await.unwrap();
             assert_eq!(fixture.sh("worktree", &format!("git status --short; {resolution}")).await, status);
-            assert_eq!(worktree.capture(NOTHING, &[]).await.unwrap().tree, store.tree_of(expected).unwrap());
+            assert_eq!(
+                worktree.capture(NOTHING, &[], None).await.unwrap().tree,
+                store.tree_of(expected).unwrap()
+            );
         }
     }
 }
@@ -111,7 +114,7 @@ async fn a_conflict_is_resolved_by_whatever_is_on_disk() {
         let worktree = fixture.worktree(&store, &ours).await;
         worktree.begin_merge(&ours, &theirs, None).await.unwrap();
         fixture.sh("worktree", resolution).await;
-        assert_eq!(worktree.capture(NOTHING, &[]).await.unwrap().tree, expected, "{resolution}");
+        assert_eq!(worktree.capture(NOTHING, &[], None).await.unwrap().tree, expected, "{resolution}");
     }
 }
 
@@ -124,7 +127,7 @@ async fn a_file_that_was_written_or_moved_is_work_wherever_it_lies() {
         .sh("worktree", "mkdir -p build/other; mv src/a build/; echo x | tee build/other/a build/written")
         .await;
 
-    let captured = worktree.capture(&is_product, &["build/written".into()]).await.unwrap();
+    let captured = worktree.capture(&is_product, &["build/written".into()], None).await.unwrap();
     let changes = store.changes(&base, &captured.tree).await.unwrap();
     assert_eq!(Vec::from_iter(changes.into_iter().map(|change| change.path)), ["build/a", "build/written"]);
     assert_eq!(captured.left_out, ["build/"]);
@@ -139,7 +142,7 @@ async fn nothing_in_a_worktree_makes_our_git_run_code() {
                  git config core.fsmonitor 'touch ~/ran'; git config filter.x.clean 'touch ~/ran'); }
                rm .git; rig nested; rig docs; rig .";
     fixture.sh("worktree", rig).await;
-    assert_eq!(worktree.capture(NOTHING, &[]).await.unwrap().left_out, ["nested/"]);
+    assert_eq!(worktree.capture(NOTHING, &[], None).await.unwrap().left_out, ["nested/"]);
     worktree.reset(&base, NOTHING).await.unwrap();
     fixture.sh("worktree", "test ! -e ~/ran -a ! -e nested -a -f .git").await;
 }
@@ -160,9 +163,15 @@ async fn submodules_are_filled_and_may_not_be_edited() {
                 .await,
             "a\na"
         );
-        assert_eq!(worktree.capture(&is_product, &[]).await.unwrap().tree, store.tree_of(&base).unwrap());
+        assert_eq!(
+            worktree.capture(&is_product, &[], None).await.unwrap().tree,
+            store.tree_of(&base).unwrap()
+        );
         fixture.sh("worktree", edit).await;
-        assert!(matches!(worktree.capture(&is_product, &[]).await, Err(Error::SubmoduleEdited(_))), "{edit}");
+        assert!(
+            matches!(worktree.capture(&is_product, &[], None).await, Err(Error::SubmoduleEdited(_))),
+            "{edit}"
+        );
     }
 
     let worktree = fixture.worktree(&store, &base).await;

@@ -11,10 +11,10 @@ use crate::support::*;
 #[test]
 fn init_writes_the_detected_commands_and_overwrites_nothing() {
     let world = World::new().file("Cargo.toml", "[package]\n");
-    let workflow = ".github/workflows/nightcrew-review.yml";
+    let workflow = ".github/workflows/nightcrew.yml";
     assert_eq!(world.run(["init", "--json"]).ok().json()["written"], json!(["nightcrew.yml", workflow]));
     assert_has(&world.read("nightcrew.yml"), "\ntest: cargo test");
-    assert_eq!(world.read(workflow), include_str!("../../../examples/github/review.yml"));
+    assert_eq!(world.read(workflow), include_str!("../../../examples/github/nightcrew.yml"));
 
     world.write("nightcrew.yml", "budget: 3\n");
     world.write(workflow, "mine");
@@ -30,13 +30,37 @@ fn init_picks_the_example_for_the_repositorys_forge() {
         ("https://code.example.test/acme/shop", ".gitlab-ci.yml", ".gitlab/nightcrew.yml"),
         ("https://codeberg.org/acme/shop", "README", ".gitea/workflows/nightcrew.yml"),
         ("https://code.example.test/acme/shop", ".forgejo/x", ".forgejo/workflows/nightcrew.yml"),
-        ("https://github.com/acme/gitlab-tools", "README", ".github/workflows/nightcrew-review.yml"),
+        ("https://github.com/acme/gitlab-tools", "README", ".github/workflows/nightcrew.yml"),
     ] {
         let world = World::new().file(present, "");
         world.git(["remote", "add", "origin", origin]);
         assert_eq!(world.run(["init", "--json"]).ok().json()["written"][1], expected);
         assert_eq!(world.run(["init", "--json"]).ok().json()["written"], json!([]));
     }
+}
+
+#[test]
+fn init_names_the_workflows_whose_failures_are_repaired() {
+    let world = World::new()
+        .file(".github/workflows/a.yml", "name: 'Tests: all'\non: [push]\n")
+        .file(".github/workflows/b.yml", "on:\n  pull_request:\n")
+        .file(".github/workflows/c.yml", "name: Release\non: release\n");
+    world.run(["init"]).ok();
+    let watched = &yaml(world.path(".github/workflows/nightcrew.yml"))["on"]["workflow_run"]["workflows"];
+    assert_eq!(*watched, json!([".github/workflows/b.yml", "Tests: all"]));
+}
+
+#[test]
+fn the_actions_arguments_may_hold_apostrophes() {
+    let world = World::new().executable("../show", "#!/bin/sh\nprintf '%s|' \"$@\"\n");
+    let mut action = world.program("bash");
+    action.arg(Path::new(env!("CARGO_MANIFEST_DIR")).join(".github/action/run.sh"));
+    action
+        .env("ACTION_BINARY", world.path("../show"))
+        .env("ACTION_COMMAND", "publish")
+        .env("ACTION_JOB_TOKEN", "dummy");
+    action.env("ACTION_ARGS", "don't users' \"it's $x\"\n--test='a b' 'can't go' a\\ b \"\"");
+    assert_eq!(Run::of(&mut action).ok().stdout, "publish|don't|users'|it's $x|--test=a b|can't go|a b||");
 }
 
 fn yaml(path: impl AsRef<Path>) -> Value {

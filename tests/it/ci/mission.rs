@@ -172,7 +172,11 @@ fn what_cannot_be_done_is_refused_before_spending() {
 
     let scheduled = || scene.job(scene.machine().model(&model), Event::Schedule, &["ci", "greet"]);
     scheduled().env("GITHUB_TOKEN", "").run().exits(4).says("NIGHTCREW_FORGE_TOKEN or GITHUB_TOKEN");
-    scheduled().env("NIGHTCREW_FAIL_ON", "always").run().exits(2).says("problems, unfinished, not-green or never");
+    scheduled()
+        .env("NIGHTCREW_FAIL_ON", "always")
+        .run()
+        .exits(2)
+        .says("problems, unfinished, not-green or never");
     scene.forge.data().pulls_forbidden = true;
     scheduled().run().exits(4).says("Allow GitHub Actions to create and approve pull requests");
     assert_eq!(model.calls().len(), 0);

@@ -5,6 +5,7 @@ use std::process::Command;
 use serde_json::{Value, json};
 
 use super::stand_in::{Note, Pull, Service, StandIn, TOKEN};
+use crate::support::http::{Response, Server};
 use crate::support::*;
 
 /// The number of the one issue. Pull requests count from 1.
@@ -23,6 +24,13 @@ pub enum Event<'a> {
     Pull(u64),
     /// The label is put on an issue or, under `pull_request_target`, on a pull request.
     Label(u64),
+    /// Someone reviews a pull request and requests changes. On GitLab, they run the job that revises.
+    ChangesRequested {
+        on: u64,
+        by: &'a str,
+    },
+    /// The project's CI fails on a pull request.
+    Failure(u64),
     Comment {
         on: u64,
         by: &'a str,
@@ -63,6 +71,12 @@ pub fn writer(path: &str, content: &str) -> ModelServer {
         .agent("integrator", [blocked("No idea.")])
 }
 
+/// A lead who writes one file and ends with these arguments, beside a summary.
+pub fn describer(path: &str, content: &str, mut ending: Value) -> ModelServer {
+    ending["summary"] = json!("Wrote it.");
+    ModelServer::new().agent("lead", [write(path, content), call("Done", ending)])
+}
+
 impl Scene {
     pub fn new(service: Service) -> Self {
         let developer = project();
@@ -99,6 +113,25 @@ impl Scene {
 
     pub fn say(&self, thread: u64, author: &str, body: &str) -> u64 {
         self.forge.data().add(Note { thread, author: author.into(), body: body.into(), ..Note::default() })
+    }
+
+    /// Starts a thread on the first line of `path`.
+    pub fn remark(&self, thread: u64, author: &str, path: &str, body: &str) -> u64 {
+        let place = Some((path.into(), 1, 1));
+        self.forge.data().add(Note {
+            thread,
+            author: author.into(),
+            body: body.into(),
+            place,
+            ..Note::default()
+        })
+    }
+
+    /// Has the project's CI fail with `log`, which the returned server keeps for GitHub.
+    pub fn fail_ci(&self, log: &'static str) -> Server {
+        let (logs, mut data) = (Server::start(move |_| Response::new(200, log)), self.forge.data());
+        (data.failed_log, data.log_link) = (Some(log.into()), logs.url());
+        logs
     }
 
     pub fn origin(&self, arguments: &[&str]) -> String {
@@ -169,6 +202,18 @@ impl Scene {
                 "pull_request_target",
                 json!({"action": "labeled", "label": label, "pull_request": pull(number), "sender": sender}),
             ),
+            Event::ChangesRequested { on, by } => {
+                let review = json!({"id": 900, "state": "changes_requested", "body": "Nearly."});
+                let sender = json!({"login": by, "id": 5});
+                (
+                    "pull_request_review",
+                    json!({"action": "submitted", "review": review, "pull_request": pull(on), "sender": sender}),
+                )
+            }
+            Event::Failure(number) => {
+                let run = json!({"name": "CI", "conclusion": "failure", "head_sha": pull(number).unwrap()["head"]["sha"]});
+                ("workflow_run", json!({"action": "completed", "workflow_run": run}))
+            }
             Event::Comment { on, by, text } => {
                 let comment = json!({"id": self.say(on, by, text), "body": text, "user": {"login": by}});
                 ("issue_comment", json!({"action": "created", "comment": comment, "issue": issue(on)}))
@@ -184,7 +229,16 @@ impl Scene {
             ("CI_API_V4_URL", format!("{}/api/v4", self.forge.url())),
             ("CI_PROJECT_ID", "7".into()),
         ];
-        if let Event::Pull(number) = event {
+        match event {
+            Event::ChangesRequested { .. } => {
+                variables.extend([("NIGHTCREW_FOLLOW_UP", "revise".into()), ("CI_JOB_MANUAL", "true".into())])
+            }
+            Event::Failure(_) => variables.push(("NIGHTCREW_FOLLOW_UP", "repair".into())),
+            _ => {}
+        }
+        if let Event::Pull(number) | Event::Failure(number) | Event::ChangesRequested { on: number, .. } =
+            event
+        {
             let pull = self.forge.pulls().remove(number as usize - 1);
             variables.extend([
                 ("CI_PIPELINE_SOURCE", "merge_request_event".into()),

@@ -23,7 +23,11 @@ fn changed_behaviour_is_listed_with_its_old_expectation() {
         assert_has(text, "Behaviour that changed");
         assert_has(text, "add 1 2 is not 3");
     }
-    assert_eq!(runs(&world), "verify base base base", "the base, its tests on the result, and their second try");
+    assert_eq!(
+        runs(&world),
+        "verify base base base",
+        "the base, its tests on the result, and their second try"
+    );
 }
 
 #[test]

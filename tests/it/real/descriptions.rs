@@ -55,6 +55,15 @@ fn requests() -> Vec<Request> {
     scene.ci(&reviewer([range]), review, &["--test", "off"]).exits(1);
     scene.push("nightcrew/issue-40", "hello.txt", "Hello\n");
     scene.ci(&reviewer([]), review, &[]).ok();
+    let signed = ["Say bye", "--signed-commits", "--labels", "bot", "--reviewers", "ann,acme/docs"];
+    scene.ci(&writer("bye.txt", "Bye\n"), Event::Schedule, &signed).ok();
+    let _logs = scene.fail_ci("no full stop\n");
+    scene.remark(2, "ann", "bye.txt", "In French.");
+    scene.ci(&writer("bye.txt", "Salut.\n"), Event::ChangesRequested { on: 2, by: "ann" }, &[]).ok();
+    let key = Run::of(scene.developer.program("openssl").args(["genrsa", "2048"])).ok().stdout;
+    let job =
+        scene.job(scene.machine(), Event::Comment { on: 1, by: "eve", text: "/nightcrew review" }, &["ci"]);
+    job.env("NIGHTCREW_APP_ID", "12").env("NIGHTCREW_APP_KEY", &key).run().ok();
     scene.forge.requests()
 }
 
@@ -80,7 +89,9 @@ fn requests_to_github_fit_its_rest_and_graphql_descriptions() {
 
     let (mut operations, mut schemas, mut bodies) = (BTreeSet::new(), Vec::new(), Vec::new());
     for request in rest {
-        let parts: Vec<_> = request.path.trim_start_matches("/api/v3").split('/').collect();
+        // The last slot of this one route holds slashes.
+        let path = request.path.split_inclusive("/git/refs/n").next().unwrap();
+        let parts: Vec<_> = path.trim_start_matches("/api/v3").split('/').collect();
         let fits = |template: &&&str| {
             let slots: Vec<_> = template.split('/').collect();
             slots.len() == parts.len()
@@ -102,7 +113,7 @@ fn requests_to_github_fit_its_rest_and_graphql_descriptions() {
             bodies.push(request.json());
         }
     }
-    assert_eq!(operations.len(), 13, "{operations:?}");
+    assert_eq!(operations.len(), 27, "{operations:?}");
     schemas.iter_mut().for_each(forbid_unknown_keys);
     let schema = json!({"$schema": "http://json-schema.org/draft-04/schema#", "items": schemas});
     let world = World::without_repository()
@@ -139,7 +150,11 @@ fn githubs_own_example_events_are_read() {
             let command = nowhere.command(["ci"]);
             let run = Run::of(&mut scene.developer.as_job(command, &scene.forge.url(), TOKEN, name, payload));
             if !run.status.success() {
-                assert_eq!(name, "pull_request", "{run}");
+                assert!(
+                    ["pull_request", "merge_group", "check_run", "check_suite", "workflow_run", "status"]
+                        .contains(&name),
+                    "{run}"
+                );
                 run.says("is not in a git");
                 reviews += 1;
             }

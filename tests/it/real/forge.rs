@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::gitea::Gitea;
-use crate::ci::scene::{Event, Scene, lines, project, reviewer, writer};
+use crate::ci::scene::{Event, Scene, describer, lines, project, reviewer, writer};
 use crate::ci::stand_in::{Service, Trouble};
 use crate::support::http::Delivery;
 use crate::support::*;
@@ -119,6 +119,110 @@ fn comments_command_missions_on_an_issue_and_on_its_pull_request() {
     developer.git(["fetch", "--quiet", "origin", "nightcrew/issue-1"]);
     assert_eq!(developer.git(["diff", "--name-only", "main", "FETCH_HEAD"]), "bye.txt\nhello.txt");
     assert_eq!(items(gitea.get("pulls?state=all")).len(), 1);
+}
+
+#[test]
+#[ignore = "needs gitea"]
+fn an_issue_becomes_a_signed_pull_request_that_is_revised_repaired_and_merged() {
+    let developer = project();
+    let gitea = Gitea::serving(&developer);
+    let key = gitea.signing_key(&developer);
+    let protection = json!({"rule_name": "main", "require_signed_commits": false, "enable_status_check": true, "status_check_contexts": ["nightcrew/review", "lint"]});
+    gitea.as_owner("POST", &format!("repos/{REPOSITORY}/branch_protections"), &protection);
+    gitea.send("POST", "labels", &json!({"name": "bot", "color": "#00aabb"}));
+    let job = |model: &ModelServer, event: &str, payload: Value| {
+        let machine = gitea.machine().model(model).env("NIGHTCREW_SIGNING_KEY", &key);
+        let arguments =
+            ["ci", "--author", "Crew <crew@example.test>", "--labels", "bot", "--reviewers", "ann"];
+        let run = Run::of(&mut gitea.job(&machine, event, &payload, arguments)).ok();
+        assert_lacks(&run.stderr, "warning");
+    };
+    let head = || gitea.get("pulls/2")["head"]["sha"].as_str().unwrap().to_owned();
+    let lint = |state: &str| {
+        gitea.send(
+            "POST",
+            &format!("statuses/{}", head()),
+            &json!({"context": "lint", "state": state, "description": "hello.txt lacks a full stop"}),
+        )
+    };
+
+    let issue = gitea.send("POST", "issues", &json!({"title": "Greet people", "body": "Nobody is greeted."}));
+    let comment = gitea.send("POST", "issues/1/comments", &json!({"body": "/nightcrew"}));
+    let ending = json!({"title": "Greet people on arrival", "description": "Adds `hello.txt`, which holds the greeting."});
+    job(
+        &describer("hello.txt", "Hello\nBye\n", ending),
+        "issue_comment",
+        json!({"action": "created", "comment": comment, "issue": issue}),
+    );
+    let pull = gitea.get("pulls/2");
+    assert_eq!(
+        [&pull["title"], &pull["labels"][0]["name"], &pull["requested_reviewers"][0]["login"]],
+        ["Greet people on arrival", "bot", "ann"]
+    );
+
+    let comments = [(1, "In French, please."), (2, "Is this needed?")]
+        .map(|(line, body)| json!({"path": "hello.txt", "new_position": line, "body": body}));
+    let review = gitea.send(
+        "POST",
+        "pulls/2/reviews",
+        &json!({"event": "REQUEST_CHANGES", "body": "Nearly.", "comments": comments}),
+    );
+    let threads = items(gitea.get(&format!("pulls/2/reviews/{}/comments", review["id"])));
+    let reply = |thread: &Value| json!({"thread": thread["id"], "reply": format!("Done on line {}.", thread["position"]), "resolved": true});
+    let model = describer(
+        "hello.txt",
+        "Bonjour\n",
+        json!({"title": "Greet in French", "replies": Vec::from_iter(threads.iter().map(reply))}),
+    );
+    let rejected = json!({"type": "pull_request_review_rejected", "content": "Nearly."});
+    job(
+        &model,
+        "pull_request_review",
+        json!({"action": "reviewed", "review": rejected, "pull_request": pull, "sender": review["user"]}),
+    );
+    assert_has(&model.last("lead").text(), "ann wrote:\n> In French, please.");
+    let ours =
+        items(gitea.get("pulls/2/reviews")).into_iter().filter(|review| review["user"]["login"] == "crew");
+    let replies: Vec<_> = ours
+        .flat_map(|review| items(gitea.get(&format!("pulls/2/reviews/{}/comments", review["id"]))))
+        .collect();
+    assert_eq!(replies.len(), 2);
+    replies.iter().for_each(|reply| assert_has(body(reply), &format!("Done on line {}.", reply["position"])));
+
+    lint("failure");
+    let model = describer("hello.txt", "Bonjour.\n", json!({"title": "End the greeting with a full stop"}));
+    job(&model, "status", json!({"sha": head(), "state": "failure", "context": "lint"}));
+    assert_has(&model.last("lead").text(), "hello.txt lacks a full stop");
+    lint("success");
+    job(
+        &reviewer([]),
+        "pull_request",
+        json!({"action": "synchronized", "pull_request": gitea.get("pulls/2"), "sender": {"login": "crew"}}),
+    );
+
+    wait_until("Gitea lists every commit", || items(gitea.get("pulls/2/commits")).len() == 3);
+    let commits = items(gitea.get("pulls/2/commits"));
+    commits.iter().for_each(|it| assert_eq!(it["commit"]["verification"]["verified"], true, "{it}"));
+    assert_has(commits[2]["commit"]["message"].as_str().unwrap(), "Co-authored-by: ann <ann@");
+    println!("{}", body(&gitea.get("pulls/2")));
+    items(gitea.get("issues/2/comments")).iter().for_each(|comment| println!("{}", body(comment)));
+    wait_until("Gitea has checked the merge", || gitea.get("pulls/2")["mergeable"] == true);
+    gitea.send("POST", "pulls/2/merge", &json!({"Do": "merge"}));
+    developer.git(["fetch", "--quiet", "origin", "main"]);
+    assert_eq!(developer.git(["show", "FETCH_HEAD:hello.txt"]), "Bonjour.");
+    wait_until("the issue is closed", || gitea.get("issues/1")["state"] == "closed");
+}
+
+#[test]
+#[ignore = "needs gitea"]
+fn a_token_with_write_access_tells_writers_from_readers() {
+    let developer = project();
+    let gitea = Gitea::serving(&developer);
+    let issue = gitea.send("POST", "issues", &json!({"title": "Greet people"}));
+    let comment = gitea.send("POST", "issues/1/comments", &json!({"body": "/nightcrew"}));
+    gitea.as_owner("PUT", &format!("repos/{REPOSITORY}/collaborators/ann"), &json!({"permission": "read"}));
+    let payload = json!({"action": "created", "comment": comment, "issue": issue});
+    ci(&gitea, &ModelServer::new(), "issue_comment", &payload, &[]).ok().says("ann has no write access");
 }
 
 #[test]

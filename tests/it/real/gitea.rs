@@ -17,12 +17,13 @@ use crate::support::*;
 /// Gitea refuses to run as root.
 const NOBODY: u32 = 65534;
 
-/// `acme` owns the repository and is the account that jobs use. `ann` is a person with write access.
+/// `acme` owns the repository. `crew`, the account that jobs use, and the person `ann` have write access.
 pub struct Gitea {
     _server: Running,
-    _folder: TempDir,
+    folder: TempDir,
     port: u16,
     acme: String,
+    crew: String,
     ann: String,
 }
 
@@ -34,7 +35,7 @@ impl Gitea {
         install(home, port);
         let run = |arguments: &str| Run::of(gitea(home).args(arguments.split(' '))).ok().stdout;
         run("migrate");
-        let [acme, ann] = ["acme", "ann"].map(|user| {
+        let [acme, crew, ann] = ["acme", "crew", "ann"].map(|user| {
             let said = run(&format!(
                 "admin user create --username {user} --email {user}@example.test --password dummy-password \
                  --must-change-password=false --access-token --access-token-scopes all"
@@ -44,10 +45,12 @@ impl Gitea {
         let server = Running::start(gitea(home).arg("web"));
         wait_until("Gitea listens", || TcpStream::connect(("127.0.0.1", port)).is_ok());
 
-        let this = Self { _server: server, _folder: folder, port, acme, ann };
+        let this = Self { _server: server, folder, port, acme, crew, ann };
         this.request(&this.acme, "POST", "user/repos", &json!({"name": "shop", "private": true}));
         let access = json!({"permission": "write"});
-        this.request(&this.acme, "PUT", &format!("repos/{REPOSITORY}/collaborators/ann"), &access);
+        for user in ["crew", "ann"] {
+            this.as_owner("PUT", &format!("repos/{REPOSITORY}/collaborators/{user}"), &access);
+        }
         world.git(["remote", "add", "origin", &this.url_with_login()]);
         world.git(["push", "--quiet", "origin", "main"]);
         wait_until("Gitea has taken the push in", || this.get("")["empty"] == false);
@@ -81,7 +84,7 @@ impl Gitea {
         arguments: impl IntoIterator<Item: AsRef<OsStr>>,
     ) -> Command {
         let api = format!("http://127.0.0.1:{}/api/v1", self.port);
-        let mut command = world.as_job(world.command(arguments), &api, &self.acme, event, payload);
+        let mut command = world.as_job(world.command(arguments), &api, &self.crew, event, payload);
         command.env("GITEA_ACTIONS", "true");
         command
     }
@@ -95,6 +98,26 @@ impl Gitea {
     #[track_caller]
     pub fn send(&self, method: &str, route: &str, body: &Value) -> Value {
         self.request(&self.ann, method, &format!("repos/{REPOSITORY}/{route}"), body)
+    }
+
+    #[track_caller]
+    pub fn as_owner(&self, method: &str, route: &str, body: &Value) -> Value {
+        self.request(&self.acme, method, route, body)
+    }
+
+    /// Makes an SSH key with which `crew` signs, and returns its private half.
+    pub fn signing_key(&self, world: &World) -> String {
+        Run::of(world.program("ssh-keygen").args(["-q", "-t", "ed25519", "-N", "", "-f", "../key"])).ok();
+        self.request(
+            &self.crew,
+            "POST",
+            "user/keys",
+            &json!({"title": "signing", "key": world.read("../key.pub")}),
+        );
+        // Gitea trusts a key once its owner has proved it, which only its web pages offer.
+        let prove = "import sqlite3, sys; db = sqlite3.connect(sys.argv[1]); db.execute('update public_key set verified = 1'); db.commit()";
+        Run::of(world.program("python3").args(["-c", prove]).arg(self.folder.path().join("gitea.db"))).ok();
+        world.read("../key")
     }
 
     #[track_caller]
@@ -119,7 +142,7 @@ fn install(home: &Path, port: u16) {
     let settings = format!(
         "WORK_PATH = {home}\n\
          [server]\nHTTP_ADDR = 127.0.0.1\nHTTP_PORT = {port}\nROOT_URL = http://127.0.0.1:{port}/\n\
-         DISABLE_SSH = true\nOFFLINE_MODE = true\n\
+         SSH_CREATE_AUTHORIZED_KEYS_FILE = false\nOFFLINE_MODE = true\n\
          [database]\nDB_TYPE = sqlite3\nPATH = {home}/gitea.db\nSQLITE_TIMEOUT = 60000\nSQLITE_JOURNAL_MODE = WAL\n\
          [security]\nINSTALL_LOCK = true\n[cron.update_checker]\nENABLED = false\n[log]\nLEVEL = Warn\n[log.console]\nSTDERR = true\n",
         home = home.display()

@@ -101,9 +101,9 @@ fn pipeline(scene: &Scene, event: Event, model: &ModelServer, variables: &[(&'st
 
 #[test]
 #[ignore = "needs act"]
-fn the_review_example_takes_the_release_and_posts_its_comment() {
+fn the_default_workflow_takes_the_release_and_posts_its_comment() {
     let (scene, event) =
-        with_workflow(Service::GitHub, ".github/workflows/review.yml", &example("github/review.yml"));
+        with_workflow(Service::GitHub, ".github/workflows/nightcrew.yml", &example("github/nightcrew.yml"));
     let model = reviewer([finding("app.txt", 10, "minor", "style")]);
     act(&scene, event, &model, &release(false)).exits(1).says("does not match its checksum");
     assert_eq!(model.calls().len(), 0);

@@ -36,6 +36,9 @@ pub struct Prepared {
 
 pub fn probe() -> Result<KernelSupport, Error> {
     seccomp::probe().map_err(|error| {
+        if error.raw_os_error() == Some(libc::EMFILE) {
+            return Error::Setup { part: "filter", source: error };
+        }
         Error::Unavailable(format!("seccomp fails with \"{error}\", so use another kernel"))
     })?;
     let landlock = landlock::version().unwrap_or(0);

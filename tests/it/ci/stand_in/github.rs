@@ -1,8 +1,10 @@
 //! GitHub Enterprise's routes, as a job's own token meets them.
 
+use std::time::{Duration, SystemTime};
+
 use serde_json::{Value, json};
 
-use super::{BOT, Data, Note, Pull, page, refuse, text};
+use super::{BOT, Data, Note, Pull, page, refuse, text, texts};
 use crate::support::REPOSITORY;
 use crate::support::http::{Request, Response};
 
@@ -18,7 +20,7 @@ impl Data {
         json!({
             "id": pull.number, "url": LINK, "number": pull.number, "node_id": pull.number.to_string(), "title": pull.title, "body": pull.body,
             "html_url": format!("https://forge.test/pull/{}", pull.number),
-            "state": if pull.closed { "closed" } else { "open" }, "merged_at": null, "draft": pull.draft,
+            "state": if pull.closed { "closed" } else { "open" }, "merged_at": pull.merged.then_some("2026-01-01T00:00:00Z"), "draft": pull.draft,
             "base": {"ref": pull.base, "sha": base, "repo": repository(REPOSITORY)},
             "head": {"ref": pull.branch, "sha": self.head(pull), "repo": repository(from)},
         })
@@ -40,8 +42,8 @@ impl Data {
         if request.method != "GET" && self.read_only {
             return Some(refuse(403, NOT_ACCESSIBLE));
         }
-        let mut texts = [&body].into_iter().chain(body["comments"].as_array().into_iter().flatten());
-        if texts.any(|it| text(&it["body"]).chars().count() > LONGEST_BODY) {
+        let mut bodies = [&body].into_iter().chain(body["comments"].as_array().into_iter().flatten());
+        if bodies.any(|it| text(&it["body"]).chars().count() > LONGEST_BODY) {
             return Some(invalid("Body is too long (maximum is 65536 characters)"));
         }
         let list = |items| match page(request, items, 30) {
@@ -82,6 +84,54 @@ impl Data {
                 let pull = self.pull(number)?.clone();
                 ok(self.github_pull(&pull))
             }
+            ("GET", ["pulls", _, "reviews"]) => list(Vec::new()),
+            ("POST", ["pulls", _, "comments", first, "replies"]) => self.reply(first, text(&body["body"]))?,
+            ("POST", ["issues", number, "labels"]) => {
+                self.pull(number)?.labels = texts(&body["labels"]);
+                ok(json!([]))
+            }
+            ("POST", ["pulls", number, "requested_reviewers"]) => {
+                self.pull(number)?.reviewers =
+                    [texts(&body["reviewers"]), texts(&body["team_reviewers"])].concat();
+                ok(json!({}))
+            }
+            ("POST", ["statuses", sha]) => {
+                self.statuses.push(json!({"sha": sha, "context": body["context"], "state": body["state"]}));
+                ok(json!({}))
+            }
+            ("GET", ["commits", sha, "status"]) => {
+                ok(json!({"statuses": Vec::from_iter(self.statuses.iter().filter(|it| it["sha"] == *sha))}))
+            }
+            ("GET", ["actions", "runs"]) => {
+                let conclusion = if self.failed_log.is_some() { "failure" } else { "success" };
+                ok(json!({"workflow_runs": [{"id": 3, "name": "CI", "conclusion": conclusion}]}))
+            }
+            ("GET", ["actions", "runs", "3", "jobs"]) => {
+                ok(json!({"jobs": [{"id": 4, "name": "lint", "conclusion": "failure"}]}))
+            }
+            ("GET", ["actions", "jobs", "4", "logs"]) => {
+                Response::new(302, "").header("location", &self.log_link)
+            }
+            ("POST", ["git", "commits"]) => {
+                let [message, tree, parent] =
+                    [&body["message"], &body["tree"], &body["parents"][0]].map(text);
+                let sha = self.git(&[
+                    "-c",
+                    "user.name=GitHub",
+                    "-c",
+                    "user.email=noreply@forge.test",
+                    "commit-tree",
+                    "-m",
+                    &message,
+                    "-p",
+                    &parent,
+                    &tree,
+                ])?;
+                ok(json!({"sha": sha, "verification": {"verified": body["author"].is_null()}}))
+            }
+            ("PATCH", ["git", name @ ..]) => {
+                ok(json!(self.git(&["update-ref", &name.join("/"), &text(&body["sha"])])?))
+            }
             ("POST", ["pulls"]) => self.github_open(&body),
             ("PATCH", ["pulls", number]) => {
                 let pull = self.pull(number)?;
@@ -96,6 +146,18 @@ impl Data {
             }
             _ => return None,
         })
+    }
+
+    pub(super) fn github_app(&mut self, request: &Request) -> Response {
+        match &*request.path {
+            "/api/v3/repos/acme/shop/installation" => Response::json(200, &json!({"id": 9})),
+            "/api/v3/app/installations/9/access_tokens" => {
+                self.app_tokens.push(format!("dummy-app-token-{}", self.app_tokens.len()));
+                let end = humantime::format_rfc3339(SystemTime::now() + Duration::from_secs(60)).to_string();
+                Response::json(201, &json!({"token": self.app_tokens.last(), "expires_at": end}))
+            }
+            _ => refuse(401, "Bad credentials"),
+        }
     }
 
     fn github_open(&mut self, fields: &Value) -> Response {
@@ -154,7 +216,7 @@ impl Data {
             self.pull(&id)?.draft = query.contains("convertPullRequestToDraft");
         } else {
             let number = variables["number"].to_string();
-            let node = |note: &Note| json!({"id": format!("thread-{}", note.id), "comments": {"nodes": [{"id": format!("comment-{}", note.id)}]}});
+            let node = |note: &Note| json!({"id": format!("thread-{}", note.id), "isResolved": note.resolved, "comments": {"nodes": [{"id": format!("comment-{}", note.id)}]}});
             let all: Vec<_> =
                 self.notes_in(&number, true).filter(|note| note.reply_to.is_none()).map(node).collect();
             let start = text(&variables["after"]).parse().unwrap_or(0);

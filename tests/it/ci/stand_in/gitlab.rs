@@ -13,6 +13,19 @@ impl Data {
         let route = match route {
             ["api", "v4", "user"] => return Some(ok(json!({"username": BOT}))),
             ["api", "v4", "projects", "7"] => return Some(ok(json!({"default_branch": "main"}))),
+            ["api", "v4", "users"] => return Some(ok(json!([{"id": 11}]))),
+            ["api", "v4", "projects", "7", "members", "all"] => {
+                return Some(ok(
+                    json!([{"username": "ann", "access_level": 30}, {"username": "eve", "access_level": 20}]),
+                ));
+            }
+            ["api", "v4", "projects", "7", "pipelines", "3", "jobs"] => {
+                let job = |_| json!({"id": 4, "name": "lint", "allow_failure": false});
+                return Some(ok(self.failed_log.iter().map(job).collect()));
+            }
+            ["api", "v4", "projects", "7", "jobs", "4", "trace"] => {
+                return Some(Response::new(200, self.failed_log.clone()?));
+            }
             ["api", "v4", "projects", "7", "merge_requests", route @ ..] => route,
             _ => return None,
         };
@@ -52,7 +65,14 @@ impl Data {
                 ok(self.merge_request(&pull))
             }
             ("PUT", [number]) => {
-                describe(self.pull(number)?, &fields);
+                let pull = self.pull(number)?;
+                match (&fields["add_labels"], &fields["reviewer_ids"]) {
+                    (Value::String(labels), _) => {
+                        pull.labels = labels.split(',').map(str::to_owned).collect()
+                    }
+                    (_, Value::Array(ids)) => pull.reviewers = ids.iter().map(Value::to_string).collect(),
+                    _ => describe(pull, &fields),
+                }
                 ok(json!({}))
             }
             ("GET", [number, "versions"]) => {
@@ -92,6 +112,7 @@ impl Data {
                 });
                 Response::json(201, &json!({"id": id}))
             }
+            ("POST", [_, "discussions", id, "notes"]) => self.reply(id.strip_prefix('d')?, body)?,
             ("PUT", [_, "notes", id]) => {
                 self.note(id).filter(|note| note.author == BOT)?.body = body;
                 ok(json!({}))
@@ -108,7 +129,8 @@ impl Data {
         json!({
             "iid": pull.number, "title": pull.title, "description": pull.body, "sha": self.head(pull),
             "web_url": format!("https://forge.test/-/merge_requests/{}", pull.number),
-            "state": if pull.closed { "closed" } else { "opened" },
+            "state": if pull.merged { "merged" } else if pull.closed { "closed" } else { "opened" },
+            "draft": pull.draft, "head_pipeline": {"id": 3},
             "source_branch": pull.branch, "target_branch": pull.base,
             "source_project_id": if pull.fork { 8 } else { 7 }, "target_project_id": 7,
         })
@@ -140,7 +162,7 @@ fn describe(pull: &mut Pull, fields: &Value) {
 
 fn note(note: &Note) -> Value {
     let position = note.place.as_ref().map(|(path, _, line)| json!({"new_path": path, "new_line": line}));
-    json!({"id": note.id, "body": note.body, "author": {"username": note.author}, "system": false, "position": position})
+    json!({"id": note.id, "body": note.body, "author": {"username": note.author}, "system": false, "resolved": note.resolved, "position": position})
 }
 
 /// GitLab deletes carriage returns first, and spares only blocks between three backticks.

@@ -42,6 +42,14 @@ pub struct Data {
     pub unshown: Option<String>,
     /// The quick actions that GitLab ran.
     pub quick_actions: Vec<String>,
+    /// Each commit status, with its commit under `sha`.
+    pub statuses: Vec<Value>,
+    /// The log of the one CI job that fails, if one does.
+    pub failed_log: Option<String>,
+    /// Where GitHub keeps that log.
+    pub log_link: String,
+    /// The tokens that an App was given. Each is about to expire, and only the latest works.
+    pub app_tokens: Vec<String>,
     /// How a request is to fail, if it is.
     pub trouble: Option<Troublemaker>,
 }
@@ -69,6 +77,9 @@ pub struct Pull {
     pub base: String,
     pub draft: bool,
     pub closed: bool,
+    pub merged: bool,
+    pub labels: Vec<String>,
+    pub reviewers: Vec<String>,
     pub fork: bool,
 }
 
@@ -182,7 +193,10 @@ impl Data {
             Some(Trouble::Down { seconds }) => return refuse(503, "down").header("retry-after", seconds),
             _ => {}
         }
-        if request.header("authorization") != Some(&format!("Bearer {TOKEN}")) {
+        let bearer = request.header("authorization").unwrap_or_default().trim_start_matches("Bearer ");
+        if bearer.starts_with("eyJ") {
+            return self.github_app(request);
+        } else if bearer != self.app_tokens.last().map_or(TOKEN, String::as_str) {
             return refuse(401, "Bad credentials");
         }
         let route: Vec<_> = request.path.split('/').skip(1).collect();
@@ -204,6 +218,12 @@ impl Data {
 
     fn note(&mut self, id: &str) -> Option<&mut Note> {
         self.notes.iter_mut().find(|note| note.id.to_string() == id)
+    }
+
+    fn reply(&mut self, first: &str, body: String) -> Option<Response> {
+        let first = self.note(first)?.clone();
+        let id = self.add(Note { author: BOT.into(), body, reply_to: Some(first.id), ..first });
+        Some(Response::json(201, &json!({"id": id})))
     }
 
     fn notes_in(&self, thread: &str, on_lines: bool) -> impl Iterator<Item = &Note> {
@@ -261,6 +281,10 @@ fn page(request: &Request, items: Vec<Value>, default_size: usize) -> (Response,
 
 fn refuse(status: u16, message: &str) -> Response {
     Response::json(status, &json!({"message": message}))
+}
+
+fn texts(value: &Value) -> Vec<String> {
+    value.as_array().into_iter().flatten().map(text).collect()
 }
 
 fn text(value: &Value) -> String {

@@ -3,16 +3,20 @@
 //! New files are written in full beside the working copy and then renamed into place, so after a crash each
 //! path is either as it was or as it should be, and applying again completes it.
 
+mod lock;
+mod replace;
+
 use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 
 use git2::FileMode;
 
+pub use self::lock::DeliveryLock;
+use self::replace::{Replacement, Stamp, replace_all};
 use super::changes::compare;
 use super::git::{as_path, fields};
-use super::objects::link_or_copy;
-use super::{At, Checkout, Error, Result, Store, path_text, prune_folders, remove, tree_at};
+use super::{At, Checkout, Error, Result, Store, path_text, remove, tree_at};
 use crate::domain::Oid;
 
 /// In the working copy, since a rename cannot cross file systems.
@@ -25,20 +29,25 @@ struct Step {
     path: PathBuf,
     before: Version,
     after: Version,
+    /// The file in the working copy, from just before it was compared with `before`.
+    checked: Option<Stamp>,
 }
 
 impl Checkout {
     /// Turns the working copy from the snapshot `from` into `to`, wholly or not at all. A path that is in
     /// neither state, such as an ignored file or one edited since, is an [`Error::Clash`].
-    pub async fn apply(&self, store: &Store, from: &Oid, to: &Oid) -> Result<()> {
+    pub async fn apply(&self, _: &DeliveryLock, store: &Store, from: &Oid, to: &Oid) -> Result<()> {
         let staging = self.root().join(STAGING);
         remove(&staging)?;
-        let outcome = self.apply_through(&staging, store, from, to).await;
-        outcome.and(remove(&staging))
+        match self.apply_through(&staging, store, from, to).await {
+            // The folder holds the files that could not be put back.
+            Err(error @ Error::HalfApplied { .. }) => Err(error),
+            outcome => outcome.and(remove(&staging)),
+        }
     }
 
     async fn apply_through(&self, staging: &Path, store: &Store, from: &Oid, to: &Oid) -> Result<()> {
-        let steps = steps(store, from, to)?;
+        let mut steps = steps(store, from, to)?;
         let (new, old) = (staging.join("new"), staging.join("old"));
         fs::create_dir_all(staging)
             .and_then(|()| fs::write(staging.join(".gitignore"), "*\n"))
@@ -50,19 +59,18 @@ impl Checkout {
         let written = steps.iter().filter(|step| step.after.is_some()).map(|step| &step.path);
         git.paths(written).run(&["checkout-index", "-z", "--stdin"]).await?;
 
-        // Checked after the slow part, to leave an editor the least time to save in between.
-        let mut steps = self.still_to_do(steps, store, from, &staging.join("from")).await?;
-        steps.sort_by_key(|step| step.after.is_some());
-        let backup = |number: usize| old.join(number.to_string());
-        for (number, step) in steps.iter().enumerate() {
-            if let Err(error) = self.perform(step, &new, &backup(number)) {
-                for (number, step) in steps[..number].iter().enumerate().rev() {
-                    self.undo(step, &backup(number))?;
-                }
-                return Err(error);
-            }
+        for step in &mut steps {
+            step.checked = Stamp::of(&self.root().join(&step.path));
         }
-        Ok(())
+        let mut steps = self.still_to_do(steps, store, from, &staging.join("from")).await?;
+        // Deletions come first, since a folder may take the place of a file.
+        steps.sort_by_key(|step| step.after.is_some());
+        let replacements = steps.iter().enumerate().map(|(number, step)| Replacement {
+            path: &step.path,
+            checked: step.checked,
+            staged: if step.after.is_some() { new.join(&step.path) } else { old.join(number.to_string()) },
+        });
+        replace_all(self, replacements)
     }
 
     /// The steps not taken yet, or the reason why one cannot be.
@@ -146,42 +154,6 @@ impl Checkout {
             inside.filter_map(|entry| Some(entry.path().strip_prefix(self.root()).ok()?.to_owned()));
         inside.find(|path| self.has_file(path) && !deleted.contains(path))
     }
-
-    fn perform(&self, step: &Step, new: &Path, backup: &Path) -> Result<()> {
-        let target = self.root().join(&step.path);
-        if step.after.is_none() {
-            fs::rename(&target, backup).at(&target)?;
-            prune_folders(self.root(), &step.path);
-            return Ok(());
-        }
-        match self.is_folder(&step.path) {
-            Some(true) => remove(&target)?,
-            Some(false) => link_or_copy(&target, backup).at(&target)?,
-            None => {}
-        }
-        self.put(&new.join(&step.path), &step.path)
-    }
-
-    fn undo(&self, step: &Step, backup: &Path) -> Result<()> {
-        if backup.symlink_metadata().is_ok() {
-            return self.put(backup, &step.path);
-        }
-        remove(&self.root().join(&step.path))?;
-        prune_folders(self.root(), &step.path);
-        Ok(())
-    }
-
-    fn put(&self, file: &Path, path: &Path) -> Result<()> {
-        let target = self.root().join(path);
-        let made: Vec<&Path> = target.ancestors().skip(1).take_while(|folder| !folder.exists()).collect();
-        made.iter()
-            .rev()
-            .try_for_each(fs::create_dir)
-            .and_then(|()| fs::rename(file, &target))
-            .at(&target)?;
-        made.into_iter().chain([target.as_path()]).for_each(|path| self.give_to_owner(path));
-        Ok(())
-    }
 }
 
 /// Submodules are left to `git submodule update`.
@@ -193,7 +165,12 @@ fn steps(store: &Store, from: &Oid, to: &Oid) -> Result<Vec<Step>> {
     let diff = compare(&repository, from, to)?;
     let steps = diff.deltas().filter_map(|delta| {
         let path = delta.new_file().path()?.to_owned();
-        Some(Step { path, before: version(delta.old_file()), after: version(delta.new_file()) })
+        Some(Step {
+            path,
+            before: version(delta.old_file()),
+            after: version(delta.new_file()),
+            checked: None,
+        })
     });
     Ok(steps.filter(|step| step.before != step.after).collect())
 }
