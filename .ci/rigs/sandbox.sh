@@ -39,10 +39,11 @@ if [[ ! -x $home/node_modules/.bin/tsx ]]; then
 fi
 ln -sf "$home/node_modules/.bin/tsx" "$RIGS/bin/"
 
+# PDM accepts hishel 2, but does not work with it.
 for manager in poetry pdm; do
   if [[ ! -x $home/$manager/bin/$manager ]]; then
     python3 -m venv "$home/$manager"
-    "$home/$manager/bin/pip" install --quiet "$manager"
+    "$home/$manager/bin/pip" install --quiet "$manager" 'hishel<2'
   fi
   ln -sf "$home/$manager/bin/$manager" "$RIGS/bin/"
 done

@@ -21,6 +21,9 @@ spec:
     budget:
       description: The most that a mission may spend, in dollars
       default: "20"
+    task-budget:
+      description: The most that one task may spend
+      default: ""
     stage:
       description: A stage that the pipeline has
       default: test
@@ -100,6 +103,7 @@ nightcrew-mission:
     NIGHTCREW_GOAL: "$[[ inputs.goal ]]"
     NIGHTCREW_MISSION: "$[[ inputs.mission ]]"
     NIGHTCREW_RESUME: "$[[ inputs.resume ]]"
+    NIGHTCREW_TASK_BUDGET: "$[[ inputs.task-budget ]]"
     NIGHTCREW_MESSAGE: "$[[ inputs.message ]]"
   rules:
     - if: $CI_PIPELINE_SOURCE == "merge_request_event"

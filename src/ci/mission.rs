@@ -2,26 +2,13 @@
 
 use super::marker::Marker;
 use super::proposal::Branch;
-use super::{Error, Published, RepoClient, Target, wording};
+use super::{Error, Policy, Published, RepoClient, Target, wording};
 use crate::domain::Oid;
 use crate::domain::event::{Problem, StopKind};
 use crate::domain::state::State;
 use crate::hooks::Hooks;
-use crate::mission::commits::CommitStyle;
-use crate::settings::Settings;
 use crate::store::Change;
 use crate::text::digest;
-
-/// How a result is to be published. All of it comes from the trusted tree and the job.
-pub struct Policy<'a> {
-    pub settings: &'a Settings,
-    pub hooks: Hooks,
-    pub style: CommitStyle,
-    /// The issue that the pull request closes.
-    pub issue: Option<u64>,
-    /// Whether a result may be proposed in a pull request of its own.
-    pub may_propose: bool,
-}
 
 impl RepoClient<'_> {
     /// Why the mission should not run at all, since its result would have nowhere to go.

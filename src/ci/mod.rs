@@ -13,6 +13,7 @@ mod job;
 mod marker;
 mod mission;
 mod name;
+mod policy;
 mod proposal;
 mod repair;
 mod repo_client;
@@ -26,8 +27,8 @@ use std::io;
 use std::path::PathBuf;
 
 pub use self::job::Job;
-pub use self::mission::Policy;
 pub use self::name::Name;
+pub use self::policy::Policy;
 pub use self::repo_client::RepoClient;
 pub use self::runner::{Level, Runner};
 pub use self::target::{CiRevisions, Target};

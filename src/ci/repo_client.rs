@@ -7,7 +7,7 @@ use super::marker::Marker;
 use super::{Error, Job};
 use crate::checkpoint::RemoteCheckpoints;
 use crate::domain::Oid;
-use crate::forge::{self, ErrorKind, Forge, Kind, Token};
+use crate::forge::{self, ErrorKind, Forge, Kind, Token, TokenSource};
 use crate::store::{self, Checkout, Password, Push, Remote, Store};
 
 pub struct RepoClient<'a> {

@@ -108,7 +108,7 @@ pub fn question(job: &Job, target: &Target, state: &State) -> Option<String> {
 fn how_to_answer(job: &Job, target: &Target) -> String {
     match job.kind() {
         Kind::GitLab => format!(
-            "To answer, run a pipeline with `NIGHTCREW_RESUME={}` and the answer in `NIGHTCREW_MESSAGE`.",
+            "To answer, run a pipeline with the input `resume` set to `{}`, and your answer in `message`.",
             target.name
         ),
         Kind::GitHub | Kind::Gitea => "To answer, comment `/nightcrew` and then your answer.".into(),
@@ -142,7 +142,8 @@ pub fn how_to_resume(job: &Job, target: &Target, state: &State, pull: Option<u64
         format!("run the workflow again with a `budget` of {budget} and a `task-budget` of {task_budget}");
     let how = match (job.kind(), pull.or(target.thread)) {
         (Kind::GitLab, _) => format!(
-            "run a pipeline with `NIGHTCREW_RESUME={}`, `NIGHTCREW_BUDGET={budget}` and `NIGHTCREW_TASK_BUDGET={task_budget}`",
+            "run a pipeline with `NIGHTCREW_RESUME={}`, `NIGHTCREW_BUDGET={budget}` and `NIGHTCREW_TASK_BUDGET={task_budget}`, \
+             or with those values as the inputs `resume`, `budget` and `task-budget`",
             target.name
         ),
         (_, Some(_)) if job.var("GITHUB_EVENT_NAME") == Some("issue_comment") => comment,

@@ -1,15 +1,16 @@
 //! JSON requests to a forge, with deadlines, retries and paging. Every address is built from the API's own,
 //! never taken from a response, so the token goes to no other host.
 
+use async_trait::async_trait;
 use octocrab::{Octocrab, Page};
-use reqwest::header::{HeaderMap, HeaderValue, LINK, LOCATION};
+use reqwest::header::{HeaderMap, LINK, LOCATION};
 use reqwest::{Method, StatusCode};
 use serde::de::{DeserializeOwned, IgnoredAny};
 use serde_json::Value;
 use url::Url;
 
 use super::retry::{Failure, Repeat, with_retries};
-use super::{Address, Error, ErrorKind, Kind, Result, Token};
+use super::{Address, Error, ErrorKind, Kind, Result};
 use crate::http;
 
 const MAX_PAGES: u32 = 200;
@@ -19,7 +20,13 @@ pub struct Api {
     kind: Kind,
     root: Url,
     client: reqwest::Client,
-    token: Token,
+    token: Box<dyn TokenSource>,
+}
+
+#[async_trait(?Send)]
+pub trait TokenSource {
+    /// The token to use now.
+    async fn value(&self) -> Result<String>;
 }
 
 struct Response {
@@ -28,13 +35,10 @@ struct Response {
 }
 
 impl Api {
-    pub fn new(address: &Address, token: Token) -> Result<Self> {
+    pub fn new(address: &Address, token: impl TokenSource + 'static) -> Result<Self> {
         let unusable = |cause: &dyn std::fmt::Display| {
             Error::new(ErrorKind::Unavailable, format_args!("Connecting to {}", address.api), cause)
         };
-        if matches!(&token, Token::Fixed(token) if HeaderValue::try_from(token).is_err()) {
-            return Err(unusable(&"the token holds a line break or another control character"));
-        }
         let client = match &address.authorities {
             Some(file) => {
                 let pem = std::fs::read(file).map_err(|error| unusable(&format_args!("{file}: {error}")))?;
@@ -46,7 +50,7 @@ impl Api {
             kind: address.kind,
             root: address.api.clone(),
             client: client.map_err(|error| unusable(&error))?,
-            token,
+            token: Box::new(token),
         })
     }
 

@@ -75,8 +75,10 @@ pub fn is_failure(conclusion: &str) -> bool {
 impl GithubCompat {
     pub async fn set_status(&self, commit: &Oid, status: &CommitStatus) -> Result<()> {
         let state = if status.passed { "success" } else { "failure" };
-        let link = status.link.as_ref().map(Url::as_str);
-        let body = json!({"context": STATUS_NAME, "state": state, "description": status.description, "target_url": link});
+        let mut body = json!({"context": STATUS_NAME, "state": state, "description": status.description});
+        if let Some(link) = &status.link {
+            body["target_url"] = json!(link.as_str());
+        }
         self.api.query(&self.url(&format!("statuses/{commit}")), &body).await.map(|serde::de::IgnoredAny| ())
     }
 

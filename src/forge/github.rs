@@ -142,16 +142,8 @@ impl Forge for GitHub {
                 changed => drop(changed?),
             }
         }
-        let update = async |github: &Octocrab| {
-            self.pulls(github)
-                .update(existing.number)
-                .title(&title)
-                .body(content.body)
-                .base(content.base)
-                .send()
-                .await
-        };
-        self.compat.api.typed("Updating the pull request", Repeat::Safe, update).await.map(drop)
+        let pull = json!({"title": title, "body": content.body, "base": content.base});
+        self.compat.api.update(&self.compat.url(&format!("pulls/{}", existing.number)), &pull).await
     }
 
     async fn comments(&self, number: u64) -> Result<Vec<Comment>> {

@@ -16,6 +16,7 @@ mod token;
 use async_trait::async_trait;
 use url::Url;
 
+pub use self::api::TokenSource;
 pub use self::checks::{CommitStatus, FailedJob, STATUS_NAME, is_failure};
 pub use self::error::{Error, ErrorKind};
 pub use self::retry::create_once;

@@ -3,11 +3,12 @@
 use std::rc::Rc;
 use std::time::{Duration, SystemTime};
 
+use async_trait::async_trait;
 use serde::Deserialize;
 use serde_json::json;
 use tokio::sync::Mutex;
 
-use super::api::Api;
+use super::api::{Api, TokenSource};
 use super::github_compat::GithubCompat;
 use super::{Address, Error, ErrorKind, Result};
 use crate::jwt::SigningKey;
@@ -43,16 +44,26 @@ impl Token {
             latest: Mutex::default(),
         }))
     }
+}
 
-    pub async fn value(&self) -> Result<String> {
+#[async_trait(?Send)]
+impl TokenSource for Token {
+    async fn value(&self) -> Result<String> {
         let app = match self {
+            Self::Fixed(token) if token.contains(char::is_control) => {
+                return Err(Error::new(
+                    ErrorKind::Unavailable,
+                    "Logging in",
+                    "the token holds a line break or another control character",
+                ));
+            }
             Self::Fixed(token) => return Ok(token.clone()),
             Self::App(app) => app,
         };
         let mut latest = app.latest.lock().await;
         let issued = match latest.take().filter(Issued::is_fresh) {
             Some(issued) => issued,
-            None => Box::pin(app.issue()).await.map_err(Error::of_app)?,
+            None => app.issue().await.map_err(Error::of_app)?,
         };
         Ok(latest.insert(issued).token.clone())
     }

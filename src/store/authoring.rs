@@ -6,8 +6,6 @@ use super::{At, Error, Result, Store, from_git2, history, path_text, to_git2, tr
 use crate::domain::Oid;
 use crate::domain::identity::Identity;
 
-/// Marks a commit as ours under any name. It holds the commit's tree, so it no longer fits once someone amends that.
-pub const TREE_TRAILER: &str = "Nightcrew-Tree";
 const SUBJECTS: usize = 8;
 
 pub struct NewCommit<'a> {

@@ -6,7 +6,6 @@ use std::path::{Component, Path};
 use git2::build::TreeUpdateBuilder;
 use git2::{ErrorCode, FileMode, Signature};
 
-use super::authoring::TREE_TRAILER;
 use super::changes::{SUBMODULE_MODE, compare};
 use super::git::{Git, failure, fields};
 use super::{At, Error, Result, Store, blocking, from_git2, parse_oid, path_text, to_git2, tree_at};
@@ -29,6 +28,9 @@ pub struct MergedTree {
     /// Each version of each file in conflict, as `MODE BLOB STAGE\tPATH`.
     stages: Vec<Vec<u8>>,
 }
+
+/// Marks a commit as ours under any name. It holds the commit's tree, so it no longer fits once someone amends that.
+pub const TREE_TRAILER: &str = "Nightcrew-Tree";
 
 impl Store {
     pub fn has(&self, object: &Oid) -> bool {

@@ -28,12 +28,13 @@ mod worktree;
 use std::path::{Path, PathBuf};
 
 pub use apply::DeliveryLock;
-pub use authoring::{NewCommit, TREE_TRAILER};
+pub use authoring::NewCommit;
 pub use bundle::Bundle;
 pub use changes::{Change, Status};
 pub use checkout::Checkout;
 pub use credentials::credentials_files;
 pub use history::Merge;
+pub use history::TREE_TRAILER;
 pub use remote::{Password, Push, Remote};
 pub use repository::Store;
 pub use worktree::{Captured, NOTES, Worktree};

@@ -25,7 +25,7 @@ struct Payload {
     review: Option<Review>,
 }
 
-#[derive(Deserialize)]
+#[derive(Default, Deserialize)]
 struct Review {
     #[serde(default)]
     id: u64,
@@ -102,7 +102,7 @@ fn on_outcome(Outcome { head_sha, conclusion, context }: Outcome) -> Interpretat
 impl Payload {
     fn on_review(self, job: &Job) -> Result<Interpretation, Error> {
         let pull = Pull::try_from(self.pull_request.ok_or_else(|| missing("pull_request"))?)?;
-        let Review { id, state, body } = self.review.ok_or_else(|| missing("review"))?;
+        let Review { id, state, body } = self.review.unwrap_or_default();
         let (body, is_new) = (body.unwrap_or_default(), matches!(&*self.action, "submitted" | "reviewed"));
         let requests_changes =
             state.eq_ignore_ascii_case("changes_requested") || state.ends_with("_rejected");

@@ -117,7 +117,13 @@ impl CaseReader<'_> {
             };
             let outputs = match tokens[at..].split_first().filter(|(mark, _)| is_pair(mark)) {
                 Some((_, [] | [Token { text: "{", .. }])) => self.result(self.next),
-                Some((_, rest)) => self.constant(skip_verb(rest)).map(|found| found.0),
+                Some((_, rest)) => {
+                    // In `0 if a else b`, the constant is only a part of the value.
+                    let value = skip_verb(rest);
+                    let is_whole =
+                        |(_, length): &(_, usize)| value.get(*length).is_none_or(|next| next.text != "if");
+                    self.constant(value).filter(is_whole).map(|found| found.0)
+                }
                 None => None,
             };
             cases.extend(outputs.map(|outputs| Case { inputs, outputs, is_whole_function: false }));

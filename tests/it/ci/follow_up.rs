@@ -119,10 +119,11 @@ fn a_question_is_posted_and_a_comment_answers_it() {
     ] {
         let scene = Scene::new(Service::GitHub);
         let asks = call("Blocked", json!({"reason": "It is not said.", "question": "Which language?"}));
-        scene.ci(&ModelServer::new().agent("lead", [asks]), Event::Label(ISSUE), &[]).ok();
+        let model =
+            ModelServer::new().agent("lead", [asks, write("hello.txt", "Bonjour\n"), done("Wrote it.")]);
+        scene.ci(&model, Event::Label(ISSUE), &[]).ok();
         assert_has(&scene.forge.comments(ISSUE)[1], "has a question.**\n\nWhich language?");
 
-        let model = writer("hello.txt", "Bonjour\n");
         scene.ci(&model, Event::Comment { on: ISSUE, by: "ann", text }, &[]).ok();
         assert_has(&model.last("lead").text(), "In French.");
         assert_has(&scene.forge.pulls()[0].body, "Closes #40.");

@@ -4,7 +4,7 @@ use serde_json::json;
 
 use super::scene::*;
 use super::stand_in::{Note, Service, Trouble};
-use crate::support::http::Delivery;
+use crate::support::http::{Delivery, Request};
 use crate::support::*;
 
 /// A pull request that changes lines 10 and 30.
@@ -159,7 +159,7 @@ fn foreign_text_stays_text_and_a_huge_review_is_cut() {
         assert_eq!(summary.matches("<details").count(), summary.matches("</details>").count());
         for body in remarks.iter().map(|note| &note.body).chain([&summary]) {
             assert!(body.len() <= 65_536);
-            assert_eq!(body.matches("<!-- nightcrew").count(), 1);
+            assert_eq!(body.matches("<!-- nightcrew:").count(), 1);
             ["@everyone", "![x]("].iter().for_each(|markup| assert_lacks(body, markup));
         }
         assert_eq!(scene.forge.data().quick_actions, [""; 0]);
@@ -177,8 +177,13 @@ fn nothing_is_posted_twice_when_every_first_answer_is_lost() {
         let mut troubles = [Trouble::Gateway, Trouble::Lost(Delivery::Reset), Trouble::Lost(Delivery::Cut)]
             .into_iter()
             .cycle();
+        let creates = |request: &Request| {
+            request.method == "POST"
+                && !request.path.contains("/graphql")
+                && !request.path.contains("/statuses/")
+        };
         scene.forge.data().trouble =
-            Some(Box::new(move |request| troubles.next().filter(|_| request.method == "POST")));
+            Some(Box::new(move |request| troubles.next().filter(|_| creates(request))));
         let model =
             reviewer([finding("app.txt", 10, "minor", "one"), finding("app.txt", 30, "minor", "two")]);
         scene.ci(&model, event, &[]).ok();
@@ -207,8 +212,9 @@ fn a_token_that_cannot_post_is_found_out_before_the_first_model_call() {
 #[test]
 fn when_posting_fails_the_files_are_written_and_the_job_fails() {
     let (scene, event) = with_pull(Service::GitHub);
-    scene.forge.data().trouble =
-        Some(Box::new(|request| request.path.ends_with("/reviews").then_some(Trouble::Refused(401))));
+    scene.forge.data().trouble = Some(Box::new(|request| {
+        (request.method == "POST" && request.path.ends_with("/reviews")).then_some(Trouble::Refused(401))
+    }));
     let model = reviewer([finding("app.txt", 10, "minor", "style")]);
     let mut job =
         scene.job(scene.machine().model(&model), event, &["ci", "--out", "../out", "--fail-on", "never"]);
@@ -281,14 +287,18 @@ fn on_gitea_a_comment_on_a_fork_is_pointed_to_the_label() {
     let (scene, _) = with_pull(Service::GitHub);
     scene.push("theirs", "app.txt", &lines(&[(5, "five")]));
     let fork = scene.open_from_fork("theirs");
-    scene.forge.data().trouble =
-        Some(Box::new(|request| request.path.ends_with("/permission").then_some(Trouble::Refused(401))));
+    scene.forge.data().trouble = Some(Box::new(|request| {
+        ["/permission", "/assignees"]
+            .iter()
+            .any(|end| request.path.ends_with(end))
+            .then_some(Trouble::Refused(401))
+    }));
     let ask = |on| {
         let comment = Event::Comment { on, by: "ann", text: "/nightcrew review" };
         scene.job(scene.machine(), comment, &["ci"]).env("GITEA_ACTIONS", "true").run()
     };
     ask(fork).ok().says("the label `nightcrew` in a `pull_request_target` workflow");
-    ask(1).exits(4).says("/permission failed");
+    ask(1).exits(4).says("/assignees failed");
 }
 
 #[test]

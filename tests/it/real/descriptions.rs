@@ -29,7 +29,15 @@ fn files_in(folders: &[&str]) -> Vec<PathBuf> {
 #[ignore = "needs actionlint, zizmor and check-jsonschema"]
 fn the_action_the_workflows_and_the_examples_pass_the_linters() {
     let workflows = files_in(&["examples/github", "examples/gitea", ".github/workflows"]);
-    let (action, pipelines) = ([PathBuf::from("action.yml")], files_in(&["examples/gitlab"]));
+    let (action, world, mut pipelines) =
+        ([PathBuf::from("action.yml")], World::without_repository(), Vec::new());
+    // The schema describes a pipeline's header and its body alike, but the checker reads one document from a file.
+    for file in files_in(&["examples/gitlab"]) {
+        for document in fs::read_to_string(file).unwrap().split("\n---\n") {
+            pipelines.push(world.path(format!("{}.yml", pipelines.len())));
+            world.write(pipelines.last().unwrap(), document);
+        }
+    }
     for (command, files) in [
         ("actionlint", &workflows[..]),
         ("zizmor --offline --strict-collection --config .github/zizmor.yml action.yml", &workflows),

@@ -85,7 +85,8 @@ fn three_reviews_leave_one_summary_and_each_finding_once_on_its_line() {
 
     let [summary] = items(gitea.get("issues/1/comments")).try_into().unwrap();
     assert_has(body(&summary), "A case of stays");
-    assert_lacks(body(&summary), "A case of far");
+    assert_has(body(&summary), "A case of far");
+    assert_lacks(body(&summary), "A case of goes");
     let [ours, _theirs] = items(gitea.get("pulls/1/reviews")).try_into().unwrap();
     assert_eq!(ours["state"], "COMMENT");
     let mut remarks = items(gitea.get(&format!("pulls/1/reviews/{}/comments", ours["id"])));
@@ -127,7 +128,7 @@ fn an_issue_becomes_a_signed_pull_request_that_is_revised_repaired_and_merged() 
     let developer = project();
     let gitea = Gitea::serving(&developer);
     let key = gitea.signing_key(&developer);
-    let protection = json!({"rule_name": "main", "require_signed_commits": false, "enable_status_check": true, "status_check_contexts": ["nightcrew/review", "lint"]});
+    let protection = json!({"rule_name": "main", "enable_status_check": true, "status_check_contexts": ["nightcrew/review", "lint"]});
     gitea.as_owner("POST", &format!("repos/{REPOSITORY}/branch_protections"), &protection);
     gitea.send("POST", "labels", &json!({"name": "bot", "color": "#00aabb"}));
     let job = |model: &ModelServer, event: &str, payload: Value| {
@@ -231,7 +232,9 @@ fn a_stalled_answer_is_given_up_and_its_comment_is_not_posted_again() {
     let scene = Scene::new(Service::GitHub);
     scene.push("topic", "app.txt", &lines(&[(10, "ten")]));
     let stall = Trouble::Lost(Delivery::Stall);
-    scene.forge.data().trouble = Some(Box::new(move |request| (request.method == "POST").then_some(stall)));
+    scene.forge.data().trouble = Some(Box::new(move |request| {
+        (request.method == "POST" && request.path.ends_with("/comments")).then_some(stall)
+    }));
     scene.ci(&reviewer([]), Event::Pull(scene.open("topic")), &[]).ok();
     assert_has(&scene.forge.comment(1), "review approved");
 }

@@ -1,5 +1,8 @@
 //! How a result reaches the working copy, in every kind of clone.
 
+mod commits;
+mod meanwhile;
+
 use crate::support::*;
 
 fn project() -> World {
