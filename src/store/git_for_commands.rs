@@ -29,7 +29,10 @@ impl Worktree {
         for folder in [&own.join("hooks"), &view] {
             fs::create_dir_all(folder).at(folder)?;
         }
-        fs::copy(self.store.dir().join("config"), own.join("config")).at(&own)?;
+        // Git itself can tell that this is a worktree. The libraries in Cargo and other tools need to be told.
+        let config = fs::read(self.store.dir().join("config")).at(self.store.dir())?;
+        fs::write(own.join("config"), [&config[..], b"\n[core]\n\tbare = false\n"].concat()).at(&own)?;
+        fs::write(view.join("gitdir"), line("", &self.path.join(".git"))).at(&view)?;
         for name in ["objects", "refs", "packed-refs", "shallow", "info"] {
             symlink(self.store.dir().join(name), own.join(name)).at(&own)?;
         }

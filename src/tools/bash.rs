@@ -64,10 +64,11 @@ impl Bash {
 impl Printed {
     pub fn new(output: &[u8], spill: Option<&Path>) -> Self {
         let text = without_colours(&String::from_utf8_lossy(output)).trim_end().to_owned();
-        let gap = text.lines().position(|line| line.ends_with(" bytes left out]")).filter(|_| spill.is_some());
-let gap = gap.map(|line| format!("The gap starts in line {line}."));
-let whole = spill.map(|path| format!("The whole output is in {}.", path.display()));
-Self { text, notes: gap.into_iter().chain(whole).collect() }
+        let gap =
+            text.lines().position(|line| line.ends_with(" bytes left out]")).filter(|_| spill.is_some());
+        let gap = gap.map(|line| format!("The gap starts in line {line}."));
+        let whole = spill.map(|path| format!("The whole output is in {}.", path.display()));
+        Self { text, notes: gap.into_iter().chain(whole).collect() }
     }
 
     pub fn answer(self) -> String {

@@ -15,6 +15,11 @@ pub fn read(output: &str, results: &mut Results) -> bool {
         return false;
     };
     if !finished {
+        // A test file of Jest or Vitest that imports from `node:test` leaves such a fragment, and their report counts.
+        let mut after = output.rsplit("# Subtest: ").next().unwrap_or_default().lines().map(str::trim_start);
+        if after.any(|line| line.starts_with("Test Files ") || line.starts_with("Test Suites: ")) {
+            return false;
+        }
         results.cut_short("node's runner ended before its summary");
     }
 
@@ -115,4 +120,19 @@ fn spec(line: &str) -> Option<Mark> {
         _ => return None,
     };
     Some(Mark::Close(name.to_owned(), status))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_fragment_is_a_run_cut_short_unless_another_runner_printed_it() {
+        let fragment = "TAP version 13\n# Subtest: adds\nok 1 - adds\n";
+        let mut results = Results::default();
+        assert!(!read(&format!("{fragment} Test Files  2 passed (2)\n"), &mut results));
+        assert!(results.why_cut_short().is_none());
+        assert!(read(&format!(" Test Files  2 passed (2)\n{fragment}"), &mut results));
+        assert!(results.why_cut_short().is_some());
+    }
 }

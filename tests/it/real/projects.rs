@@ -277,3 +277,15 @@ fn cmake() {
     let world = world(&[("CMakeLists.txt", lists), ("answer.c", source)]).commit();
     mend(world, "answer.c", "cmake --build build && ctest --test-dir build --output-on-failure", &[]);
 }
+
+#[test]
+#[ignore = "needs cargo"]
+fn cargo_can_list_the_files_of_a_package_with_a_build_script() {
+    let world = World::new()
+        .toolchains()
+        .file("Cargo.toml", "[package]\nname = \"calc\"\nedition = \"2021\"\n")
+        .file("build.rs", "fn main() {}\n")
+        .file("src/lib.rs", "#[test]\nfn adds() {\n    assert_eq!(1 + 1, 2);\n}\n")
+        .commit();
+    world.model(&ModelServer::new()).run(["doctor", "--run"]).ok().says("1 test passed");
+}
