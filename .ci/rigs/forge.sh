@@ -38,7 +38,7 @@ fi
 # A Debian root file system to stand as the image's base, so that the test pulls no image.
 if [[ ! -f $home/debian.tar ]]; then
   # shellcheck disable=SC2016 # apt expands these itself
-  read -r mirror release < <(apt-get indextargets --format '$(REPO_URI) $(RELEASE)' | grep -Em1 '/debian/ [a-z]+$')
+  read -r mirror release < <(apt-get indextargets --format '$(REPO_URI) $(RELEASE)' | grep -E '/debian/ [a-z]+$')
   mmdebstrap --quiet --variant=apt --include=git,ca-certificates,nodejs "$release" "$home/partial.tar" "$mirror"
   mv "$home/partial.tar" "$home/debian.tar"
 fi

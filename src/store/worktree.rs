@@ -14,7 +14,7 @@ use super::changes::compare;
 use super::git::{Git, as_path, fields};
 use super::status::{FolderStatus, IsProduct};
 use super::submodules::Submodules;
-use super::{At, Error, Result, Store, parse_oid, path_text, prune_folders, remove, tree_at};
+use super::{At, Error, Lookup, Result, Store, parse_oid, path_text, prune_folders, remove, tree_at};
 use crate::domain::Oid;
 
 /// Where agents save notes. These are part of their work even where git ignores the folder.
@@ -158,14 +158,14 @@ impl Worktree {
 
         let mut forbidden = [inner.edited, inner.deleted, inner.new].concat();
         let repository = self.store.repository()?;
-        let trees = [tree_at(&repository, &head)?, tree_at(&repository, &tree)?];
-        let moves_a_submodule = |path: &PathBuf| {
-            let link = |entry: TreeEntry| (entry.kind() == Some(ObjectType::Commit)).then(|| entry.id());
-            let [before, after] = trees.each_ref().map(|tree| tree.get_path(path).ok().and_then(link));
-            before != after
-        };
+        let (mut before, mut after) = (Lookup::new(&repository, &head)?, Lookup::new(&repository, &tree)?);
+        let link = |entry: TreeEntry| (entry.kind() == Some(ObjectType::Commit)).then(|| entry.id());
         // What is staged came from `restore` or `begin_merge`, and a merge may well move a submodule.
-        forbidden.extend(status.edited.into_iter().chain(status.deleted).filter(moves_a_submodule));
+        for path in status.edited.into_iter().chain(status.deleted) {
+            if before.entry(&path)?.and_then(link) != after.entry(&path)?.and_then(link) {
+                forbidden.push(path);
+            }
+        }
         if !forbidden.is_empty() {
             return Err(Error::SubmoduleEdited(forbidden.iter().map(|path| path_text(path)).collect()));
         }

@@ -10,7 +10,7 @@ use super::source::{self, Language, Statement, Token};
 use super::test_names::is_test_file;
 use crate::domain::Oid;
 use crate::files::blocking;
-use crate::store::{Status, Store};
+use crate::store::{Lookup, Status, Store};
 use crate::text;
 
 /// A larger file is generated or is data, and reads as empty.
@@ -48,8 +48,11 @@ pub struct Edit<'a> {
 
 /// The text of a file in `commit`; empty if there is none.
 pub fn read_text(store: &Store, commit: &Oid, path: &str) -> Result<String, Error> {
-    let bytes = store.read(commit, path)?.filter(|bytes| bytes.len() <= MAX_FILE_BYTES);
-    Ok(text::decode(&bytes.unwrap_or_default()))
+    Ok(text_of(store.read(commit, path)?))
+}
+
+fn text_of(file: Option<Vec<u8>>) -> String {
+    text::decode(&file.filter(|bytes| bytes.len() <= MAX_FILE_BYTES).unwrap_or_default())
 }
 
 impl Change {
@@ -57,11 +60,12 @@ impl Change {
         let changes = store.changes(from, to).await?;
         let (store, from, to) = (store.clone(), from.clone(), to.clone());
         blocking(move || {
+            let repository = store.repository()?;
+            let (mut old, mut new) = (Lookup::new(&repository, &from)?, Lookup::new(&repository, &to)?);
             let files = changes.into_iter().map(|change| {
                 let old_path =
                     if let Status::Renamed { from } = &change.status { from } else { &change.path };
-                let (before, after) =
-                    (read_text(&store, &from, old_path)?, read_text(&store, &to, &change.path)?);
+                let (before, after) = (text_of(old.read(old_path)?), text_of(new.read(&change.path)?));
                 Ok(ChangedFile::new(change.path, change.status, before, after))
             });
             files.collect::<Result<_, Error>>().map(Self::of)

@@ -16,7 +16,7 @@ pub use self::lock::DeliveryLock;
 use self::replace::{Replacement, Stamp, replace_all};
 use super::changes::compare;
 use super::git::{as_path, fields};
-use super::{At, Checkout, Error, Result, Store, path_text, remove, tree_at};
+use super::{At, Checkout, Error, Lookup, Result, Store, path_text, remove};
 use crate::domain::Oid;
 
 /// In the working copy, since a rename cannot cross file systems.
@@ -94,12 +94,12 @@ impl Checkout {
         let sparse = self.outside_sparse_checkout().await?;
 
         let repository = store.repository()?;
-        let on_disk = tree_at(&repository, &on_disk)?;
+        let mut on_disk = Lookup::new(&repository, &on_disk)?;
         let deleted: BTreeSet<_> =
             steps.iter().filter(|step| step.after.is_none()).map(|step| step.path.clone()).collect();
         let (mut to_do, mut clashes, mut unreachable) = (Vec::new(), Vec::new(), Vec::new());
         for step in steps {
-            let now = on_disk.get_path(&step.path).ok().filter(|_| present.contains(&step.path));
+            let now = on_disk.entry(&step.path)?.filter(|_| present.contains(&step.path));
             let now = now.map(|entry| (entry.id(), entry.filemode()));
             let hidden = now.is_none() && sparse.contains(&step.path);
             if hidden && step.after.is_none() {
