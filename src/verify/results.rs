@@ -3,6 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
+use itertools::Itertools;
+
 use super::test_names::AFTER_FOLDER;
 use crate::domain::test_report::{Comparison, Counts};
 use crate::text;
@@ -128,6 +130,15 @@ impl Results {
             ];
             lists.into_iter().filter(|(_, belongs)| *belongs).for_each(|(list, _)| list.push(name.clone()));
         }
+        // A case that is named after the current time or an object's address has a new name in every run.
+        let steady = |name: &str| {
+            regex::regex!(r"\d+[-/]\d+[-/]\d+|\d+:\d\d:\d\d(\.\d+)?|0x[0-9a-f]{8,}")
+                .replace_all(name, "#")
+                .into_owned()
+        };
+        let mut new = comparison.added.iter().cloned().into_group_map_by(|name| steady(name));
+        comparison.removed.retain(|name| new.get_mut(&steady(name)).and_then(Vec::pop).is_none());
+        comparison.added = new.into_values().flatten().sorted().collect();
         comparison
     }
 
@@ -190,6 +201,14 @@ mod tests {
             newly_skipped: names(&["muted"]),
         };
         assert_eq!(result.compare_with(&base), expected);
+    }
+
+    #[test]
+    fn a_case_named_after_the_current_time_is_the_same_case() {
+        let base = Results::sketch("+t[12-29-2026_23:59:55] +u[10:00:00] +u[11:00:00] +v[1]");
+        let comparison = Results::sketch("+t[12-30-2026_00:00:07] +u[10:00:00] +v[2]").compare_with(&base);
+        assert_eq!(comparison.removed, ["u[11:00:00]", "v[1]"]);
+        assert_eq!(comparison.added, ["v[2]"]);
     }
 
     #[test]
