@@ -87,8 +87,8 @@ pub fn description(job: &Job, issue: Option<u64>, state: &State) -> String {
         }
     };
     let footer = format!(
-        "<details><summary>The goal</summary>\n\n{goal}\n\n</details>\n\n{}{how} nightcrew updates this pull request when \
-         the mission runs again, unless you have pushed to it.{}",
+        "<details><summary>The goal</summary>\n\n{goal}\n\n</details>\n\n{}{how} Each revision is reported in a comment. \
+         nightcrew updates this pull request when the mission runs again, unless you have pushed to it.{}",
         if header.is_none() { &closes } else { "" },
         link(job)
     );
