@@ -4,6 +4,7 @@
 
 #![allow(clippy::unwrap_used)]
 
+mod library;
 mod memory;
 #[allow(dead_code, unused_imports, reason = "the tests use more of it")]
 #[path = "../../tests/it/support/mod.rs"]
@@ -39,10 +40,13 @@ struct Figures {
     test_runs: usize,
 }
 
-/// `cargo bench -- schedule` or `-- scale` runs one of them.
+/// `cargo bench -- NAME` runs one of them. `library` runs only when it is named, since it needs a repository.
 fn main() {
     let chosen = std::env::args().skip(1).find(|argument| !argument.starts_with('-'));
-    for (name, bench) in [("schedule", schedule as fn()), ("scale", scale)] {
+    if chosen.as_deref() == Some("library") {
+        library::compare();
+    }
+    for (name, bench) in [("schedule", schedule as fn()), ("scale", scale), ("delivery", delivery)] {
         if chosen.as_ref().is_none_or(|chosen| chosen == name) {
             bench();
         }
@@ -54,16 +58,14 @@ fn schedule() {
         Shape { files: 100, tasks: 32, skills: 0, lines_per_task: 10, latency: Duration::from_millis(200) };
     // Every agent is busy all the time, and then the reviewer takes one turn.
     let best = shape.latency.as_secs_f64() * (shape.tasks / AGENTS * TURNS + 1) as f64;
-    let mut seconds = [(); 3].map(|()| shape.run(false).seconds);
-    seconds.sort_by(f64::total_cmp);
+    let seconds = median([(); 3].map(|()| shape.run(false).seconds));
     let Figures { memory, setups, test_runs, .. } = shape.run(true);
     println!(
         "| best possible | median of 3 | ratio | peak memory | `setup` runs | test runs |\n|---|---|---|---|---|---|"
     );
     println!(
-        "| {best:.1} s | {:.2} s | {:.2} | {memory:.0} MiB | {setups} | {test_runs} |\n",
-        seconds[1],
-        seconds[1] / best
+        "| {best:.1} s | {seconds:.2} s | {:.2} | {memory:.0} MiB | {setups} | {test_runs} |\n",
+        seconds / best
     );
 }
 
@@ -88,6 +90,33 @@ fn scale() {
             tasks * lines_per_task,
         );
     }
+}
+
+/// One command changes many files of one folder, and the result is applied to the working copy.
+fn delivery() {
+    let seconds = |files: usize| {
+        let world = (0..files)
+            .fold(World::new(), |world, file| world.file(format!("src/{file}.txt"), "old\n"))
+            .commit();
+        world.write("../mission.yml", "tasks: [{id: all, run: 'sed -i s/old/new/ src/*'}]");
+        let began = Instant::now();
+        world
+            .run(["run", "--mission", "../mission.yml", "--unattended", "--test", "true", "--review", "off"])
+            .ok();
+        let seconds = began.elapsed().as_secs_f64();
+        assert_eq!(world.git(["status", "--short"]).lines().count(), files);
+        seconds
+    };
+    let [few, many] = [300, 3000].map(|files| median([(); 3].map(|()| seconds(files))));
+    println!(
+        "| 300 files | 3,000 files | ratio |\n|---|---|---|\n| {few:.2} s | {many:.2} s | {:.1} |\n",
+        many / few
+    );
+}
+
+fn median(mut values: [f64; 3]) -> f64 {
+    values.sort_by(f64::total_cmp);
+    values[1]
 }
 
 impl Shape {

@@ -1,5 +1,7 @@
 //! Runs the steps that the scheduler asks for, until the mission ends or must pause.
 
+use std::convert::Infallible;
+
 use futures_util::StreamExt;
 use futures_util::future::OptionFuture;
 use futures_util::stream::FuturesUnordered;
@@ -13,6 +15,7 @@ use crate::domain::commands::Commands;
 use crate::domain::event::{Pause, Stop};
 use crate::domain::schedule::{self, Step};
 use crate::domain::spec::MissionKind;
+use crate::workspace::Purpose;
 
 impl Mission {
     /// Works until the mission stops, or `interrupt` says why it must.
@@ -22,11 +25,12 @@ impl Mission {
         let span = tracing::debug_span!("mission", id = %self.folder.id);
         let pushing = self.pusher.as_ref().map(|pusher| Box::pin(pusher.push_regularly(&self.recorder)));
         let dispatched = tokio::select! {
-            biased;
-            stop = interrupt => Ok(Some(stop)),
-            dispatched = self.dispatch().instrument(span.clone()) => dispatched,
-            Some(stop) = OptionFuture::from(pushing).instrument(span) => Ok(Some(stop)),
-        };
+                    biased;
+                    stop = interrupt => Ok(Some(stop)),
+                    dispatched = self.dispatch().instrument(span.clone()) => dispatched,
+                    never = Box::pin(self.compile_ahead()).instrument(span.clone()) => match never {},
+        Some(stop) = OptionFuture::from(pushing).instrument(span) => Ok(Some(stop)),
+                };
         // By now every step has been dropped, and with it every command that it ran.
         self.folder.release_disk_space();
         let (stop, result) = match dispatched {
@@ -50,6 +54,17 @@ impl Mission {
     /// Applies the result to the working copy, or says why not and changes nothing.
     pub async fn approve(&self, approval: Approval) -> Result<Option<Stop>> {
         self.deliverer().approve(approval).await
+    }
+
+    /// Compiles the dependencies while the agents think, first for them and then for Verify.
+    async fn compile_ahead(&self) -> Infallible {
+        let first_steps = schedule::next(&self.state(), &[], &[]);
+        if first_steps.iter().any(|step| matches!(step, Step::Lead | Step::Work(_))) {
+            for purpose in [Purpose::Agents, Purpose::Verify] {
+                self.workspaces().factory.compile_dependencies(purpose).await;
+            }
+        }
+        std::future::pending().await
     }
 
     /// `None` when the mission came to its end.

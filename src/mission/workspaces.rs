@@ -22,6 +22,12 @@ impl Workspaces {
         state: &State,
         settings: &Settings,
     ) -> Result<Self> {
+        factory.share_dependencies(
+            store,
+            &state.spec.trusted,
+            &folder.worktrees(),
+            &folder.environments(),
+        )?;
         let pool = WorktreePool::new(folder.clone(), store.clone(), factory.clone(), state);
         let verifier =
             Verifier::new(store.clone(), factory.clone(), folder.path(), state.spec.base.clone(), settings)?;

@@ -8,6 +8,7 @@ mod discover;
 mod ecosystems;
 mod gaps;
 mod programs;
+mod sharing;
 mod shell;
 mod subproject;
 #[cfg(test)]
@@ -18,7 +19,7 @@ mod walk;
 mod whole;
 
 pub use self::programs::Ecosystem;
-pub use self::shell::{folder_and_command, in_folder, split};
+pub use self::shell::{folder_and_command, in_folder, quote, split};
 pub use self::subproject::Subproject;
 pub use self::toolchain::{Probe, ToolFault};
 pub use self::walk::{CACHES, PACKAGES, walk};

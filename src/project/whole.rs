@@ -13,6 +13,7 @@ use super::discover::{self, discover, manifest_folders};
 use super::ecosystems::python;
 use super::gaps::{self, Chosen, Gap};
 use super::programs::{self, Ecosystem};
+use super::sharing::Sharing;
 use super::shell::{self, in_folder};
 use super::subproject::{Candidate, Subproject};
 use super::toolchain::{self, MinimumVersion, Probe};
@@ -54,6 +55,7 @@ pub struct Project {
     pub root: PathBuf,
     pub python: Python,
     pub subprojects: Vec<Subproject>,
+    pub sharing: Sharing,
     /// What the detected commands need on `PATH` before `setup` runs.
     pub programs: Vec<&'static str>,
     pub minimums: Vec<MinimumVersion>,
@@ -145,6 +147,12 @@ impl Project {
             manifests: ci.files.iter().cloned().chain(files_in(&tree, &folders, is_any_manifest)).collect(),
             guides: files_in(&tree, &["", ".github", "docs"], is_guide),
             syntax_errors: syntax_errors(&tree, &folders),
+            sharing: Sharing::find(
+                &tree,
+                found,
+                setup.as_deref().unwrap_or_default(),
+                test.iter().chain(checks.values()),
+            ),
             subprojects: discovery.subprojects,
             root: root.into(),
             setup,

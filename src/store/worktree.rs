@@ -92,18 +92,23 @@ impl Worktree {
     /// Checks out `commit` and drops all other files, ignored or not, except what `stays`.
     pub async fn check_out_clean(&self, commit: &Oid, stays: impl Fn(&Path) -> bool) -> Result<()> {
         self.check_out(commit).await?;
+        let untracked = self.untracked().await?;
+        untracked.iter().filter(|path| !stays(path)).try_for_each(|path| remove(&self.path.join(path)))
+    }
+
+    /// The files that the commit does not have, ignored or not, a whole folder at once.
+    pub async fn untracked(&self) -> Result<Vec<PathBuf>> {
         let list = ["ls-files", "-z", "--others", "--directory"].map(OsStr::new);
         let mut listing = self.git(INDEX).run(&list).await?;
-        if let Some(Submodules { folders, .. }) = self.store.submodules(commit)? {
+        if let Some(Submodules { folders, .. }) =
+            self.head().map(|head| self.store.submodules(&head)).transpose()?.flatten()
+        {
             let within = ["--no-empty-directory", "--"].map(OsStr::new);
             let args: Vec<_> =
                 list.into_iter().chain(within).chain(folders.iter().map(AsRef::as_ref)).collect();
             listing.extend(self.git(SUBMODULE_INDEX).env("GIT_LITERAL_PATHSPECS", "1").run(&args).await?);
         }
-        fields(&listing)
-            .map(as_path)
-            .filter(|path| !stays(path))
-            .try_for_each(|path| remove(&self.path.join(path)))
+        Ok(fields(&listing).map(|path| as_path(path).to_owned()).collect())
     }
 
     /// The files that git ignores, a whole folder at once.

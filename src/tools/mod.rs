@@ -60,10 +60,14 @@ impl<'a> Tools<'a> {
     async fn dispatch(&mut self, name: &str, arguments: &Value) -> Result<Outcome, Failure> {
         let workspace = self.workspace;
         let text = match name {
-            "Bash" => match parse::<Bash>(arguments)? {
-                call if call.run_in_background => self.background.start(workspace, call.command()?).await,
-                call => bash::run(workspace, &mut self.shell, &call).await,
-            },
+            "Bash" => {
+                let call: Bash = parse(arguments)?;
+                workspace.copy_build_before(call.command()?).await;
+                match call.run_in_background {
+                    true => self.background.start(workspace, call.command()?).await,
+                    false => bash::run(workspace, &mut self.shell, &call).await,
+                }
+            }
             "BashOutput" => self.background.output(workspace, parse(arguments)?).await,
             "KillShell" => self.background.stop(parse(arguments)?).await,
             "Read" => return files::read(workspace, &parse(arguments)?, self.takes_images),

@@ -223,6 +223,7 @@ impl Verifier {
                 workspace.forget_setup()?;
             }
         }
+        workspace.copy_build().await;
         let prepared = workspace.prepare().await;
         // The next reset would undo what `setup` did to tracked files, and so test something else.
         let products = workspace.products();

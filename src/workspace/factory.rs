@@ -2,12 +2,13 @@
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use super::containment::{Containment, Facility};
 use super::home::HomeFiles;
 use super::include::Includes;
 use super::refusal::Noted;
+use super::template::Templates;
 use super::variables::Variables;
 use super::{Error, readable_paths, survey};
 use crate::process::sandbox::{Access, Policy};
@@ -47,6 +48,7 @@ pub(super) struct Shared {
     pub caches: PathBuf,
     pub system_temp: PathBuf,
     pub denials: Noted<String>,
+    pub templates: OnceLock<Templates>,
 }
 
 impl WorkspaceFactory {
@@ -102,6 +104,7 @@ impl WorkspaceFactory {
             caches: environment.cache_dir()?.join("toolchains").join(repository),
             system_temp: system_temp.into(),
             denials: Noted::new(),
+            templates: OnceLock::new(),
         })))
     }
 

@@ -3,6 +3,7 @@
 use std::ffi::OsString;
 use std::path::Path;
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 
 use super::factory::{Purpose, Shared, WorkspaceFactory};
 use super::layout::Layout;
@@ -16,6 +17,9 @@ use crate::settings::Destination;
 pub struct Workspace {
     pub(super) factory: Arc<Shared>,
     pub(super) layout: Layout,
+    pub(super) purpose: Purpose,
+    /// Whether it has been offered the compiled dependencies.
+    pub(super) has_build: AtomicBool,
     pub(super) sandbox: Option<Arc<Sandbox>>,
     /// The same one unless the network is off.
     setup_sandbox: Option<Arc<Sandbox>>,
@@ -59,7 +63,18 @@ impl WorkspaceFactory {
             let vars = layout.variables(&factory, slot);
             let proxy = sandbox.as_ref().and_then(|sandbox| sandbox.proxy());
             let proxy_vars = proxy.map(|proxy| variables::through_proxy(proxy, &vars)).unwrap_or_default();
-            Ok(Workspace { factory, layout, sandbox, setup_sandbox, refused_hosts, vars, proxy_vars })
+            let has_build = AtomicBool::new(false);
+            Ok(Workspace {
+                factory,
+                layout,
+                purpose,
+                has_build,
+                sandbox,
+                setup_sandbox,
+                refused_hosts,
+                vars,
+                proxy_vars,
+            })
         })
         .await
     }

@@ -115,7 +115,9 @@ impl Layout {
 
     pub fn policy(&self, factory: &Shared) -> Policy {
         let mut policy = factory.policy.clone();
-        for path in &factory.readable {
+        for path in
+            factory.readable.iter().chain(factory.templates.get().map(|templates| &templates.worktrees))
+        {
             policy.grant(path, Access::Read);
         }
         for folder in self.writable() {

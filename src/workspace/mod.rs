@@ -17,7 +17,9 @@ mod prepare;
 mod products;
 mod readable_paths;
 mod refusal;
+mod sharing;
 mod survey;
+mod template;
 #[cfg(test)]
 pub mod testing;
 #[cfg(test)]
@@ -52,6 +54,8 @@ pub enum Error {
     NoHome(#[from] NoHome),
     #[error(transparent)]
     File(#[from] crate::files::Error),
+    #[error(transparent)]
+    Store(#[from] crate::store::Error),
     #[error("`{setting}` names {}: {source}; create it or correct the setting", path.display())]
     Allowed { setting: &'static str, path: PathBuf, source: io::Error },
     #[error("only the sandbox can cut off the network: drop `--sandbox off` or `--network off`")]

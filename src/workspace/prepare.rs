@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::manifests::{Manifests, manifest_matcher};
 use super::{At, Error, Fault, Products, Refusal, Workspace, blocking};
-use crate::process::Capture;
+use crate::process::{Capture, Command};
 
 const SETUP_TIMEOUT: Duration = Duration::from_secs(30 * 60);
 
@@ -29,6 +29,9 @@ struct Stamp {
     left: BTreeSet<PathBuf>,
     /// The folders that it added at the worktree's root. If any has been cleaned away, it runs again.
     installed: BTreeSet<PathBuf>,
+    /// Whether it has ever run whole here. A copy of the shared packages might not replace all that it installed then.
+    #[serde(default)]
+    ran_whole: bool,
 }
 
 impl Workspace {
@@ -40,8 +43,7 @@ impl Workspace {
     /// As [`prepare`](Self::prepare). Knowing the paths that have `changed` since it last succeeded usually
     /// saves a walk of the worktree.
     pub async fn prepare_after(&self, changed: Option<&[String]>) -> Result<Prepared, Error> {
-        let (factory, worktree) = (self.factory.clone(), self.path().to_owned());
-        blocking(move || factory.includes.copy_to(&worktree)).await?;
+        self.copy_includes().await?;
         let Some(setup) = &self.factory.project.setup else { return Ok(Prepared::Unchanged) };
         let (mut stamp, folders) = (self.stamp(), root_folders(self.path()));
         let is_installed = !stamp.fingerprint.is_empty() && stamp.installed.is_subset(&folders);
@@ -60,7 +62,7 @@ impl Workspace {
         // A setup that is cut short may have removed what the last one installed.
         stamp.fingerprint.clear();
         self.save(&stamp)?;
-        let result = self.run_setup(setup).await;
+        let result = self.run_setup(setup, &fingerprint, &mut stamp).await;
         manifests.restore(self.path()).at(self.path())?;
         let known: HashSet<_> = before.iter().collect();
         let made = self.sources().await.into_iter().filter(|path| !known.contains(path));
@@ -86,19 +88,41 @@ impl Workspace {
         Products::new(self.path(), trusted, included, self.stamp().left.iter())
     }
 
-    async fn run_setup(&self, setup: &str) -> Result<(), Error> {
+    pub(super) async fn copy_includes(&self) -> Result<(), Error> {
+        let (factory, worktree) = (self.factory.clone(), self.path().to_owned());
+        blocking(move || factory.includes.copy_to(&worktree)).await
+    }
+
+    /// Tells these manifests from any others.
+    pub(super) async fn fingerprint(&self) -> String {
+        let setup = self.factory.project.setup.as_deref().unwrap_or_default();
+        Manifests::read(self.path(), self.sources().await.iter(), setup).fingerprint(setup)
+    }
+
+    async fn run_setup(&self, setup: &str, fingerprint: &str, stamp: &mut Stamp) -> Result<(), Error> {
         if self.factory.project.needs_virtualenv() {
             self.setup_step(r#"[ -x "$VIRTUAL_ENV/bin/pip" ] || python3 -m venv "$VIRTUAL_ENV""#).await?;
         }
+        if !stamp.ran_whole && self.set_up_from_template(fingerprint).await {
+            return Ok(());
+        }
+        stamp.ran_whole = true;
+        self.save(stamp)?;
         self.setup_step(setup).await
     }
 
-    async fn setup_step(&self, command: &str) -> Result<(), Error> {
-        let step = self
-            .setup_shell(command)
-            .merge_stderr()
-            .timeout(SETUP_TIMEOUT)
-            .capture(Capture::HeadAndTail(8 * 1024));
+    /// Runs `command` with the network and the variables of `setup`.
+    pub(super) async fn setup_step(&self, command: &str) -> Result<(), Error> {
+        self.run_step(command, self.setup_shell(command)).await
+    }
+
+    /// As [`setup_step`](Self::setup_step), with no more rights than any command has.
+    pub(super) async fn step(&self, command: &str) -> Result<(), Error> {
+        self.run_step(command, self.shell(command)).await
+    }
+
+    async fn run_step(&self, command: &str, shell: Command) -> Result<(), Error> {
+        let step = shell.merge_stderr().timeout(SETUP_TIMEOUT).capture(Capture::HeadAndTail(8 * 1024));
         let done = step.run().await?;
         if done.success() {
             return Ok(());

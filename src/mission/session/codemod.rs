@@ -29,6 +29,7 @@ impl SessionRunner<'_> {
             return failed(Cause::Command, broken_setup);
         }
         let workspace = &work.pooled.workspace;
+        workspace.copy_build_before(command).await;
         let shell = workspace.shell(command).merge_stderr().capture(Capture::HeadAndTail(OUTPUT_BYTES));
         let output = shell.timeout(TIMEOUT).run().await?;
         if !output.success() {

@@ -135,6 +135,8 @@ impl PooledWorktree {
             self.worktree.check_out(commit).await?;
         }
         prepared?;
+        // A hook may compile before the agent's first command does.
+        self.workspace.copy_build_before("").await;
         self.prepared.set(Some(commit.clone()));
         Ok(())
     }

@@ -2,6 +2,7 @@
 
 mod checks;
 mod commands;
+mod sharing;
 
 use super::*;
 use crate::files::folder_with;

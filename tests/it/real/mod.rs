@@ -12,11 +12,11 @@ mod knowledge;
 mod mcp;
 mod model;
 mod pipelines;
+mod projects;
 mod reports;
 mod reproductions;
 mod runners;
 #[cfg(target_os = "linux")]
 mod sandbox;
 mod schemas;
-
-mod projects;
+mod sharing;

@@ -2,7 +2,6 @@
 //! lead sees the tests fail, mends one file and sees them pass; then only that file may be delivered.
 
 use std::fs;
-use std::path::PathBuf;
 
 use crate::support::http::{Response, Server};
 use crate::support::*;
@@ -20,26 +19,7 @@ const JAVA_TEST: (&str, &str) = (
 
 /// With this machine's toolchains and its way to the package registries.
 fn world(files: &[(&str, &str)]) -> World {
-    let home = PathBuf::from(std::env::var_os("HOME").unwrap());
-    let mut world =
-        World::new().env("RUSTUP_HOME", home.join(".rustup")).env("PYENV_ROOT", home.join(".pyenv"));
-    for name in [
-        "RUSTUP_HOME",
-        "PYENV_ROOT",
-        "JAVA_HOME",
-        "SSL_CERT_FILE",
-        "PIP_CERT",
-        "REQUESTS_CA_BUNDLE",
-        "NODE_EXTRA_CA_CERTS",
-        "HTTPS_PROXY",
-        "PIP_INDEX_URL",
-        "NPM_CONFIG_REGISTRY",
-    ] {
-        if let Some(value) = std::env::var_os(name) {
-            world = world.env(name, value);
-        }
-    }
-    files.iter().fold(world, |world, (path, text)| world.file(path, text))
+    files.iter().fold(World::new().toolchains().registries(), |world, (path, text)| world.file(path, text))
 }
 
 /// Changes 41 to 42 in `source`.

@@ -91,6 +91,13 @@ impl World {
         )
     }
 
+    /// Lets commands reach the package registries as this machine does.
+    pub fn registries(self) -> Self {
+        let names = "JAVA_HOME SSL_CERT_FILE PIP_CERT REQUESTS_CA_BUNDLE NODE_EXTRA_CA_CERTS HTTPS_PROXY PIP_INDEX_URL NPM_CONFIG_REGISTRY";
+        let set = names.split(' ').filter_map(|name| Some((name, std::env::var_os(name)?)));
+        set.fold(self, |world, (name, value)| world.env(name, value))
+    }
+
     pub fn root(&self) -> &Path {
         &self.root
     }
