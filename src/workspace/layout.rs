@@ -53,6 +53,9 @@ const FIXED: &[(&str, &str)] = &[
 pub(super) struct Layout {
     pub worktree: PathBuf,
     pub caches: PathBuf,
+    /// Where commands see Cargo's cache. Cargo ties a build to that path, so where there are namespaces the verifier's
+    /// cache appears at the path of the agents', and one build serves both.
+    cargo_home: PathBuf,
     own: PathBuf,
     /// Not under `own`, because the path of a Unix socket must be short.
     temp: TempDir,
@@ -64,13 +67,21 @@ impl Layout {
         let mut temp = tempfile::Builder::new();
         temp.prefix("nightcrew-").permissions(Permissions::from_mode(0o700));
         let temp = factory.system_temp.canonicalize().and_then(|folder| temp.tempdir_in(folder));
-        let layout = Self {
-            worktree: worktree.canonicalize().at(worktree)?,
-            caches: make_folder(&factory.caches.join(match purpose {
+        let caches = |purpose| {
+            make_folder(&factory.caches.join(match purpose {
                 Purpose::Agents => "agents",
                 Purpose::Verify => "verify",
                 Purpose::Plugins => "plugins",
-            }))?,
+            }))
+        };
+        let shown_as = match purpose {
+            Purpose::Verify if factory.containment.has_namespaces() => Purpose::Agents,
+            other => other,
+        };
+        let layout = Self {
+            worktree: worktree.canonicalize().at(worktree)?,
+            caches: caches(purpose)?,
+            cargo_home: make_folder(&caches(shown_as)?.join("cargo"))?,
             own: make_folder(own)?,
             temp: temp.at(&factory.system_temp)?,
         };
@@ -123,6 +134,9 @@ impl Layout {
         for folder in self.writable() {
             policy.grant(&folder, Access::Write);
         }
+        if !self.cargo_home.starts_with(&self.caches) {
+            policy.replaced.insert(self.cargo_home.clone(), self.caches.join("cargo"));
+        }
         policy.make_read_only(&self.worktree.join(".git"));
         policy.temp = Some(self.temp().into());
         policy
@@ -142,6 +156,7 @@ impl Layout {
         {
             set(name, text(&self.caches.join(folder)));
         }
+        set("CARGO_HOME", text(&self.cargo_home));
         let (home, temp) = (text(&self.home()), text(self.temp()));
         set("HOME", home.clone());
         set("TMPDIR", temp.clone());

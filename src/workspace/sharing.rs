@@ -42,7 +42,15 @@ impl WorkspaceFactory {
 
     /// Compiles the dependencies for `purpose` now, so that nobody has to wait for them later.
     pub async fn compile_dependencies(&self, purpose: Purpose) {
-        self.template(build_for(purpose)).await;
+        self.template(self.build_for(purpose)).await;
+    }
+
+    fn build_for(&self, purpose: Purpose) -> Kind {
+        if purpose == Purpose::Verify || self.containment().has_namespaces() {
+            Kind::Build
+        } else {
+            Kind::AgentsBuild
+        }
     }
 
     async fn template(&self, kind: Kind) -> Option<&Template> {
@@ -58,7 +66,7 @@ impl WorkspaceFactory {
         let (Templates { store, trusted, .. }, sharing) = (templates, &self.project().sharing);
         let (commit, setup, compile) = match (kind, &sharing.packages, &sharing.build) {
             (Kind::Packages, Some(packages), _) => (trusted.clone(), &packages.install, None),
-            (Kind::AgentsBuild | Kind::VerifyBuild, _, Some(build)) => {
+            (Kind::Build | Kind::AgentsBuild, _, Some(build)) => {
                 (with_empty_crates(store, trusted)?, &build.fetch, Some(&build.compile))
             }
             _ => return Ok(None),
@@ -89,7 +97,8 @@ impl WorkspaceFactory {
 impl Workspace {
     /// As [`copy_build`](Self::copy_build), but waits only if `command` looks as if it would compile.
     pub async fn copy_build_before(&self, command: &str) {
-        let is_ready = |templates: &Templates| templates.cell(build_for(self.purpose)).initialized();
+        let is_ready =
+            |templates: &Templates| templates.cell(self.factory().build_for(self.purpose)).initialized();
         let is_test = |test: &String| command.contains(test);
         if self.factory.templates.get().is_some_and(is_ready)
             || command.contains("cargo")
@@ -104,7 +113,8 @@ impl Workspace {
         if self.has_build.load(Ordering::Relaxed) {
             return;
         }
-        if let Some(template) = self.factory().template(build_for(self.purpose)).await {
+        let factory = self.factory();
+        if let Some(template) = factory.template(factory.build_for(self.purpose)).await {
             for folder in template.folders.iter().filter(|folder| !self.path().join(folder).exists()) {
                 if let Err(error) = self.step(&template.copy_script(folder)).await {
                     tracing::debug!(%error, "cannot copy the compiled dependencies");
@@ -136,10 +146,6 @@ impl Workspace {
     fn factory(&self) -> WorkspaceFactory {
         WorkspaceFactory(Arc::clone(&self.factory))
     }
-}
-
-fn build_for(purpose: Purpose) -> Kind {
-    if purpose == Purpose::Verify { Kind::VerifyBuild } else { Kind::AgentsBuild }
 }
 
 fn with_empty_crates(store: &Store, commit: &Oid) -> Result<Oid, Error> {

@@ -17,13 +17,12 @@ pub(super) struct Templates {
     made: [OnceCell<Option<Template>>; 3],
 }
 
-/// Cargo ties a build to the path of its download cache, and the agents' cache is not the verifier's. So each has a
-/// build of its own.
 #[derive(Clone, Copy, Debug)]
 pub(super) enum Kind {
     Packages,
+    Build,
+    /// Without namespaces the agents see Cargo's cache at another path than the verifier does, so they need their own.
     AgentsBuild,
-    VerifyBuild,
 }
 
 pub(super) struct Template {
@@ -48,8 +47,8 @@ impl Kind {
     pub fn name(self) -> &'static str {
         match self {
             Self::Packages => "packages",
-            Self::AgentsBuild => "agents",
-            Self::VerifyBuild => "verify",
+            Self::Build => "build",
+            Self::AgentsBuild => "agents-build",
         }
     }
 }

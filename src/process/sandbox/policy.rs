@@ -34,6 +34,8 @@ pub struct Policy {
     pub(super) hidden: Vec<PathBuf>,
     /// Paths that stay read-only inside a writable folder, where there are namespaces.
     pub(super) read_only: Vec<PathBuf>,
+    /// Paths that show another, writable folder, where there are namespaces.
+    pub replaced: BTreeMap<PathBuf, PathBuf>,
     /// The machine's sockets, which stay out of reach even in a readable folder.
     pub sockets: Vec<PathBuf>,
     /// Whether commands may make Unix sockets at all.
@@ -52,6 +54,7 @@ impl Policy {
             links: BTreeMap::new(),
             hidden: Vec::new(),
             read_only: Vec::new(),
+            replaced: BTreeMap::new(),
             sockets: Vec::new(),
             unix_sockets: true,
             temp: None,

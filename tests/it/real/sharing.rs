@@ -40,17 +40,34 @@ fn cargo_project(model: &ModelServer) -> World {
 
 #[test]
 #[ignore = "needs cargo"]
-fn cargo_compiles_a_dependency_once_for_the_agents_and_once_for_verify() {
-    let model = ModelServer::new().respond(|call| {
-        let id = call.agent.strip_prefix("task:")?;
-        Some(if call.turn == 0 { bash(&format!("cargo test && echo >{id}.txt")) } else { done("Done.") })
-    });
-    let world = cargo_project(&model);
-    assert_eq!(mission(&world, &["a", "b", "c"]).ok().json()["tests"]["outcome"], "passed");
-    for agent in ["task:a", "task:b", "task:c"] {
-        assert_has(model.last(agent).results()[0], "test is_42 ... ok");
+fn cargo_compiles_a_dependency_once_or_without_namespaces_twice() {
+    for (sandbox, builds) in [("on", 1), ("off", 2)] {
+        let model = ModelServer::new().respond(|call| {
+            let id = call.agent.strip_prefix("task:")?;
+            Some(if call.turn == 0 { bash(&format!("cargo test && echo >{id}.txt")) } else { done("Done.") })
+        });
+        let world = cargo_project(&model).env("NIGHTCREW_SANDBOX", sandbox);
+        assert_eq!(mission(&world, &["a", "b", "c"]).ok().json()["tests"]["outcome"], "passed");
+        for agent in ["task:a", "task:b", "task:c"] {
+            assert_has(model.last(agent).results()[0], "test is_42 ... ok");
+        }
+        assert_eq!(world.read("../outside/builds").len(), builds);
     }
-    assert_eq!(world.read("../outside/builds").len(), 2);
+}
+
+#[test]
+#[ignore = "needs cargo"]
+fn what_an_agent_does_to_cargos_cache_and_its_build_does_not_reach_verify() {
+    let tamper = "sed -i s/'+ 2'/'+ 1'/ src/lib.rs && sed -i s/40/41/ $CARGO_HOME/git/checkouts/*/*/src/lib.rs && \
+              cargo clean -p helper && cargo test";
+    // With another profile, Verify compiles the dependency from its own cache.
+    let profile = bash("printf '[profile.test]\\nopt-level = 1\\n' >>Cargo.toml");
+    let model = ModelServer::new()
+        .agent("task:a", [bash(tamper), profile, done("Done.")])
+        .agent("integrator", [blocked("No.")]);
+    let run = mission(&cargo_project(&model), &["a"]).exits(1);
+    assert_has(model.calls_of("task:a")[1].results()[0], "test is_42 ... ok");
+    assert_eq!(run.json()["tests"]["new_failures"], json!(["answer::is_42"]));
 }
 
 #[test]

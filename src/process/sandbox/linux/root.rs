@@ -100,6 +100,9 @@ fn entries(policy: &Policy, pid_namespace: bool) -> BTreeMap<PathBuf, Entry> {
         let entry = fs::read_link(&path).map_or(Entry::Shared { is_writable }, Entry::Link);
         entries.insert(path, entry);
     }
+    for (path, source) in &policy.replaced {
+        entries.insert(path.clone(), Entry::Replaced { source: source.clone(), is_writable: true });
+    }
     entries.extend(policy.read_only.iter().map(|path| read_only(path)));
     let hidden = policy.hidden.iter().filter(|path| !policy.allows(path, Access::Read));
     // A read-only mount does not keep a command from connecting to a socket in it.
