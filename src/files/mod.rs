@@ -8,10 +8,20 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::{Component, Path, PathBuf};
 
 #[derive(Debug, thiserror::Error)]
-#[error("cannot use {}: {source}", path.display())]
+#[error("cannot use {}: {source}{}", path.display(), remedy(source).map(|remedy| format!("; {remedy}")).unwrap_or_default())]
 pub struct Error {
     path: PathBuf,
     source: io::Error,
+}
+
+/// What helps where the machine has run out of something, whatever was being tried.
+pub fn remedy(error: &io::Error) -> Option<&'static str> {
+    use rustix::io::Errno;
+    match Errno::from_io_error(error)? {
+        Errno::MFILE | Errno::NFILE => Some("raise the limit on open files with `ulimit -n`"),
+        Errno::NOSPC | Errno::DQUOT => Some("free some space"),
+        _ => None,
+    }
 }
 
 /// Names the file that an I/O error is about.

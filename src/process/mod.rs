@@ -64,7 +64,7 @@ pub enum Exit {
 /// Why a command has no [`Exit`].
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
-    #[error("cannot start `{program}`: {source}; check that it is installed and on PATH")]
+    #[error("cannot start `{program}`: {source}; {}", crate::files::remedy(source).unwrap_or("check that it is installed and on PATH"))]
     Start { program: String, source: io::Error },
     #[error("cannot start `{program}`: the folder {} does not exist", folder.display())]
     NoFolder { program: String, folder: PathBuf },

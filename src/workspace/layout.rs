@@ -64,6 +64,8 @@ pub(super) struct Layout {
 impl Layout {
     /// Makes the folders and fills the home.
     pub fn create(factory: &Shared, worktree: &Path, own: &Path, purpose: Purpose) -> Result<Self, Error> {
+        fs::create_dir_all(&factory.caches)
+            .map_err(|source| Error::CacheFolder { path: factory.caches.clone(), source })?;
         let mut temp = tempfile::Builder::new();
         temp.prefix("nightcrew-").permissions(Permissions::from_mode(0o700));
         let temp = factory.system_temp.canonicalize().and_then(|folder| temp.tempdir_in(folder));

@@ -56,6 +56,8 @@ pub enum Error {
     File(#[from] crate::files::Error),
     #[error(transparent)]
     Store(#[from] crate::store::Error),
+    #[error("cannot keep caches in {}: {source}; set XDG_CACHE_HOME to a folder that you can write", path.display())]
+    CacheFolder { path: PathBuf, source: io::Error },
     #[error("`{setting}` names {}: {source}; create it or correct the setting", path.display())]
     Allowed { setting: &'static str, path: PathBuf, source: io::Error },
     #[error("only the sandbox can cut off the network: drop `--sandbox off` or `--network off`")]

@@ -26,6 +26,8 @@ pub use policy::{Access, Network, Policy};
 use rustix::process::Pid;
 pub use support::{KernelSupport, Obstacle};
 
+use crate::files::remedy;
+
 /// A policy, ready to be entered. All its commands share one `/tmp`, one loopback and one list of processes.
 ///
 /// It holds the folders themselves, not their names: one that is removed and made again needs a new sandbox.
@@ -43,17 +45,8 @@ pub enum Error {
          rights"
     )]
     Unavailable(String),
-    #[error("cannot set up the sandbox's {part}: {source}; {}", remedy(source))]
+    #[error("cannot set up the sandbox's {part}: {source}; {}", remedy(source).unwrap_or("`--sandbox off` runs without one"))]
     Setup { part: &'static str, source: io::Error },
-}
-
-fn remedy(error: &io::Error) -> &'static str {
-    use rustix::io::Errno;
-    match Errno::from_io_error(error) {
-        Some(Errno::MFILE | Errno::NFILE) => "raise the limit on open files with `ulimit -n`",
-        Some(Errno::NOSPC | Errno::DQUOT) => "free some space",
-        _ => "`--sandbox off` runs without one",
-    }
 }
 
 /// Finds out what the kernel supports by trying it.

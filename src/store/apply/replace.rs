@@ -135,3 +135,29 @@ fn is_in_the_way(error: &io::Error) -> bool {
     use ErrorKind::{AlreadyExists, DirectoryNotEmpty, NotADirectory, NotFound};
     matches!(error.kind(), AlreadyExists | DirectoryNotEmpty | NotADirectory | NotFound)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::store::tests::Fixture;
+
+    #[tokio::test]
+    async fn a_delivery_that_cannot_be_undone_names_the_files_that_it_changed() {
+        let fixture = Fixture::new().await;
+        let (checkout, ..) = fixture.open("origin").await;
+        let save = |path: &str| fs::write(checkout.root().join(path), "the user's").unwrap();
+        let replacements = ["src/a", "docs/b"].into_iter().map(|path| {
+            let (staged, checked) =
+                (fixture.path(&path.replace('/', "-")), Stamp::of(&checkout.root().join(path)));
+            fs::write(&staged, "new").unwrap();
+            if path == "docs/b" {
+                ["src/a", "docs/b"].into_iter().for_each(save);
+            }
+            Replacement { path: path.as_ref(), checked, staged }
+        });
+
+        let message = replace_all(&checkout, replacements).unwrap_err().to_string();
+        assert!(message.contains("src/a could not be put back"), "{message}");
+        assert_eq!(fixture.sh("origin", "cat src/a docs/b").await, "the user's".repeat(2));
+    }
+}

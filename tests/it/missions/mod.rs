@@ -4,9 +4,11 @@ mod agents;
 mod budgets;
 mod crashes;
 mod first_contact;
+mod machine;
 mod pauses;
 mod team;
 mod tools;
+mod version_1;
 mod worktrees;
 
 use serde_json::Value;

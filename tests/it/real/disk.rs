@@ -44,3 +44,17 @@ fn a_disk_that_fills_during_the_tests_is_no_red_test() {
     assert_eq!(world.read_json("../paused.json")["cause"], "disk-full");
     assert!(model.calls_of("integrator").is_empty() && world.exists("kept"));
 }
+
+#[test]
+#[ignore = "needs user and mount namespaces"]
+fn a_full_out_folder_names_the_files_that_it_lacks_and_holds_no_empty_one() {
+    let model = ModelServer::new().agent("lead", [write("kept", "1\n"), done("Done.")]);
+    let world = World::new().file("README", "Hello\n").commit().model(&model);
+    let script = r#"mkdir ../out && mount -t tmpfs -o size=16k tmpfs ../out || exit 9
+"$0" run "do it" --unattended --out ../out
+echo "ended with $?, empty: [$(find ../out -type f -empty)]""#;
+    let run =
+        Run::of(world.program("unshare").args(["--map-root-user", "--mount", "sh", "-c", script, BINARY]));
+
+    run.ok().says("report.html: No space left").says("ended with 4, empty: []");
+}
