@@ -54,6 +54,12 @@ impl Error {
         Self { remedy: self.remedy.map(|_| remedy), ..self }
     }
 
+    /// The same failure, where it was the members of a Gitea team that were asked for.
+    pub(super) fn of_team(self) -> Self {
+        let remedy = "To tell writers from this team's readers, add the token's account to the team or make it an admin of the repository";
+        Self { remedy: self.remedy.map(|_| remedy), ..self }
+    }
+
     /// Whether the token may not do this, or this version of the forge cannot.
     pub(super) fn is_out_of_reach(&self) -> bool {
         matches!(self.kind, ErrorKind::Forbidden | ErrorKind::NotFound | ErrorKind::Invalid)

@@ -12,8 +12,8 @@ use url::Url;
 use super::api::{if_in_reach, with_query};
 use super::github_compat::{GithubCompat, Note, PullRequest, User};
 use super::{
-    Comment, CommitStatus, ErrorKind, FailedJob, Forge, LineComment, Pull, PullContent, PullSummary, Result,
-    Thread,
+    Comment, CommitStatus, Error, ErrorKind, FailedJob, Forge, LineComment, Pull, PullContent, PullSummary,
+    Result, Thread,
 };
 use crate::domain::Oid;
 
@@ -55,6 +55,12 @@ struct Team {
     permission: String,
 }
 
+impl Team {
+    fn may_write_code(&self) -> bool {
+        matches!(&**self.units_map.get("repo.code").unwrap_or(&self.permission), "write" | "admin" | "owner")
+    }
+}
+
 impl Gitea {
     fn reviews_url(&self, number: u64) -> Url {
         self.compat.url(&format!("pulls/{number}/reviews"))
@@ -74,17 +80,20 @@ impl Gitea {
             Err(error) if error.kind == ErrorKind::Invalid => return Ok(true),
             teams => teams?,
         };
-        let mut is_reader = false;
-        for team in teams {
-            if is_in(api.url(["teams", &team.id.to_string(), "members"])).await? {
-                let access = team.units_map.get("repo.code").unwrap_or(&team.permission);
-                if matches!(&**access, "write" | "admin" | "owner") {
-                    return Ok(true);
-                }
-                is_reader = true;
+        let members = |team: &Team| api.url(["teams", &team.id.to_string(), "members"]);
+        let (writers, readers): (Vec<_>, Vec<_>) = teams.iter().partition(|team| team.may_write_code());
+        for team in writers {
+            // Only its members may list a team. Missing a writer here refuses only one who is in a team of readers too.
+            if if_in_reach(is_in(members(team)).await)? == Some(true) {
+                return Ok(true);
             }
         }
-        Ok(!is_reader)
+        for team in readers {
+            if is_in(members(team)).await.map_err(Error::of_team)? {
+                return Ok(false);
+            }
+        }
+        Ok(true)
     }
 
     /// The reviews that have comments and are, or are not, still pending, each with its comments.

@@ -227,6 +227,50 @@ fn a_token_with_write_access_tells_writers_from_readers() {
 }
 
 #[test]
+#[ignore = "needs gitea"]
+fn in_an_organisation_a_team_that_may_only_read_gives_no_commands() {
+    let gitea = Gitea::serving(&project());
+    let issue = gitea.send("POST", "issues", &json!({"title": "Greet people"}));
+    let comment = gitea.send("POST", "issues/1/comments", &json!({"body": "/nightcrew status"}));
+    let payload = json!({"action": "created", "comment": comment, "issue": issue});
+    let machine = gitea.machine();
+    gitea.as_owner("POST", "orgs", &json!({"username": "guild"}));
+    gitea.as_owner("POST", &format!("repos/{REPOSITORY}/transfer"), &json!({"new_owner": "guild"}));
+    machine.git([
+        "remote",
+        "set-url",
+        "origin",
+        &machine.git(["remote", "get-url", "origin"]).replace("acme", "guild"),
+    ]);
+    let add = |team: &Value, user: &str| {
+        gitea.as_owner("PUT", &format!("teams/{team}/members/{user}"), &Value::Null)
+    };
+    let join = |user: &str, access: &str| {
+        let units = json!({"repo.code": access, "repo.issues": "write", "repo.pulls": "write"});
+        let team = json!({"name": format!("{user}-{access}"), "includes_all_repositories": true, "permission": "read", "units_map": units});
+        let id = gitea.as_owner("POST", "orgs/guild/teams", &team)["id"].take();
+        add(&id, user);
+        gitea.as_owner("DELETE", &format!("repos/guild/shop/collaborators/{user}"), &Value::Null);
+        id
+    };
+    let ask = || {
+        let mut job = gitea.job(&machine, "issue_comment", &payload, ["ci"]);
+        Run::of(job.env("GITHUB_REPOSITORY", "guild/shop"))
+    };
+
+    // Only a writer gets as far as being told that the command lacks a goal.
+    let help = "and then a goal";
+    let writers = join("crew", "write");
+    ask().exits(2).says(help);
+    let readers = join("ann", "read");
+    ask().exits(4).says("add the token's account to the team");
+    add(&readers, "crew");
+    ask().ok().says("ann has no write access");
+    add(&writers, "ann");
+    ask().exits(2).says(help);
+}
+
+#[test]
 #[ignore = "needs the 30 seconds of a request's deadline"]
 fn a_stalled_answer_is_given_up_and_its_comment_is_not_posted_again() {
     let scene = Scene::new(Service::GitHub);
