@@ -22,9 +22,8 @@ impl RepoClient<'_> {
         Ok(None)
     }
 
-    /// Takes the next round for this job, or says why there is none.
-    pub async fn claim_repair(&self, pull: &Pull) -> Result<Option<&'static str>, Error> {
-        const TAKEN: &str = "This commit has had its repair.";
+    /// Why this pull request is none to repair, if so.
+    pub async fn reason_not_to_repair(&self, pull: &Pull) -> Result<Option<&'static str>, Error> {
         // GitLab's variables hold only the start of the description, and do not say everything else.
         let (forge, head) = (self.forge()?, &pull.head);
         let now = forge.pull(pull.number).await?;
@@ -37,6 +36,13 @@ impl RepoClient<'_> {
                 "No job of the project's own has failed on the pull request's head, or the token may not see it.",
             ));
         }
+        Ok(None)
+    }
+
+    /// Takes the next round for this job, or says why there is none.
+    pub async fn claim_repair(&self, pull: &Pull) -> Result<Option<&'static str>, Error> {
+        const TAKEN: &str = "This commit has had its repair.";
+        let (forge, head) = (self.forge()?, &pull.head);
         let rounds = async || -> Result<Vec<_>, Error> {
             let round =
                 |marker| if let Marker::Repair(head, job) = marker { Some((head, job)) } else { None };

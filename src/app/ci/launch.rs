@@ -108,8 +108,9 @@ impl Launch<'_> {
             (_, None) if goal.is_some() => assignment(goal, &MissionFile::default())?,
             (_, None) => return self.post_if_declined(Err(ci::Error::Declined(NO_MISSION.into()))).await,
         };
+
         if let (Ask::Repair, Some(pull)) = (&request.ask, revisions.pull())
-            && let Some(why) = client.claim_repair(pull).await?
+            && let Some(why) = client.reason_not_to_repair(pull).await?
         {
             return Ok(Handled::Skipped(why.into()));
         }
@@ -135,6 +136,12 @@ impl Launch<'_> {
         let mut run_config = with_models(run_config(app, layer)?, &assignment)?;
         self.configure(&mut run_config);
         self.workflow.probe().await?;
+        // Only now, so that a missing key or right does not use up a round.
+        if let (Ask::Repair, Some(pull)) = (&request.ask, revisions.pull())
+            && let Some(why) = client.claim_repair(pull).await?
+        {
+            return Ok(Handled::Skipped(why.into()));
+        }
 
         let mut origin = Origin {
             requester: request.requester.clone(),

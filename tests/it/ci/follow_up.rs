@@ -92,6 +92,11 @@ fn failed_ci_is_repaired_twice_at_most_and_within_the_budget() {
         repair(&unused).ok().says("No job of the project's own has failed");
 
         let _logs = scene.fail_ci("no full stop\n");
+        // A job without its model's key leaves the round to the next.
+        scene
+            .ci(&unused, Event::Failure(1), &["--model", "anthropic/scripted"])
+            .exits(2)
+            .says("ANTHROPIC_API_KEY");
         let first = writer("hello.txt", "Hello.\n");
         repair(&first).ok().says("of $4.00");
         assert_has(&first.last("lead").text(), "no full stop");
