@@ -31,7 +31,7 @@ pub fn compare() {
     let checks: String = checks.map(|check| format!("({}) || true\n", text(check))).collect();
     let verify = format!("({}) || exit\n{checks}", text(&commands["test"]));
     let edit =
-        |file: &str| format!("echo '{} Edited.' >>{file}", if file.ends_with(".py") { "#" } else { "//" });
+        |file: &str| format!("sed -i '1i {} Edited.' {file}", if file.ends_with(".py") { "#" } else { "//" });
     let steps: Vec<_> = files.split_whitespace().map(|file| format!("{}\n{verify}", edit(file))).collect();
 
     let by_hand = format!(
