@@ -12,7 +12,7 @@ FROM ${RUST_IMAGE} AS source
 RUN apk add --no-cache musl-dev
 WORKDIR /source
 COPY . .
-RUN cargo build --locked --release && cp target/release/nightcrew /nightcrew
+RUN cargo install --locked --path . --root /built && cp /built/bin/nightcrew /nightcrew
 
 FROM scratch AS prebuilt
 ARG TARGETARCH
