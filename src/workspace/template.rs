@@ -57,7 +57,9 @@ impl Template {
     /// A script that copies `folder` into the current worktree, whole or not at all. It runs in the sandbox, where a
     /// link that an agent has planted leads nowhere.
     pub fn copy_script(&self, folder: &Path) -> String {
-        let (from, to) = (quote(&self.worktree.join(folder)), quote(&Path::new(".").join(folder)));
+        // With a final slash, `rm` would follow a link.
+let folder = folder.components().as_path();
+let (from, to) = (quote(&self.worktree.join(folder)), quote(&Path::new(".").join(folder)));
         let partial = ".nightcrew-copy.tmp";
         format!(
             "rm -rf {to} {partial} && cp -pRP {from} {partial} && mv {partial} {to} || {{ rm -rf {partial}; exit 1; }}"
