@@ -2,6 +2,7 @@
 
 use itertools::Itertools;
 use regex::regex;
+use serde_json::Value;
 
 use super::declared;
 use super::shell::{self, Call, folder_and_command, in_folder};
@@ -63,18 +64,32 @@ fn packages(tree: &Tree, projects: &[Subproject], setup: &str) -> Option<Package
 
 /// The command that runs what `--ignore-scripts` left out, or `None` where the two parts would differ from the whole.
 fn install_scripts(folder: Folder<'_>) -> Option<&'static str> {
-    let has_script = |name: &str| folder.json("package.json")["scripts"][name].is_string();
-    let installs_own_files =
-        ["package.json", "package-lock.json", "npm-shrinkwrap.json", ".npmrc"].iter().any(|name| {
-            regex!(r#""file:|: *"[^":]*\.(tgz|tar\.gz)"|install-links"#).is_match(&folder.text(name))
-        });
-    if installs_own_files || has_script("preinstall") || has_script("prepublish") {
+    let manifest = folder.json("package.json");
+    let has_script = |name: &str| manifest["scripts"][name].is_string();
+    // `npm rebuild` would run these at another moment than an install does, or not at all.
+    let has_own_scripts = ["preinstall", "install", "postinstall", "prepublish"].into_iter().any(has_script);
+    if has_own_scripts || !manifest["workspaces"].is_null() || !installs_only_archives(folder, &manifest) {
         return None;
     }
     Some(match has_script("prepare") {
         true => r#"npm rebuild && { [ "$(npm config get ignore-scripts)" = true ] || npm run prepare; }"#,
         false => "npm rebuild",
     })
+}
+
+/// A local dependency differs from tree to tree, and one from git is built by a script while it is unpacked.
+fn installs_only_archives(folder: Folder<'_>, manifest: &Value) -> bool {
+    let is_archive = regex!(r"^(npm:.*|https?://.*\.(tgz|tar\.gz)|([^/:.][^/:]*)?)$");
+    let is_other = regex!(r#""file:|: *"[^":]*\.(tgz|tar\.gz)"|"resolved": *"git|install-links"#);
+    let lists =
+        ["dependencies", "devDependencies", "optionalDependencies"].map(|kind| manifest[kind].as_object());
+    let files = ["package.json", "package-lock.json", "npm-shrinkwrap.json", ".npmrc"];
+    lists
+        .into_iter()
+        .flatten()
+        .flatten()
+        .all(|(_, source)| source.as_str().is_some_and(|it| is_archive.is_match(it)))
+        && !files.iter().any(|name| is_other.is_match(&folder.text(name)))
 }
 
 fn build<'a>(tree: &Tree, setup: &str, commands: impl Iterator<Item = &'a String>) -> Option<Build> {

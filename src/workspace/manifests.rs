@@ -2,6 +2,7 @@
 //!
 //! The worktree is an agent's, so no link in it is followed.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
@@ -59,6 +60,13 @@ pub struct Manifests(Vec<(PathBuf, Vec<u8>)>);
 pub fn manifest_matcher(setup: &str) -> impl Fn(&Path) -> bool {
     let named: Vec<_> = possible_paths(setup).collect();
     move |path| is_known(path) || named.iter().any(|word| path.ends_with(word))
+}
+
+/// The manifests and lock files that could stand beside those among `files`, and are not among them.
+pub fn unlisted_manifests(files: &[PathBuf]) -> BTreeSet<PathBuf> {
+    let listed: BTreeSet<_> = files.iter().filter(|path| is_known(path)).collect();
+    let possible = listed.iter().flat_map(|path| MANIFESTS.iter().map(|name| path.with_file_name(name)));
+    possible.filter(|path| !listed.contains(path)).collect()
 }
 
 fn is_known(path: &Path) -> bool {

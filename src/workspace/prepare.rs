@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::manifests::{Manifests, manifest_matcher};
+use super::manifests::{Manifests, manifest_matcher, unlisted_manifests};
 use super::{At, Error, Fault, Products, Refusal, Workspace, blocking};
 use crate::process::{Capture, Command};
 
@@ -136,10 +136,15 @@ impl Workspace {
         Err(Error::Setup { command: command.into(), exit: done.exit, output, fault })
     }
 
-    /// The worktree's files that are neither ignored nor products, relative to it and in a fixed order.
+    /// The worktree's files that are neither ignored nor products, relative to it and in a fixed order. Ignored manifests
+    /// count too, since many a lock file is tracked although `.gitignore` lists it.
     async fn sources(&self) -> Vec<PathBuf> {
         let products = self.products();
-        blocking(move || products.others()).await
+        let mut files = blocking(move || products.others()).await;
+        let products = self.products();
+        let is_source = |path: &PathBuf| self.path().join(path).is_file() && !products.contains(path, false);
+        files.extend(unlisted_manifests(&files).into_iter().filter(is_source));
+        files
     }
 
     /// A stamp that is missing or incomplete means that `setup` has not run.

@@ -1,16 +1,17 @@
 //! Makes the templates, and gives each worktree its own copy of what they hold.
 //!
-//! No agent's command runs in a template or can write to one. Sharing only saves time: whatever fails here, the
-//! worktree does the work itself, and reports its own failure.
+//! No agent's command runs in a template or can write to one, though `AgentsBuild` compiles from the agents' download
+//! cache. Sharing only saves time: whatever fails here, the worktree does the work itself, and reports its own
+//! failure.
 
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
 use itertools::Itertools;
 
-use super::template::{Kind, Template, Templates, quote};
+use super::template::{Kind, Template, Templates, argument};
 use super::{At, Error, Purpose, Workspace, WorkspaceFactory};
 use crate::domain::Oid;
 use crate::store::{Store, Worktree};
@@ -88,7 +89,7 @@ impl WorkspaceFactory {
         let mut folders = worktree.untracked().await?;
         folders.retain(|path| products.is_reusable(path));
         if compile.is_some() {
-            workspace.step(&backdate(&folders)).await?;
+            workspace.step(&folders.iter().map(|folder| without_own_code(folder)).join(" && ")).await?;
         }
         Ok(Some(Template { worktree: workspace.path().to_owned(), folders, fingerprint }))
     }
@@ -140,7 +141,12 @@ impl Workspace {
             self.step(&copy).await?;
             self.setup_step(&packages.finish).await
         };
-        done.await.inspect_err(|error| tracing::debug!(%error, "cannot use the shared packages")).is_ok()
+        let Err(error) = done.await else { return true };
+        tracing::debug!(%error, "cannot use the shared packages");
+        // npm would take the copy for installed, and not run the script that failed.
+        let folders = template.folders.iter().map(|folder| argument(folder)).join(" ");
+        self.step(&format!("rm -rf {folders}")).await.ok();
+        false
     }
 
     fn factory(&self) -> WorkspaceFactory {
@@ -154,11 +160,15 @@ fn with_empty_crates(store: &Store, commit: &Oid) -> Result<Oid, Error> {
     Ok(store.commit_tree(&tree, &[commit], "The dependencies alone")?)
 }
 
-/// Cargo takes a build for current if it is newer than its sources, and an agent may have edited those before the
-/// template was done. At the earliest time there is, everything that came from the worktree is out of date.
-fn backdate(folders: &[PathBuf]) -> String {
-    let paths = folders.iter().map(|folder| quote(&Path::new(".").join(folder)));
-    paths
-        .map(|path| format!("TZ=UTC find {path} ! -type l -exec touch -t 197001010000.01 {{}} +"))
-        .join(" && ")
+/// A script that makes a build `folder` count for the dependencies alone.
+///
+/// It deletes the empty programs, which would succeed if someone ran one unbuilt. And it dates the rest at the earliest
+/// time there is: Cargo takes a build for current if it is newer than its sources, which an agent may have edited already.
+fn without_own_code(folder: &Path) -> String {
+    let folder = argument(folder);
+    let delete = r#"'find "$0"/.. "$0"/../examples -maxdepth 1 -type f -delete'"#;
+    format!(
+        "find {folder} -name .fingerprint -prune -exec sh -c {delete} {{}} ';' && \
+         TZ=UTC find {folder} ! -type l -exec touch -t 197001010000.01 {{}} +"
+    )
 }

@@ -57,9 +57,7 @@ impl Template {
     /// A script that copies `folder` into the current worktree, whole or not at all. It runs in the sandbox, where a
     /// link that an agent has planted leads nowhere.
     pub fn copy_script(&self, folder: &Path) -> String {
-        // With a final slash, `rm` would follow a link.
-let folder = folder.components().as_path();
-let (from, to) = (quote(&self.worktree.join(folder)), quote(&Path::new(".").join(folder)));
+        let (from, to) = (quote(&self.worktree.join(folder)), argument(folder));
         let partial = ".nightcrew-copy.tmp";
         format!(
             "rm -rf {to} {partial} && cp -pRP {from} {partial} && mv {partial} {to} || {{ rm -rf {partial}; exit 1; }}"
@@ -67,6 +65,11 @@ let (from, to) = (quote(&self.worktree.join(folder)), quote(&Path::new(".").join
     }
 }
 
-pub(super) fn quote(path: &Path) -> String {
+/// `folder` as a command's argument. With a final slash, `rm` would follow a link.
+pub(super) fn argument(folder: &Path) -> String {
+    quote(&Path::new(".").join(folder.components().as_path()))
+}
+
+fn quote(path: &Path) -> String {
     crate::project::quote(&path.to_string_lossy())
 }

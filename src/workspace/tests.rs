@@ -43,6 +43,23 @@ async fn a_lock_file_that_setup_rewrites_is_put_back() {
 }
 
 #[tokio::test]
+async fn an_ignored_lock_file_counts_as_a_manifest_unless_setup_made_it() {
+    for (tracked, after_a_change) in
+        [("worktree/Cargo.lock", Prepared::Ran), ("worktree/other", Prepared::Unchanged)]
+    {
+        let fixture = TestWorkspace::new(&[
+            ("worktree/.gitignore", "*.lock\n"),
+            ("worktree/Cargo.toml", ""),
+            (tracked, "1"),
+        ]);
+        let workspace = fixture.open("setup: touch Cargo.lock").await;
+        workspace.prepare().await.unwrap();
+        output(&workspace, "echo 2 >Cargo.lock").await;
+        assert_eq!(workspace.prepare().await.unwrap(), after_a_change, "{tracked}");
+    }
+}
+
+#[tokio::test]
 async fn a_failed_setup_shows_its_output_and_runs_again() {
     let fixture = TestWorkspace::new(&[]);
     let workspace = fixture.open("setup: echo no such package; test -e mended").await;

@@ -8,9 +8,21 @@ fn npm_is_split_only_where_the_parts_equal_the_whole() {
     let depends = |source: &str| format!(r#"{{"dependencies": {{"a": "{source}"}}}}"#);
     for (manifest, settings, finish) in [
         (NPM.to_owned(), "", Some("npm rebuild")),
-        (script("postinstall"), "setup: npm ci && make", Some("npm rebuild && make")),
+        (NPM.to_owned(), "setup: npm ci && make", Some("npm rebuild && make")),
         (depends("https://example.test/a.tgz"), "", Some("npm rebuild")),
+        (depends(">=1.2 <3"), "", Some("npm rebuild")),
+        (depends("npm:@scope/b@1"), "", Some("npm rebuild")),
+        (
+            r#"{"scripts": {"test": "jest"}, "repository": "git+https://example.test/a.git"}"#.into(),
+            "setup: npm ci",
+            Some("npm rebuild"),
+        ),
+        (r#"{"scripts": {"test": "jest"}, "workspaces": ["a"]}"#.into(), "setup: npm ci", None),
         (script("preinstall"), "", None),
+        (script("postinstall"), "", None),
+        (depends("git+https://example.test/a.git"), "", None),
+        (depends("owner/a#main"), "", None),
+        (depends(".."), "", None),
         (depends("file:../a"), "", None),
         (depends("./vendor/a.tgz"), "", None),
         (NPM.to_owned(), "setup: cp a.json package.json && npm ci", None),

@@ -82,6 +82,18 @@ fn a_file_with_an_old_time_is_compiled_although_the_copied_build_is_newer() {
     assert_eq!(run.json()["tests"]["new_failures"], json!(["answer::is_42"]));
 }
 
+#[test]
+#[ignore = "needs cargo"]
+fn the_copied_build_holds_no_empty_program_in_place_of_the_projects() {
+    let look =
+        "cargo --version; ls -d target/debug/deps/libhelper*.rlib; ls target/debug/answer; echo >a.txt";
+    let model = ModelServer::new().agent("task:a", [bash(look), done("Done.")]);
+    let world = cargo_project(&model).file("src/main.rs", "fn main() {}\n").file("tests/it.rs", "").commit();
+    mission(&world, &["a"]).ok();
+    assert_has(model.last("task:a").results()[0], ".rlib");
+    assert_has(model.last("task:a").results()[0], "'target/debug/answer': No such file");
+}
+
 /// A project whose one package, like a code generator, takes in the project's `answer.txt` when it is installed.
 /// Each call of npm adds its arguments to `outside/calls`.
 fn npm_project(model: &ModelServer) -> (World, Server) {
@@ -158,4 +170,17 @@ fn what_an_agent_does_to_its_packages_reaches_neither_the_template_nor_verify() 
     );
     assert_has(&model.last("integrator").text(), "test.js:1");
     assert_eq!(run.json()["tests"]["outcome"], "failed");
+}
+
+#[test]
+#[ignore = "needs npm"]
+fn an_install_script_that_fails_on_the_result_is_not_hidden_by_the_copy() {
+    let change = bash("mv answer.txt other.txt; echo >test.js");
+    let model =
+        ModelServer::new().agent("task:a", [change, done("Done.")]).agent("integrator", [blocked("No.")]);
+    let (world, _registry) = npm_project(&model);
+    let manifest = world.read("package.json").replace("mkdir -p dist && cp answer.txt dist", "true");
+    let world = world.file("package.json", manifest).commit();
+    mission(&world, &["a"]).exits(1);
+    assert_has(&model.last("integrator").text(), "answer.txt");
 }
