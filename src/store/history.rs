@@ -44,12 +44,7 @@ impl Store {
 
     /// The file at `path` in a commit or tree, if there is one.
     pub fn read(&self, commit: &Oid, path: &str) -> Result<Option<Vec<u8>>> {
-        let repository = self.repository()?;
-        let entry = optional(tree_at(&repository, commit)?.get_path(Path::new(path)))?;
-        let Some(entry) = entry.filter(|entry| entry.kind() == Some(git2::ObjectType::Blob)) else {
-            return Ok(None);
-        };
-        Ok(Some(repository.find_blob(entry.id())?.content().to_vec()))
+        super::Lookup::new(&self.repository()?, commit)?.read(path)
     }
 
     pub fn get_ref(&self, name: &str) -> Result<Option<Oid>> {
