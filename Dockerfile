@@ -18,7 +18,8 @@ FROM scratch AS prebuilt
 ARG TARGETARCH
 COPY dist/${TARGETARCH}/nightcrew /nightcrew
 
-FROM ${BINARY} AS binary
+# The default is repeated, or Debian 12's buildah and podman would skip that stage as unused.
+FROM ${BINARY:-source} AS binary
 
 FROM ${BASE_IMAGE}
 RUN if ! command -v git; then \
