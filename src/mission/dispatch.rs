@@ -24,13 +24,14 @@ impl Mission {
     pub async fn run(&self, interrupt: impl Future<Output = Stop>) -> Result<()> {
         let span = tracing::debug_span!("mission", id = %self.folder.id);
         let pushing = self.pusher.as_ref().map(|pusher| Box::pin(pusher.push_regularly(&self.recorder)));
+        let compiling = Box::pin(self.compile_ahead());
         let dispatched = tokio::select! {
-                    biased;
-                    stop = interrupt => Ok(Some(stop)),
-                    dispatched = self.dispatch().instrument(span.clone()) => dispatched,
-                    never = Box::pin(self.compile_ahead()).instrument(span.clone()) => match never {},
-        Some(stop) = OptionFuture::from(pushing).instrument(span) => Ok(Some(stop)),
-                };
+            biased;
+            stop = interrupt => Ok(Some(stop)),
+            dispatched = self.dispatch().instrument(span.clone()) => dispatched,
+            never = compiling.instrument(span.clone()) => match never {},
+            Some(stop) = OptionFuture::from(pushing).instrument(span) => Ok(Some(stop)),
+        };
         // By now every step has been dropped, and with it every command that it ran.
         self.folder.release_disk_space();
         let (stop, result) = match dispatched {
