@@ -22,6 +22,7 @@ mod plugins;
 mod projects;
 mod real;
 mod reference;
+mod release;
 mod replay;
 mod reports;
 mod serve;

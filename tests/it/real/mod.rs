@@ -11,7 +11,7 @@ mod hooks;
 mod knowledge;
 mod mcp;
 mod model;
-mod pipelines;
+pub mod pipelines;
 mod projects;
 mod reports;
 mod reproductions;

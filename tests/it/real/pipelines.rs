@@ -3,6 +3,7 @@
 use std::fs;
 use std::path::Path;
 use std::process::Command;
+use std::time::Duration;
 
 use super::descriptions::rig;
 use crate::ci::scene::{Event, Scene, lines, project, reviewer, writer};
@@ -46,8 +47,8 @@ fn release(is_intact: bool) -> Server {
 
 /// Runs the checkout's workflows on this machine. `server` stands for github.com, and GitHub's own actions for
 /// caches and artifacts are empty ones.
-fn act(scene: &Scene, event: Event, model: &ModelServer, server: &Server) -> Run {
-    let (machine, (name, payload)) = (scene.machine(), scene.payload(event));
+pub fn act(scene: &Scene, event: Event, model: &ModelServer, server: &Server) -> Run {
+    let (machine, (name, payload)) = (scene.machine().toolchains().registries(), scene.payload(event));
     machine.write("../event.json", payload.to_string());
     let empty =
         "name: empty\ndescription: empty\nruns: {using: composite, steps: [{run: 'true', shell: sh}]}\n";
@@ -81,7 +82,8 @@ fn act(scene: &Scene, event: Event, model: &ModelServer, server: &Server) -> Run
     for (name, value) in job.into_iter().chain(model.variables()) {
         act.args(["--env", &format!("{name}={value}")]);
     }
-    Run::of(&mut act)
+    // Long enough for a build from source.
+    Running::start(&mut act).wait_for(Duration::from_secs(60 * 60))
 }
 
 /// Runs the checkout's GitLab pipeline, which must pass, and returns its machine.
