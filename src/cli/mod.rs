@@ -13,6 +13,7 @@ use std::process::ExitCode;
 use std::rc::Rc;
 
 use clap::{ArgAction, Parser, Subcommand};
+use rustix::process::{Resource, getrlimit};
 use tracing::Level;
 use tracing_subscriber::filter::Targets;
 use tracing_subscriber::prelude::*;
@@ -25,6 +26,9 @@ use self::output::Output;
 use crate::app::{App, Error};
 use crate::serve;
 use crate::settings::Environment;
+
+/// How many open files are enough for the largest team.
+const OPEN_FILES: u64 = 256;
 
 /// Runs nightcrew with this process's arguments and environment.
 pub fn main() -> ExitCode {
@@ -188,6 +192,10 @@ impl Cli {
         })?;
         let output = Output::new(self.json);
         let app = App { environment: Environment::capture(), directory, frontend: Rc::new(output) };
+        // A lack of file descriptors can fail anything, even inside libraries that do not pass the cause on.
+        if let Some(limit) = getrlimit(Resource::Nofile).current.filter(|&limit| limit < OPEN_FILES) {
+            app.warn(format_args!("only {limit} files can be open at once, which may be too few; raise the limit to at least {OPEN_FILES} with `ulimit -n`"));
+        }
         let runtime = tokio::runtime::Builder::new_current_thread()
             .enable_all()
             .build()

@@ -17,7 +17,8 @@ pub struct Error {
 /// What helps where the machine has run out of something, whatever was being tried.
 pub fn remedy(error: &io::Error) -> Option<&'static str> {
     use rustix::io::Errno;
-    match Errno::from_io_error(error)? {
+    let mut causes = std::iter::successors(Some(error as &dyn std::error::Error), |error| error.source());
+    match causes.find_map(|cause| Errno::from_io_error(cause.downcast_ref()?))? {
         Errno::MFILE | Errno::NFILE => Some("raise the limit on open files with `ulimit -n`"),
         Errno::NOSPC | Errno::DQUOT => Some("free some space"),
         _ => None,

@@ -11,12 +11,20 @@ fn a_low_limit_on_open_files_is_named_wherever_it_strikes() {
         let script = format!("ulimit -n {limit}; exec \"$0\" run 'do it'");
         Run::of(world.program("sh").args(["-c", &script, BINARY])).to_string()
     };
-    let failures: Vec<_> = (12..60).step_by(4).map(limited).filter(|said| said.contains("error:")).collect();
+    let failures: Vec<_> = (12..60).step_by(2).map(limited).filter(|said| said.contains("error:")).collect();
     assert!(failures.len() > 3);
     for said in failures {
         assert_has(&said, "ulimit -n");
         ["--sandbox off", "installed"].iter().for_each(|advice| assert_lacks(&said, advice));
     }
+}
+
+#[test]
+fn the_limit_on_open_files_that_is_advised_is_enough_for_the_largest_team() {
+    let model = team(&["a", "b", "c", "d", "e", "f", "g", "h"]);
+    let world = project().model(&model);
+    let script = "ulimit -n 256; exec \"$0\" run 'do it' --parallel 8";
+    assert_lacks(&Run::of(world.program("sh").args(["-c", script, BINARY])).ok().to_string(), "ulimit");
 }
 
 #[test]

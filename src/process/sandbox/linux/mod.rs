@@ -21,7 +21,7 @@ use std::process::Command;
 
 use rustix::process::Pid;
 
-use self::namespaces::Namespaces;
+use self::namespaces::{Failure, Namespaces};
 use self::seccomp::Filter;
 use self::spawn::{Program, Stack, vfork};
 use super::{Error, KernelSupport, Policy};
@@ -50,6 +50,10 @@ pub fn probe() -> Result<KernelSupport, Error> {
                 obstacle: None,
                 pid_namespace,
             })
+        }
+        // A lack of file descriptors must not pass for a lack of namespaces, which would weaken the sandbox.
+        Err(Failure::Using(source)) if source.raw_os_error() == Some(libc::EMFILE) => {
+            Err(Error::Setup { part: "namespaces", source })
         }
         Err(failure) => {
             tracing::debug!(?failure, "there are no namespaces");

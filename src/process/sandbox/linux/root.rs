@@ -74,12 +74,19 @@ impl Root {
     }
 
     /// Adds to the error of a process that called [`Root::build`] how far it came.
-    pub fn explain(&self, error: io::Error) -> io::Error {
+    pub fn explain(&self, source: io::Error) -> io::Error {
+        #[derive(Debug, thiserror::Error)]
+        #[error("{doing}: {source}")]
+        struct Explained {
+            doing: String,
+            source: io::Error,
+        }
+
         let doing = match self.steps.get(self.progress.get()) {
             Some(step) => format!("cannot mount {}", step.path()),
             None => "cannot start `cat`, which keeps them open".to_owned(),
         };
-        io::Error::new(error.kind(), format!("{doing}: {error}"))
+        io::Error::new(source.kind(), Explained { doing, source })
     }
 }
 
