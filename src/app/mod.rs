@@ -149,7 +149,8 @@ fn flag_layer(flags: &Flags) -> Result<Layer> {
 }
 
 fn scratch_folder() -> Result<TempDir> {
-    tempfile::tempdir().map_err(|error| {
+    // Not hidden, since some tools ignore what lies in a hidden folder.
+    TempDir::with_prefix("nightcrew-").map_err(|error| {
         Error::could_not_run(format!(
             "cannot make a temporary folder ({error}); name another place in TMPDIR"
         ))

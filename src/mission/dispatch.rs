@@ -139,7 +139,7 @@ impl Mission {
         let Self { folder, store, recorder, services, .. } = self;
         let open = |commands: &Commands| {
             let factory = services.factory(Some(commands))?;
-            Workspaces::new(factory, folder, store, &recorder.state(), &services.settings)
+            Workspaces::new(factory, folder, store, &recorder.state(), services)
         };
         commands::run(self.sessions(), recorder, &services.commands_source, services.commands_cache()?, open)
             .await?;

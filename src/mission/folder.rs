@@ -10,7 +10,7 @@ use std::time::{Duration, SystemTime};
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
-use super::{Error, Result};
+use super::{Error, Result, worktree_folder};
 use crate::domain::event::Millis;
 use crate::domain::spec::MissionId;
 use crate::files::{At, Lock};
@@ -24,6 +24,7 @@ const LOCK: &str = "lock";
 const CANCEL: &str = "cancel";
 const HOLDERS: &str = "holders";
 const ENDED: &str = "ended";
+const WORKTREES: &str = "worktrees";
 const RESERVED_SPACE: &str = "ballast";
 const RESERVED_SPACE_BYTES: usize = 256 << 10;
 
@@ -120,7 +121,12 @@ impl Folder {
     }
 
     pub(super) fn worktrees(&self) -> PathBuf {
-        self.path.join("worktrees")
+        worktree_folder::resolve(self.path.join(WORKTREES))
+    }
+
+    pub(super) fn create_worktrees(&self, home: Option<&Path>) -> Result<()> {
+        let entry = self.path.join(WORKTREES);
+        Ok(worktree_folder::create(&entry, home).at(&entry)?)
     }
 
     pub(super) fn environments(&self) -> PathBuf {
@@ -212,9 +218,11 @@ impl Folder {
         self.write(HOLDERS, format!("{}{name}\n", self.holders()).as_bytes())
     }
 
-    /// Drops unfinished files that belong to a record which is being replaced.
+    /// Drops the unfinished files.
     pub(super) fn clear_worktrees(&self) {
-        [self.worktrees(), self.environments()].iter().for_each(|path| remove_path(path));
+        [self.worktrees(), self.path.join(WORKTREES), self.environments()]
+            .iter()
+            .for_each(|path| remove_path(path));
     }
 
     /// Sets space aside, so that a full disk still has room to record the pause.
@@ -236,7 +244,8 @@ impl Folder {
                 scope.spawn(move || remove_path(&path));
             }
         });
-        [self.worktrees(), self.path.join(RESERVED_SPACE)].iter().for_each(|path| remove_path(path));
+        self.clear_worktrees();
+        self.release_disk_space();
         self.write(ENDED, &[])
     }
 
@@ -251,7 +260,13 @@ impl Folder {
     }
 
     pub fn remove(&self) {
+        self.clear_worktrees();
         remove_path(&self.path);
+    }
+
+    /// Removes every mission of a state folder, with what they keep outside it.
+    pub fn remove_all(state: &Path) {
+        Self::everywhere(state).for_each(|(_, folder)| folder.remove());
     }
 
     fn try_lock(&self) -> Result<Option<Lock>> {

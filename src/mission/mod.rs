@@ -17,6 +17,7 @@ mod start;
 mod steps;
 mod sync;
 mod workspaces;
+mod worktree_folder;
 
 use std::cell::{OnceCell, Ref};
 use std::path::PathBuf;

@@ -35,7 +35,7 @@ pub struct Services {
     readable: Vec<PathBuf>,
     plugins: Plugins,
     servers: OnceCell<Servers>,
-    environment: Environment,
+    pub environment: Environment,
     checkout: PathBuf,
     scope: Scope,
     shareable: Layer,

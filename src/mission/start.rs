@@ -156,7 +156,7 @@ impl Mission {
         factory: WorkspaceFactory,
         lock: Lock,
     ) -> Result<Self> {
-        let workspaces = Workspaces::new(factory, &folder, &store, &recorder.state(), &services.settings)?;
+        let workspaces = Workspaces::new(factory, &folder, &store, &recorder.state(), &services)?;
         Ok(Self {
             folder,
             checkout,

@@ -1,9 +1,10 @@
 //! The worktrees of a mission, all prepared with one set of the project's commands.
 
+use super::services::Services;
 use super::session::WorktreePool;
 use super::{Folder, Result};
 use crate::domain::state::State;
-use crate::settings::Settings;
+
 use crate::store::Store;
 use crate::verify::Verifier;
 use crate::workspace::WorkspaceFactory;
@@ -20,17 +21,20 @@ impl Workspaces {
         folder: &Folder,
         store: &Store,
         state: &State,
-        settings: &Settings,
+        services: &Services,
     ) -> Result<Self> {
-        factory.share_dependencies(
-            store,
-            &state.spec.trusted,
-            &folder.worktrees(),
-            &folder.environments(),
-        )?;
+        folder.create_worktrees(services.environment.home())?;
+        let (worktrees, environments) = (folder.worktrees(), folder.environments());
+        factory.share_dependencies(store, &state.spec.trusted, &worktrees, &environments)?;
         let pool = WorktreePool::new(folder.clone(), store.clone(), factory.clone(), state);
-        let verifier =
-            Verifier::new(store.clone(), factory.clone(), folder.path(), state.spec.base.clone(), settings)?;
+        let verifier = Verifier::new(
+            store.clone(),
+            factory.clone(),
+            worktrees,
+            environments,
+            state.spec.base.clone(),
+            &services.settings,
+        )?;
         Ok(Self { factory, pool, verifier })
     }
 }

@@ -231,6 +231,7 @@ mod tests {
                 "at /b/missions/m/worktrees/3/x.rs",
                 false,
             ),
+            ("at /a/missions/m/worktrees/1/x.rs", "at /b/nightcrew-worktrees-a1B2c3/3/x.rs", false),
             ("HEAD is 1a2b3c4", "HEAD is 99ffee0", false),
             ("/a/missions/m/worktrees/1/x.rs", "/a/missions/m/worktrees/1/y.rs", true),
             ("3 passed, 1 skipped", "3 passed, 2 skipped", true),

@@ -38,6 +38,7 @@ pub fn without_colours(output: &str) -> String {
 pub fn without_noise(output: &str) -> Cow<'_, str> {
     let noise = regex!(
         r#"(?x) [^\s"'=:(]*/missions/[0-9a-z-]+(/(worktrees|envs)/[0-9a-z]+)?
+            | [^\s"'=:(]*/nightcrew-worktrees-[0-9A-Za-z]{6}/[0-9a-z]+
             | nightcrew-[0-9A-Za-z]{6}
             | [0-9]{8}-[0-9]{6}-[0-9a-f]{4}
             | (?-u:\b)[0-9a-f]{7,40}(?-u:\b)

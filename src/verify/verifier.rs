@@ -40,7 +40,8 @@ pub struct Verifier {
     pub(super) max_mutants: u32,
     pub(super) deadline: Cell<Option<Instant>>,
     factory: WorkspaceFactory,
-    folder: PathBuf,
+    worktrees: PathBuf,
+    environments: PathBuf,
     sides: [OnceCell<Checkout>; 2],
     runs: RefCell<HashMap<Oid, Rc<CachedRun>>>,
 }
@@ -81,11 +82,12 @@ pub(super) struct CheckRun {
 }
 
 impl Verifier {
-    /// `folder` is the mission's. Nothing is checked out until it is needed.
+    /// The two folders are the mission's. Nothing is checked out until it is needed.
     pub fn new(
         store: Store,
         factory: WorkspaceFactory,
-        folder: &Path,
+        worktrees: PathBuf,
+        environments: PathBuf,
         base: Oid,
         settings: &Settings,
     ) -> Result<Self, Error> {
@@ -103,7 +105,8 @@ impl Verifier {
             max_mutants: settings.mutants,
             deadline: Cell::default(),
             factory,
-            folder: folder.to_owned(),
+            worktrees,
+            environments,
             sides: Default::default(),
             runs: RefCell::default(),
         })
@@ -266,8 +269,8 @@ impl Verifier {
             Side::Result => ("verify", 9),
             Side::Base => ("base", 10),
         };
-        let worktree = Worktree::open(&self.store, &self.folder.join("worktrees").join(name))?;
-        let own = self.folder.join("envs").join(name);
+        let worktree = Worktree::open(&self.store, &self.worktrees.join(name))?;
+        let own = self.environments.join(name);
         let workspace = self.factory.workspace(worktree.path(), &own, slot, Purpose::Verify).await?;
         Ok(Checkout { worktree, workspace, prepared: Cell::default() })
     }

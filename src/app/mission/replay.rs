@@ -20,7 +20,7 @@ pub async fn run(
     from: Option<PathBuf>,
     options: RunOptions<'_>,
 ) -> Result<(Comparison, bool)> {
-    let (given, scratch) = (app.given(options.flags)?, scratch::state_folder(app)?);
+    let (given, scratch) = (app.given(options.flags)?, scratch::StateFolder::new(app)?);
     let checkout = app.checkout().await?;
     let original = original(app, id, from.as_slice(), scratch.path()).await?;
     let recorded = Recording::load(&original.record())?;

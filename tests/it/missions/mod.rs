@@ -9,6 +9,7 @@ mod pauses;
 mod team;
 mod tools;
 mod version_1;
+mod worktree_folder;
 mod worktrees;
 
 use serde_json::Value;
