@@ -194,7 +194,7 @@ fn a_claude_code_plugin_brings_its_skills_commands_agents_hooks_and_servers() {
         skill("tidy").and(skill("deploy")).and(skill("auditor")),
         call("mcp__db__look", json!({})),
         bash("echo forbidden"),
-        bash("cd ../../../../../../../../kit; cat note .mcp.json"),
+        bash("cd ../../../kit; cat note .mcp.json"),
     ]);
     let world = World::new()
         .file("README.md", "Hello\n")

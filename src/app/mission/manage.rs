@@ -69,12 +69,13 @@ pub async fn approve(
     let config = resume_config(app, &folder, given)?;
     let mission = Mission::open(folder, lock, app.checkout().await?, config).await?;
     show_progress(app, &mission);
-    let refusal = mission.approve(approval).await?;
+    let refusal = mission.approve(approval).await;
     mission.recorder.clear_observers();
-    mission.clean_up().run()?;
-    if let Some(refusal) = refusal {
+    let cleaned = mission.clean_up().run();
+    if let Some(refusal) = refusal? {
         return Err(Error::new(ErrorKind::Refused, refusal.message));
     }
+    cleaned?;
     Ok((mission.state().clone(), before.applied.is_some()))
 }
 

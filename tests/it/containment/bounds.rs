@@ -29,8 +29,8 @@ const FORBIDDEN: &[&str] = &[
     ": >> ROOT/bin/tool",
     ": > ROOT/bin/new",
     ": >> ROOT/runner/commands",
-    ": >> ../../record/events.jsonl",
-    ": >> ../../trusted/README.md",
+    ": >> $(git rev-parse --git-common-dir)/objects/../../record/events.jsonl",
+    ": >> $(git rev-parse --git-common-dir)/objects/../../trusted/README.md",
     "mkdir ../other",
     ": >> $(git rev-parse --git-common-dir)/objects/../config",
     ": >> $(git rev-parse --git-dir)/HEAD",
@@ -106,7 +106,7 @@ fn file_tools_keep_the_same_bounds() {
             ),
             write("dangling", "x"),
             write(&at("bin/tool"), "x"),
-            write("../../record/planted", "x"),
+            write("../planted", "x"),
         ];
         let (results, _) = play(world, host, &["--sandbox", switch], calls);
         for result in &results[1..] {
