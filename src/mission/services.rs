@@ -36,7 +36,7 @@ pub struct Services {
     plugins: Plugins,
     servers: OnceCell<Servers>,
     pub environment: Environment,
-    checkout: PathBuf,
+    pub checkout: PathBuf,
     scope: Scope,
     shareable: Layer,
 }

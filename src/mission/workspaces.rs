@@ -23,7 +23,10 @@ impl Workspaces {
         state: &State,
         services: &Services,
     ) -> Result<Self> {
-        folder.create_worktrees(services.environment.home())?;
+        // Containers are often started with the checkout as their home, and a new folder there would be part of the change.
+        folder.create_worktrees(
+            services.environment.home().filter(|home| !home.starts_with(&services.checkout)),
+        )?;
         let (worktrees, environments) = (folder.worktrees(), folder.environments());
         factory.share_dependencies(store, &state.spec.trusted, &worktrees, &environments)?;
         let pool = WorktreePool::new(folder.clone(), store.clone(), factory.clone(), state);

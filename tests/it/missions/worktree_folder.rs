@@ -56,3 +56,16 @@ fn a_paused_mission_keeps_its_folder_and_goes_on_if_the_user_deletes_it() {
         assert!(folders_in_home(&world).is_empty());
     }
 }
+
+#[test]
+fn a_checkout_that_serves_as_the_home_gets_no_new_folder() {
+    let gate = Gate::new();
+    let model = ModelServer::new().agent("lead", [done("Done.").held(&gate)]);
+    let world = project().file(".gitignore", ".local\n.cache\n").commit().model(&model);
+    let home = world.repo();
+    let world = world.env("HOME", home);
+    let _running = world.spawn(["run", "do it"]);
+    gate.wait();
+    assert_eq!(world.git(["status", "--short"]), "");
+    gate.open();
+}
