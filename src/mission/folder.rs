@@ -218,7 +218,7 @@ impl Folder {
         self.write(HOLDERS, format!("{}{name}\n", self.holders()).as_bytes())
     }
 
-    /// Drops the unfinished files.
+    /// Removes the worktrees, wherever they lie, with their environments and any unfinished work.
     pub(super) fn clear_worktrees(&self) {
         [self.worktrees(), self.path.join(WORKTREES), self.environments()]
             .iter()

@@ -4,7 +4,6 @@ use super::services::Services;
 use super::session::WorktreePool;
 use super::{Folder, Result};
 use crate::domain::state::State;
-
 use crate::store::Store;
 use crate::verify::Verifier;
 use crate::workspace::WorkspaceFactory;

@@ -36,7 +36,7 @@ pub struct Prepared {
 
 pub fn probe() -> Result<KernelSupport, Error> {
     seccomp::probe().map_err(|error| {
-        if error.raw_os_error() == Some(libc::EMFILE) {
+        if is_out_of_files(&error) {
             return Error::Setup { part: "filter", source: error };
         }
         Error::Unavailable(format!("seccomp fails with \"{error}\", so use another kernel"))
@@ -51,8 +51,7 @@ pub fn probe() -> Result<KernelSupport, Error> {
                 pid_namespace,
             })
         }
-        // A lack of file descriptors must not pass for a lack of namespaces, which would weaken the sandbox.
-        Err(Failure::Using(source)) if source.raw_os_error() == Some(libc::EMFILE) => {
+        Err(Failure::Using(source)) if is_out_of_files(&source) => {
             Err(Error::Setup { part: "namespaces", source })
         }
         Err(failure) => {
@@ -66,6 +65,11 @@ pub fn probe() -> Result<KernelSupport, Error> {
             Ok(KernelSupport { landlock, obstacle: Some(obstacle), pid_namespace: false })
         }
     }
+}
+
+/// A lack of file descriptors must not pass for a lack of support in the kernel, which would weaken the sandbox.
+fn is_out_of_files(error: &io::Error) -> bool {
+    error.raw_os_error() == Some(libc::EMFILE)
 }
 
 impl Prepared {
