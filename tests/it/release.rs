@@ -1,5 +1,7 @@
 //! Checks to run before a release. They compile a release build, which takes too long for `.ci/run`.
 
+use std::time::Duration;
+
 use crate::ci::scene::{Event, Scene, writer};
 use crate::ci::stand_in::Service;
 use crate::real::pipelines::act;
@@ -23,7 +25,8 @@ fn without_a_release_the_action_compiles_its_source_and_runs_a_mission() {
     let (scene, no_release) = (Scene::new(Service::GitHub), Server::start(|_| Response::new(404, "")));
     scene.push("main", ".github/workflows/mission.yml", WORKFLOW);
 
-    act(&scene, Event::Schedule, &writer("hello.txt", "Hello\n"), &no_release)
+    let wait_for_a_build = |act: Running| act.wait_for(Duration::from_secs(60 * 60));
+    act(&scene, Event::Schedule, &writer("hello.txt", "Hello\n"), &no_release, wait_for_a_build)
         .ok()
         .says("it is compiled once");
 

@@ -3,7 +3,6 @@
 use std::fs;
 use std::path::Path;
 use std::process::Command;
-use std::time::Duration;
 
 use super::descriptions::rig;
 use crate::ci::scene::{Event, Scene, lines, project, reviewer, writer};
@@ -47,7 +46,13 @@ fn release(is_intact: bool) -> Server {
 
 /// Runs the checkout's workflows on this machine. `server` stands for github.com, and GitHub's own actions for
 /// caches and artifacts are empty ones.
-pub fn act(scene: &Scene, event: Event, model: &ModelServer, server: &Server) -> Run {
+pub fn act(
+    scene: &Scene,
+    event: Event,
+    model: &ModelServer,
+    server: &Server,
+    wait: fn(Running) -> Run,
+) -> Run {
     let (machine, (name, payload)) = (scene.machine().toolchains().registries(), scene.payload(event));
     machine.write("../event.json", payload.to_string());
     let empty =
@@ -82,8 +87,7 @@ pub fn act(scene: &Scene, event: Event, model: &ModelServer, server: &Server) ->
     for (name, value) in job.into_iter().chain(model.variables()) {
         act.args(["--env", &format!("{name}={value}")]);
     }
-    // Long enough for a build from source.
-    Running::start(&mut act).wait_for(Duration::from_secs(60 * 60))
+    wait(Running::start(&mut act))
 }
 
 /// Runs the checkout's GitLab pipeline, which must pass, and returns its machine.
@@ -107,10 +111,10 @@ fn the_default_workflow_takes_the_release_and_posts_its_comment() {
     let (scene, event) =
         with_workflow(Service::GitHub, ".github/workflows/nightcrew.yml", &example("github/nightcrew.yml"));
     let model = reviewer([finding("app.txt", 10, "minor", "style")]);
-    act(&scene, event, &model, &release(false)).exits(1).says("does not match its checksum");
+    act(&scene, event, &model, &release(false), Running::wait).exits(1).says("does not match its checksum");
     assert_eq!(model.calls().len(), 0);
 
-    act(&scene, event, &model, &release(true)).ok();
+    act(&scene, event, &model, &release(true), Running::wait).ok();
     assert_has(&scene.forge.comment(1), "of $5.00");
     assert_eq!(scene.forge.remarks().len(), 1);
 }
@@ -141,7 +145,7 @@ jobs:
     );
     let (scene, server) = (Scene::new(Service::GitHub), Server::start(|_| Response::new(404, "")));
     scene.push("main", ".github/workflows/mission.yml", &workflow);
-    let run = act(&scene, Event::Schedule, &writer("hello.txt", "Hello\n"), &server).ok();
+    let run = act(&scene, Event::Schedule, &writer("hello.txt", "Hello\n"), &server, Running::wait).ok();
 
     let [pull] = scene.forge.pulls().try_into().unwrap();
     run.says(&format!("| got finished 0.0033 1 {}", pull.branch));
