@@ -132,4 +132,10 @@ mod tests {
             assert_eq!(lexical(Path::new(path)), Path::new(plain));
         }
     }
+
+    #[test]
+    fn a_remedy_is_found_for_the_cause_of_a_wrapped_error() {
+        let cause = Error { path: "a".into(), source: rustix::io::Errno::MFILE.into() };
+        assert_eq!(remedy(&io::Error::other(cause)), Some("raise the limit on open files with `ulimit -n`"));
+    }
 }

@@ -27,7 +27,7 @@ fn tests_that_fail_in_a_hidden_folder_pass_for_agents_and_for_verify() {
     assert_eq!(result["tests"]["outcome"], "passed");
     for command in [&["diff"][..], &["replay"], &["approve"], &["doctor", "--run", "--test", IS_VISIBLE]] {
         world.run(command).ok();
-        assert_eq!(folders_in_home(&world), [""; 0].map(PathBuf::from), "{command:?}");
+        assert!(folders_in_home(&world).is_empty(), "{command:?}");
     }
     assert_eq!(world.read("seen"), "yes\n");
 }
